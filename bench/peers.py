@@ -1,0 +1,76 @@
+"""The same training step in PyTorch and in JAX. Each returns a function that runs `steps` steps."""
+
+import numpy as np
+
+import reference
+
+RATE = 1e-3
+BATCH = 64
+
+
+def torch_steps(sizes, dense, x, y, steps):
+    import torch
+
+    torch.set_num_threads(1)
+    batches = reference.batches(torch.tensor(x), torch.tensor(y[:, None]), BATCH)
+    start = reference.layers_of(sizes, dense)
+    linears = [torch.nn.Linear(layer.shape[1] - 1, len(layer)) for layer in start]
+    model = torch.nn.Sequential(*[m for linear in linears for m in (linear, torch.nn.ReLU())][:-1])
+
+    def run():
+        for linear, layer in zip(linears, start, strict=True):
+            linear.weight.data = torch.tensor(layer[:, :-1])
+            linear.bias.data = torch.tensor(layer[:, -1])
+        optimizer = torch.optim.Adam(model.parameters(), lr=RATE)
+        for step in range(steps):
+            inputs, targets = batches[step % len(batches)]
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(model(inputs), targets).backward()
+            optimizer.step()
+        return _dense((linear.weight.detach(), linear.bias.detach()) for linear in linears)
+
+    return run
+
+
+def jax_steps(sizes, dense, x, y, steps, fits=None):
+    """`lax.scan` over batches, compiled ahead of time, under `vmap` if there are several fits."""
+    import jax
+    import jax.numpy as jnp
+
+    def loss(layers, inputs, targets):
+        for weight, bias in layers[:-1]:
+            inputs = jax.nn.relu(inputs @ weight + bias)
+        weight, bias = layers[-1]
+        return jnp.mean(((inputs @ weight + bias)[:, 0] - targets) ** 2)
+
+    def fit(layers, inputs, targets):
+        def step(state, index):
+            layers, first, second = state
+            batch = index % len(inputs)
+            slope = jax.grad(loss)(layers, inputs[batch], targets[batch])
+            first = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, first, slope)
+            second = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, second, slope)
+            root = jnp.sqrt(1 - 0.999 ** (index + 1.0))
+            size = RATE * root / (1 - 0.9 ** (index + 1.0))
+            layers = jax.tree.map(
+                lambda w, m, v: w - size * m / (jnp.sqrt(v) + 1e-8 * root), layers, first, second
+            )
+            return (layers, first, second), None
+
+        zeros = jax.tree.map(jnp.zeros_like, layers)
+        return jax.lax.scan(step, (layers, zeros, zeros), jnp.arange(steps))[0][0]
+
+    start = [(layer[:, :-1].T, layer[:, -1]) for layer in reference.layers_of(sizes, dense)]
+    arguments = (start, x.reshape(-1, BATCH, sizes[0]), y.reshape(-1, BATCH))
+    arguments = jax.tree.map(lambda a: jnp.stack([a] * fits) if fits else jnp.array(a), arguments)
+    compiled = jax.jit(jax.vmap(fit) if fits else fit).lower(*arguments).compile()
+
+    def run():
+        layers = jax.tree.map(np.asarray, compiled(*arguments))
+        return _dense((w[-1].T, b[-1]) if fits else (w.T, b) for w, b in layers)
+
+    return run
+
+
+def _dense(layers):
+    return np.concatenate([np.column_stack([weight, bias]).ravel() for weight, bias in layers])

@@ -1,0 +1,24 @@
+// Independent tasks on plain threads, joined per call, so that nothing is left running across a fork.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "base/stop_token.hpp"
+
+namespace infocurves {
+
+struct Execution {
+  int threads = 1;
+  // Called on the calling thread, every 50 ms and at the end, with the number of finished tasks. An
+  // exception from it stops the workers and reaches the caller.
+  std::function<void(std::ptrdiff_t)> poll = [](std::ptrdiff_t) {};
+};
+
+using Task = std::function<void(std::ptrdiff_t index, const StopToken& stop)>;
+
+// Hands out tasks 0 to count - 1 in order, each to the next free thread. Put the costly ones first.
+// The first exception from a task stops the others and is rethrown.
+void parallel_for(std::ptrdiff_t count, const Execution& execution, const Task& task);
+
+}  // namespace infocurves

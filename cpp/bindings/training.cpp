@@ -1,0 +1,85 @@
+#include "bindings/bindings.hpp"
+#include "core/training/trial.hpp"
+
+namespace infocurves {
+namespace {
+
+Rows rows_of(const Array<float>& x, const Array<float>& y) {
+  require(x.ndim() == 2 && y.ndim() == 1 && x.shape(0) == y.shape(0) && x.size() > 0,
+          "x and y do not match");
+  return {x.data(), y.data(), x.shape(0), x.shape(1)};
+}
+
+py::tuple fit(const Array<float>& x, const Array<float>& y, const FitSettings& settings,
+              std::uint64_t seed) {
+  const Rows data = rows_of(x, y);
+  Fit result;
+  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+    result = fit_student(data, settings, Key{seed}, stop);
+  });
+  return py::make_tuple(result.best.sizes, to_array(result.best.dense),
+                        to_array(result.best.history), to_array(result.attempts));
+}
+
+Array<TrialOutcome> run_trials(const IidProcess& process, std::uint64_t key,
+                               const std::vector<TrialPlan>& plans, int threads,
+                               const py::object& progress) {
+  std::vector<TrialOutcome> outcomes(plans.size());
+  run_tasks(std::ssize(plans), threads, progress, [&](Index index, const StopToken& stop) {
+    outcomes[index] = run_trial(process, Key{key}, plans[index], stop);
+  });
+  return to_array(outcomes);
+}
+
+py::tuple run_adam_steps(const LayerSizes& sizes, std::vector<float> dense, const Array<float>& x,
+                         const Array<float>& y, Index batch_size, double rate, Index steps) {
+  const Rows data = rows_of(x, y);
+  require(std::ssize(dense) == dense_count(sizes) && sizes.front() == data.dim &&
+              sizes.back() == 1 && batch_size > 0,
+          "the network does not match the data");
+  double loss = 0;
+  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+    loss = adam_steps(sizes, dense, data, batch_size, rate, steps, stop);
+  });
+  return py::make_tuple(to_array(dense), loss);
+}
+
+// The rate suggested for a given run of batch losses, and how many of them the test consumed.
+py::tuple range_test(const std::vector<double>& losses, bool short_schedule) {
+  RangeTest test(short_schedule ? kShortRange : kPaperRange);
+  std::size_t used = 0;
+  while (!test.done() && used < losses.size()) test.record(losses[used++]);
+  return py::make_tuple(test.suggestion(), used);
+}
+
+}  // namespace
+
+void bind_training(py::module_& module) {
+  using py::literals::operator""_a;
+  PYBIND11_NUMPY_DTYPE(Epoch, training_loss, validation_loss, learning_rate);
+  PYBIND11_NUMPY_DTYPE(Attempt, width, validation_loss, queries);
+  PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds);
+  py::class_<FitSettings>(module, "FitSettings")
+      .def(py::init<Index, Index, Index, double, bool, Index, Index, Index>(), "least_width"_a,
+           "most_width"_a, "hidden_layers"_a, "learning_rate"_a, "short_range_test"_a,
+           "batch_size"_a, "patience"_a, "max_epochs"_a)
+      .def_readonly("most_width", &FitSettings::most_width);
+  py::class_<TrialPlan>(module, "TrialPlan")
+      .def(py::init<Index, Index, Index, std::uint64_t, FitSettings>(), "trial"_a, "samples"_a,
+           "test_points"_a, "student_seed"_a, "settings"_a);
+  module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a);
+  module.def("run_trials", &run_trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
+
+  // The parts of a fit, for tests and benchmarks.
+  module.def("adam_steps", &run_adam_steps, "sizes"_a, "dense"_a, "x"_a, "y"_a, "batch_size"_a,
+             "rate"_a, "steps"_a);
+  module.def("range_test", &range_test, "losses"_a, "short_schedule"_a);
+  module.def(
+      "initial_parameters",
+      [](const LayerSizes& sizes, std::uint64_t seed) {
+        return to_array(initial_parameters(sizes, Key{seed}));
+      },
+      "sizes"_a, "seed"_a);
+}
+
+}  // namespace infocurves

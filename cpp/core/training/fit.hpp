@@ -1,0 +1,65 @@
+// Fitting a student: for each width tried, a range test and then Adam until it stops improving.
+#pragma once
+
+#include <vector>
+
+#include "base/random.hpp"
+#include "base/stop_token.hpp"
+#include "core/training/batches.hpp"
+#include "core/training/range_test.hpp"
+
+namespace infocurves {
+
+struct FitSettings {
+  Index least_width;  // equal to most_width for a fixed width
+  Index most_width;
+  Index hidden_layers;
+  double learning_rate;  // 0 asks for the range test
+  bool short_range_test;
+  Index batch_size;
+  Index patience;  // 0 runs every epoch
+  Index max_epochs;
+};
+
+struct Epoch {
+  double training_loss;
+  double validation_loss;
+  double learning_rate;
+};
+
+struct Student {
+  LayerSizes sizes;
+  std::vector<float> dense;
+  double validation_loss = kInfinity;  // stays infinite if the fit diverged
+  std::vector<Epoch> history;
+};
+
+struct Attempt {
+  Index width;
+  double validation_loss;
+  Index queries;
+};
+
+struct Fit {
+  Student best;
+  std::vector<Attempt> attempts;
+
+  [[nodiscard]] Index queries() const {
+    Index total = 0;
+    for (const Attempt& attempt : attempts) total += attempt.queries;
+    return total;
+  }
+};
+
+LayerSizes student_sizes(Index dim, Index width, Index hidden_layers);
+
+// Uniform in +-1/sqrt(fan-in), in dense form. Each width has a stream of its own.
+std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
+
+Fit fit_student(Rows data, const FitSettings& settings, Key key, const StopToken& stop);
+
+// Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's loss.
+double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,
+                  double rate, Index steps, const StopToken& stop);
+
+}  // namespace infocurves

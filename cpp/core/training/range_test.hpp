@@ -1,0 +1,105 @@
+// Finding a learning rate: raise it every batch until the loss blows up, then read the curve.
+#pragma once
+
+#include <array>
+#include <cmath>
+
+#include "core/training/rules.hpp"
+
+namespace infocurves {
+
+struct RangeSchedule {
+  double first_rate;
+  double growth;
+  double smoothing;
+};
+
+constexpr RangeSchedule kPaperRange{1e-8, 1.01, 0.98};
+constexpr RangeSchedule kShortRange{1e-5, 1.08, 0.9};
+
+class RangeTest {
+ public:
+  explicit RangeTest(RangeSchedule schedule) : schedule_(schedule), rate_(schedule.first_rate) {}
+
+  [[nodiscard]] double rate() const { return rate_; }
+  [[nodiscard]] bool done() const { return done_; }
+
+  // Takes the loss of the batch that was trained at rate().
+  void record(double loss) {
+    average_ = schedule_.smoothing * average_ + (1 - schedule_.smoothing) * loss;
+    decay_ *= schedule_.smoothing;
+    const double smoothed = average_ / (1 - decay_);
+    if (!std::isfinite(smoothed)) {
+      done_ = true;
+      return;
+    }
+    losses_[count_] = smoothed;
+    if (smoothed < losses_[lowest_]) lowest_ = count_;
+    ++count_;
+    rate_ *= schedule_.growth;
+    done_ = smoothed > 4 * losses_[lowest_] || rate_ > kLastRate || count_ == kMostSteps;
+  }
+
+  // The median of three readings of the curve.
+  [[nodiscard]] double suggestion() {
+    const double a = rate_at(lowest_) / 20;
+    const double b = rate_at(steepest());
+    const double c = rate_at(valley());
+    return std::fmax(std::fmin(a, b), std::fmin(std::fmax(a, b), c));
+  }
+
+ private:
+  static constexpr double kLastRate = 10;
+  static constexpr Index kMostSteps = 2083;  // the paper's schedule, from 1e-8 to 10
+
+  [[nodiscard]] double rate_at(Index step) const {
+    return schedule_.first_rate * std::pow(schedule_.growth, static_cast<double>(step));
+  }
+
+  // The middle of the window, a tenth of the curve, over which the loss falls most.
+  [[nodiscard]] Index steepest() const {
+    const Index window = count_ < 10 ? 1 : count_ / 10;
+    Index best = 0;
+    for (Index start = 1; start + window < count_; ++start) {
+      if (losses_[start] - losses_[start + window] > losses_[best] - losses_[best + window]) {
+        best = start;
+      }
+    }
+    return best + window / 2;
+  }
+
+  // Half the length of the longest decreasing subsequence before where it first ends, by patience
+  // sorting: tails_[k] is the largest last value of such a subsequence of length k + 1.
+  [[nodiscard]] Index valley() {
+    Index length = 0;
+    Index end = 0;
+    for (Index step = 0; step < count_; ++step) {
+      const double loss = losses_[step];
+      Index place = length;
+      if (length == 0 || loss < tails_[length - 1]) {
+        ++length;
+        end = step;
+      } else {
+        place = 0;
+        for (Index span = length; span > 1; span -= span / 2) {
+          place += tails_[place + span / 2 - 1] > loss ? span / 2 : 0;
+        }
+      }
+      tails_[place] = loss;
+    }
+    const Index index = end - length + length / 2;
+    return index < 0 ? 0 : index;
+  }
+
+  RangeSchedule schedule_;
+  double rate_;
+  double average_ = 0;
+  double decay_ = 1;
+  Index count_ = 0;
+  Index lowest_ = 0;
+  bool done_ = false;
+  std::array<double, kMostSteps> losses_{};
+  std::array<double, kMostSteps> tails_{};
+};
+
+}  // namespace infocurves

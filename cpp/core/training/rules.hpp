@@ -1,0 +1,89 @@
+// The decisions of the training protocol, as small state machines that see only losses.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "kernels/table.hpp"
+
+namespace infocurves {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The last fifth of the data, and one more point.
+constexpr Index validation_count(Index samples) { return samples / 5 + 1; }
+
+// Adam's bias corrections, moved from the moments to the step size and epsilon.
+class AdamClock {
+ public:
+  AdamStep tick(double rate, float* first_moments, float* second_moments) {
+    first_decay_ *= kAdamBeta1;
+    second_decay_ *= kAdamBeta2;
+    const double root = std::sqrt(1 - second_decay_);
+    return {first_moments, second_moments, static_cast<float>(rate * root / (1 - first_decay_)),
+            static_cast<float>(kAdamEpsilon * root)};
+  }
+
+ private:
+  double first_decay_ = 1;
+  double second_decay_ = 1;
+};
+
+// Counts the epochs since the loss last fell by more than a given fraction.
+class Stagnation {
+ public:
+  explicit Stagnation(double fraction) : factor_(1 - fraction) {}
+
+  Index record(double loss) {
+    if (loss < reference_ * factor_) {
+      reference_ = loss;
+      epochs_ = 0;
+    } else {
+      ++epochs_;
+    }
+    return epochs_;
+  }
+  void restart_count() { epochs_ = 0; }
+
+ private:
+  double factor_;
+  double reference_ = kInfinity;
+  Index epochs_ = 0;
+};
+
+// What follows each epoch: keep the best weights, cut the rate on a plateau, stop early.
+class EpochRules {
+ public:
+  // A patience of 0 never stops early.
+  EpochRules(double rate, Index patience, Index max_epochs)
+      : rate_(rate), patience_(patience), epochs_left_(max_epochs) {}
+
+  // Returns whether this epoch is the best so far. One whose loss is not finite never is.
+  bool record(double validation_loss) {
+    if (plateau_.record(validation_loss) > kPlateauEpochs) {
+      rate_ *= 0.1;
+      plateau_.restart_count();
+    }
+    --epochs_left_;
+    if (progress_.record(validation_loss) >= patience_ && patience_ > 0) epochs_left_ = 0;
+    const bool best = validation_loss < best_loss_;
+    if (best) best_loss_ = validation_loss;
+    return best;
+  }
+
+  [[nodiscard]] bool done() const { return epochs_left_ <= 0; }
+  [[nodiscard]] double rate() const { return rate_; }
+  [[nodiscard]] double best_loss() const { return best_loss_; }
+
+ private:
+  static constexpr Index kPlateauEpochs = 12;
+
+  double rate_;
+  Index patience_;
+  Index epochs_left_;
+  Stagnation plateau_{1e-4};
+  Stagnation progress_{0.01};
+  double best_loss_ = kInfinity;
+};
+
+}  // namespace infocurves

@@ -1,0 +1,55 @@
+#include "core/training/trial.hpp"
+
+#include <chrono>
+
+#include "core/sampling.hpp"
+
+namespace infocurves {
+namespace {
+
+double mean_squared_distance(const Student& student, Sampler& test, Index points,
+                             const StopToken& stop) {
+  Network network(student.sizes);
+  network.set_dense(std::span(student.dense));
+  std::array<float, kChunk> predictions{};
+  std::array<double, kChunk> squares{};
+  for (Index chunk = 0; chunk < points / kChunk; ++chunk) {
+    stop.check();
+    test.draw(chunk);
+    kernels().predict(network.view(), test.x(), kChunkPanels, predictions.data());
+    for (Index i = 0; i < kChunk; ++i) {
+      const double distance = predictions[i] - test.mean()[i];
+      squares[i] += distance * distance;
+    }
+  }
+  double total = 0;
+  for (const double square : squares) total += square;
+  return total / static_cast<double>(points);
+}
+
+}  // namespace
+
+TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan,
+                       const StopToken& stop) {
+  const auto start = std::chrono::steady_clock::now();
+  const Key trial = key.child(plan.trial);
+  const std::vector<double> teacher = process.teacher_parameters(trial);
+  // Left uninitialised: zeroing gigabytes could not be interrupted.
+  const auto x = std::make_unique_for_overwrite<float[]>(plan.samples * process.dim());
+  const auto y = std::make_unique_for_overwrite<float[]>(plan.samples);
+  Sampler(process, trial, teacher, Purpose::kInputs)
+      .fill<float>(0, plan.samples, x.get(), y.get(), nullptr, stop);
+  const Fit fit = fit_student({x.get(), y.get(), plan.samples, process.dim()}, plan.settings,
+                              Key{plan.student_seed}, stop);
+
+  double error = std::numeric_limits<double>::quiet_NaN();
+  if (std::isfinite(fit.best.validation_loss)) {
+    Sampler test(process, trial, teacher, Purpose::kTestInputs);
+    error = mean_squared_distance(fit.best, test, plan.test_points, stop) /
+            (2 * process.noise_std() * process.noise_std());
+  }
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+  return {error, fit.best.sizes[1], fit.queries(), elapsed.count()};
+}
+
+}  // namespace infocurves

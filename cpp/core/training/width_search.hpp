@@ -1,0 +1,56 @@
+// Golden-section search on log2(width). It asks for one fit at a time, so a caller can run many
+// searches side by side.
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <optional>
+
+#include "kernels/table.hpp"
+
+namespace infocurves {
+
+class WidthSearch {
+ public:
+  WidthSearch(Index least, Index most)
+      : low_(std::log2(least)),
+        high_(std::log2(most)),
+        left_(high_ - (high_ - low_) / std::numbers::phi),
+        right_(low_ + (high_ - low_) / std::numbers::phi) {}
+
+  // A width that has no loss yet, or nothing once the bracket is narrow enough.
+  std::optional<Index> next() {
+    while (losses_.empty() || high_ - low_ >= kTolerance) {
+      for (const double point : {left_, right_}) {
+        if (!losses_.contains(width_at(point))) return width_at(point);
+      }
+      if (losses_[width_at(left_)] <= losses_[width_at(right_)]) {
+        high_ = right_;
+        right_ = left_;
+        left_ = high_ - (high_ - low_) / std::numbers::phi;
+      } else {
+        low_ = left_;
+        left_ = right_;
+        right_ = low_ + (high_ - low_) / std::numbers::phi;
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A diverged fit has an infinite loss.
+  void record(Index width, double loss) { losses_[width] = loss; }
+
+ private:
+  static constexpr double kTolerance = 0.25;
+
+  static Index width_at(double point) { return std::lround(std::exp2(point)); }
+
+  double low_;
+  double high_;
+  double left_;
+  double right_;
+  std::map<Index, double> losses_;
+};
+
+}  // namespace infocurves

@@ -1,0 +1,226 @@
+// Backward passes. Each vector of the gradient goes to a sink as soon as it exists, and only after
+// the last use of the weights it belongs to, so a sink may update them in place.
+#pragma once
+
+#include "kernels/forward.hpp"
+#include "kernels/gradient_tile.hpp"
+
+namespace infocurves {
+namespace {
+
+struct AdamSink {
+  float* parameters;
+  AdamStep adam;
+
+  INFOCURVES_INLINE void operator()(Index at, Floats gradient) const {
+    const Floats first =
+        fma(splat(kAdamBeta1), load(adam.first_moments + at), splat(1 - kAdamBeta1) * gradient);
+    const Floats second = fma(splat(1 - kAdamBeta2) * gradient, gradient,
+                              splat(kAdamBeta2) * load(adam.second_moments + at));
+    store(adam.first_moments + at, first);
+    store(adam.second_moments + at, second);
+    store(parameters + at,
+          load(parameters + at) - adam.step * first / (sqrt(second) + adam.epsilon));
+  }
+};
+
+struct SumSink {
+  float* total;
+
+  INFOCURVES_INLINE void operator()(Index at, Floats gradient) const {
+    store(total + at, load(total + at) + gradient);
+  }
+};
+
+template <class Sink>
+INFOCURVES_INLINE void head_bias_gradient(const NetworkView& network, Index panels, Index output,
+                                          const Sink& sink) {
+  const Head& head = network.head;
+  Floats sum{};
+  for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
+    sum += load(network.scratch.residuals + panel_offset(sample, head.outputs) + output * kPanel);
+  }
+  sink(head_row(network, output) - network.parameters + head.padded_inputs,
+       lane_numbers() == 0 ? lane_sum(sum) : Floats{});
+}
+
+// With S = inputs^T * (residual where the unit fired), the hidden weights W have gradient S times the
+// output weight, and the output weight has gradient sum(W * S). So no activation is needed.
+template <int Vectors, int Fold, class Sink>
+INFOCURVES_INLINE void shallow_units(const NetworkView& network, const Batch& batch, Index unit,
+                                     const Sink& sink) {
+  const float* parameters = network.parameters;
+  const Index head = network.head.weights + unit;
+  const LiveResiduals<Vectors, Fold> deltas{network.scratch.live + unit, network.head.padded_inputs,
+                                            network.scratch.residuals};
+  Floats head_gradient[Vectors] = {};
+  for_gradient_rows(network.hidden[0], unit, batch.x, batch.panels, deltas,
+                    [&](Index at, int v, Floats sums) INFOCURVES_LAMBDA {
+                      head_gradient[v] = fma(load(parameters + at), sums, head_gradient[v]);
+                      sink(at, sums * load(parameters + head + Index{v} * kLanes));
+                    });
+  INFOCURVES_UNROLL for (int v = 0; v < Vectors; ++v) {
+    sink(head + Index{v} * kLanes, head_gradient[v]);
+  }
+}
+
+template <class Sink>
+void shallow_backward(const NetworkView& network, const Batch& batch, const Sink sink) {
+  head_bias_gradient(network, batch.panels, 0, sink);
+  const Index units = network.hidden[0].units;
+  Index unit = 0;
+  for (; units - unit > kGradientUnits - kLanes / 2; unit += kGradientUnits) {
+    shallow_units<kGradientVectors, 1>(network, batch, unit, sink);
+  }
+  for (; units - unit > kLanes / 2; unit += kLanes) shallow_units<1, 1>(network, batch, unit, sink);
+  if (units - unit > kLanes / 4) {
+    shallow_units<1, 2>(network, batch, unit, sink);
+  } else if (units > unit) {
+    shallow_units<1, 4>(network, batch, unit, sink);
+  }
+}
+
+// deltas: (panels, head.inputs, 16), the derivative by the last hidden layer's pre-activations.
+inline void head_deltas(const NetworkView& network, const float* features, Index panels,
+                        float* deltas) {
+  const Head& head = network.head;
+  for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
+    const float* residuals = network.scratch.residuals + panel_offset(sample, head.outputs);
+    const float* activations = features + panel_offset(sample, head.inputs + 1);
+    float* out = deltas + panel_offset(sample, head.inputs);
+    for (Index output = 0; output < head.outputs; ++output) {
+      const float* weights = head_row(network, output);
+      const Floats residual = load(residuals + output * kPanel);
+      for (Index unit = 0; unit < head.inputs; ++unit) {
+        Floats delta = residual * weights[unit];
+        if (output > 0) delta += load(out + unit * kPanel);
+        store(out + unit * kPanel, load(activations + unit * kPanel) > 0 ? delta : Floats{});
+      }
+    }
+  }
+}
+
+template <class Sink>
+void head_gradient(const NetworkView& network, const float* features, Index panels,
+                   const Sink& sink) {
+  const Head& head = network.head;
+  for (Index output = 0; output < head.outputs; ++output) {
+    for (Index unit = 0; unit < head.inputs; unit += kLanes) {
+      const Index present = head.inputs - unit;
+      Floats sums[kLanes];
+      INFOCURVES_UNROLL for (Floats& sum : sums) sum = Floats{};
+      for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
+        const Floats residual =
+            load(network.scratch.residuals + panel_offset(sample, head.outputs) + output * kPanel);
+        const float* rows = features + panel_offset(sample, head.inputs + 1) + unit * kPanel;
+        INFOCURVES_UNROLL for (int i = 0; i < kLanes; ++i) {
+          if (i < present) sums[i] = fma(residual, load(rows + i * kPanel), sums[i]);
+        }
+      }
+      sink(head_row(network, output) - network.parameters + unit, row_sums(sums));
+    }
+    head_bias_gradient(network, panels, output, sink);
+  }
+}
+
+// From deltas (panels, layer.units, 16) to those of the layer below, (panels, layer.inputs, 16).
+inline void propagate(const HiddenLayer& layer, const float* parameters, const float* deltas,
+                      const float* activations, Index panels, float* below) {
+  const Index inputs = layer.inputs;
+  const Index units = layer.units;
+  const Index stride = (inputs + 1) * kPanel;
+  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+    constexpr int kVectors = vectors.value;
+    for (Index input = 0; input < inputs; input += kTileUnits) {
+      with_constant<kTileUnits>(inputs - input, [&](auto count) INFOCURVES_LAMBDA {
+        Floats sums[count.value][kVectors];
+        INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
+          INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) sums[u][v] = Floats{};
+        }
+        const float* weights = parameters + layer.weights + input * kPanel;
+        for (Index unit = 0; unit < units; unit += kPanel, weights += stride) {
+          multiply_add<1, kPanel>(sums, weights, deltas + (panel * units + unit) * kPanel,
+                                  units * kPanel, lesser(kPanel, units - unit));
+        }
+        const float* fired = activations + panel * stride + input * kPanel;
+        float* out = below + (panel * inputs + input) * kPanel;
+        INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
+          INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
+            store(out + u * kPanel + vector_offset(v, inputs * kPanel),
+                  load(fired + u * kPanel + vector_offset(v, stride)) > 0 ? sums[u][v] : Floats{});
+          }
+        }
+      });
+    }
+  });
+}
+
+// Copies one vector of units from (panels, units, 16) to a column of (samples, kGradientUnits).
+inline void transpose_deltas(const float* deltas, Index units, Index unit, Index panels,
+                             float* out) {
+  for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
+    const float* rows = deltas + panel_offset(sample, units) + unit * kPanel;
+    Floats block[kLanes];
+    INFOCURVES_UNROLL for (int i = 0; i < kLanes; ++i) {
+      block[i] = unit + i < units ? load(rows + i * kPanel) : Floats{};
+    }
+    transpose(block);
+    INFOCURVES_UNROLL for (int i = 0; i < kLanes; ++i) {
+      store(out + (sample + i) * kGradientUnits, block[i]);
+    }
+  }
+}
+
+template <class Sink>
+void deep_backward(const NetworkView& network, const Batch& batch, const Sink sink) {
+  const Index panels = batch.panels;
+  float* transposed = network.scratch.transposed;
+  float* deltas = network.scratch.deltas;
+  float* below = network.scratch.next_deltas;
+  const float* features = layer_input(network, batch.x, network.hidden_count);
+  if (network.hidden_count > 0) head_deltas(network, features, panels, deltas);
+  head_gradient(network, features, panels, sink);
+  for (Index index = network.hidden_count - 1; index >= 0; --index) {
+    const HiddenLayer& layer = network.hidden[index];
+    const float* x = layer_input(network, batch.x, index);
+    if (index > 0) propagate(layer, network.parameters, deltas, x, panels, below);
+    for (Index unit = 0; unit < layer.units; unit += kGradientUnits) {
+      const Index vectors = (layer.units - unit + kLanes - 1) / kLanes;
+      with_constant<kGradientVectors>(vectors, [&](auto count) INFOCURVES_LAMBDA {
+        for (Index v = 0; v < count.value; ++v) {
+          transpose_deltas(deltas, layer.units, unit + v * kLanes, panels, transposed + v * kLanes);
+        }
+        for_gradient_rows(layer, unit, x, panels, StoredDeltas<count.value>{transposed},
+                          [&](Index at, int, Floats sums) INFOCURVES_LAMBDA { sink(at, sums); });
+      });
+    }
+    float* const spent = deltas;
+    deltas = below;
+    below = spent;
+  }
+}
+
+// Sends scale times the gradient of the sum of squared errors to the sink, and returns that sum.
+template <class Sink>
+INFOCURVES_INLINE float differentiate(const NetworkView& network, const Batch& batch, float scale,
+                                      const Sink& sink) {
+  const bool shallow = network.shallow;
+  (shallow ? shallow_forward<true> : deep_forward)(network, batch.x, batch.panels,
+                                                   network.scratch.residuals);
+  const float squares = to_residuals(network, batch, 2 * scale);
+  (shallow ? shallow_backward<Sink> : deep_backward<Sink>)(network, batch, sink);
+  return squares;
+}
+
+inline float adam_step(const NetworkView& network, const Batch& batch, const AdamStep& adam) {
+  return differentiate(network, batch, 1 / static_cast<float>(batch.samples * network.head.outputs),
+                       AdamSink{network.parameters, adam});
+}
+
+inline float add_gradient(const NetworkView& network, const Batch& batch, float scale,
+                          float* gradient) {  // NOLINT(readability-non-const-parameter)
+  return differentiate(network, batch, scale, SumSink{gradient});
+}
+
+}  // namespace
+}  // namespace infocurves

@@ -1,0 +1,199 @@
+// Passes with samples in the lanes: a weight is broadcast, so no width wastes a lane.
+#pragma once
+
+#include "kernels/lanes.hpp"
+
+namespace infocurves {
+namespace {
+
+constexpr int kTilePanels = kLanes == 16 ? 4 : 1;
+constexpr int kTileUnits = kRegisters * 3 / 4 / (kTilePanels * kPanelVectors);
+
+// Where vector `index` of a tile lies, in panels that are `stride` floats apart.
+INFOCURVES_INLINE Index vector_offset(int index, Index stride) {
+  return index / kPanelVectors * stride + Index{index % kPanelVectors} * kLanes;
+}
+
+// sums[u] += sum over k < depth of weights[k * DepthStride + u * UnitStride] * (row k of x).
+template <Index DepthStride, Index UnitStride, int Units, int Vectors>
+INFOCURVES_INLINE void multiply_add(Floats (&sums)[Units][Vectors], const float* weights,
+                                    const float* x, Index x_stride, Index depth) {
+  const float* const end = x + depth * kPanel;
+  do {
+    Floats row[Vectors];
+    INFOCURVES_UNROLL for (int v = 0; v < Vectors; ++v) {
+      row[v] = load(x + vector_offset(v, x_stride));
+    }
+    INFOCURVES_UNROLL for (int u = 0; u < Units; ++u) {
+      const Floats weight = splat(weights[u * UnitStride]);
+      INFOCURVES_UNROLL for (int v = 0; v < Vectors; ++v) {
+        sums[u][v] = fma(weight, row[v], sums[u][v]);
+      }
+    }
+    weights += DepthStride;
+    x += kPanel;
+  } while (x != end);
+}
+
+// Calls body(first panel, Constant<vectors>) over runs of panels that fit a tile.
+template <class Body>
+INFOCURVES_INLINE void for_sample_tiles(Index panels, const Body& body) {
+  for (Index first = 0; first < panels; first += kTilePanels) {
+    with_constant<kTilePanels>(panels - first, [&](auto count) INFOCURVES_LAMBDA {
+      body(first, Constant<count.value * kPanelVectors>{});
+    });
+  }
+}
+
+// Calls finish(first unit, sums) with each register tile of the layer's pre-activations.
+template <int Vectors, class Finish>
+INFOCURVES_INLINE void for_preactivations(const HiddenLayer& layer, const float* parameters,
+                                          const float* x, const Finish& finish) {
+  const Index inputs = layer.inputs;
+  const Index units = layer.units;
+  const Index stride = (inputs + 1) * kPanel;
+  const float* panel = parameters + layer.weights;
+  for (Index first = 0; first < units; first += kPanel, panel += stride) {
+    const Index present = lesser(kPanel, units - first);
+    for (Index lane = 0; lane < present; lane += kTileUnits) {
+      with_constant<kTileUnits>(present - lane, [&](auto count) INFOCURVES_LAMBDA {
+        Floats sums[count.value][Vectors];
+        INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
+          const Floats bias = splat(panel[inputs * kPanel + lane + u]);
+          INFOCURVES_UNROLL for (int v = 0; v < Vectors; ++v) sums[u][v] = bias;
+        }
+        multiply_add<kPanel, 1>(sums, panel + lane, x, stride, inputs);
+        finish(first + lane, sums);
+      });
+    }
+  }
+}
+
+// One hidden layer and one output. The activations never leave the registers: the backward pass
+// needs only the bits that say which units fired.
+template <bool KeepLive>
+void shallow_forward(const NetworkView& network, const float* x, Index panels, float* out) {
+  const HiddenLayer layer = network.hidden[0];
+  const float* head = network.parameters + network.head.weights;
+  const Index padded_units = network.head.padded_inputs;
+  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+    constexpr int kVectors = vectors.value;
+    std::uint16_t* live = network.scratch.live + panel * padded_units;
+    Floats outputs[kVectors];
+    INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) outputs[v] = splat(head[padded_units]);
+    for_preactivations<kVectors>(
+        layer, network.parameters, x + panel * (layer.inputs + 1) * kPanel,
+        [&]<int Units>(Index unit, Floats(&sums)[Units][kVectors]) INFOCURVES_LAMBDA {
+          INFOCURVES_UNROLL for (int u = 0; u < Units; ++u) {
+            const Floats weight = splat(head[unit + u]);
+            INFOCURVES_UNROLL for (int p = 0; p < kVectors / kPanelVectors; ++p) {
+              unsigned bits = 0;
+              INFOCURVES_UNROLL for (int part = 0; part < kPanelVectors; ++part) {
+                const int v = p * kPanelVectors + part;
+                unsigned fired = 0;
+                outputs[v] = add_rectified(outputs[v], weight, sums[u][v], fired);
+                bits |= fired << (part * kLanes);
+              }
+              if constexpr (KeepLive) live[p * padded_units + unit + u] = bits;
+            }
+          }
+        });
+    INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(out + panel * kPanel + vector_offset(v, kPanel), outputs[v]);
+    }
+  });
+}
+
+inline void hidden_forward(const HiddenLayer& layer, const float* parameters, const float* x,
+                           Index panels, float* activations) {
+  const Index stride = (layer.units + 1) * kPanel;
+  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+    constexpr int kVectors = vectors.value;
+    float* out = activations + panel * stride;
+    for_preactivations<kVectors>(
+        layer, parameters, x + panel * (layer.inputs + 1) * kPanel,
+        [&]<int Units>(Index unit, Floats(&sums)[Units][kVectors]) INFOCURVES_LAMBDA {
+          INFOCURVES_UNROLL for (int u = 0; u < Units; ++u) {
+            INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
+              store(out + (unit + u) * kPanel + vector_offset(v, stride), relu(sums[u][v]));
+            }
+          }
+        });
+    INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(out + stride - kPanel + vector_offset(v, stride), splat(1));
+    }
+  });
+}
+
+INFOCURVES_INLINE const float* head_row(const NetworkView& network, Index output) {
+  const Head& head = network.head;
+  return network.parameters + head.weights + output * (head.padded_inputs + kPanel);
+}
+
+// What hidden layer `index` reads; for index = hidden_count, what the head reads.
+INFOCURVES_INLINE const float* layer_input(const NetworkView& network, const float* x,
+                                           Index index) {
+  return index == 0 ? x : network.scratch.activations + network.hidden[index - 1].activations;
+}
+
+// Any depth and any number of outputs. Leaves the activations in the scratch space.
+inline void deep_forward(const NetworkView& network, const float* x, Index panels, float* out) {
+  for (Index index = 0; index < network.hidden_count; ++index) {
+    const HiddenLayer& layer = network.hidden[index];
+    hidden_forward(layer, network.parameters, layer_input(network, x, index), panels,
+                   network.scratch.activations + layer.activations);
+  }
+  const Head& head = network.head;
+  const float* features = layer_input(network, x, network.hidden_count);
+  const Index stride = (head.inputs + 1) * kPanel;
+  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+    for (Index output = 0; output < head.outputs; ++output) {
+      const float* weights = head_row(network, output);
+      Floats sums[1][vectors.value];
+      INFOCURVES_UNROLL for (Floats& sum : sums[0]) sum = splat(weights[head.padded_inputs]);
+      multiply_add<1, 0>(sums, weights, features + panel * stride, stride, head.inputs);
+      float* to = out + (panel * head.outputs + output) * kPanel;
+      INFOCURVES_UNROLL for (int v = 0; v < vectors.value; ++v) {
+        store(to + vector_offset(v, head.outputs * kPanel), sums[0][v]);
+      }
+    }
+  });
+}
+
+inline void predict(const NetworkView& network, const float* x, Index panels, float* out) {
+  if (network.shallow) {
+    shallow_forward<false>(network, x, panels, out);
+  } else {
+    deep_forward(network, x, panels, out);
+  }
+}
+
+// Turns the predictions in Scratch::residuals into scale * (prediction - y), with 0 for padding, and
+// returns the sum of squared errors.
+INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
+  const Index inputs = network.hidden_count > 0 ? network.hidden[0].inputs : network.head.inputs;
+  const Index outputs = network.head.outputs;
+  float* residuals = network.scratch.residuals;
+  Floats squares{};
+  for (Index panel = 0; panel < batch.panels; ++panel) {
+    const float* present = batch.x + (panel * (inputs + 1) + inputs) * kPanel;
+    for (Index output = 0; output < outputs; ++output) {
+      INFOCURVES_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
+        const Index at = (panel * outputs + output) * kPanel + lane;
+        const Floats error = load(residuals + at) - load(batch.y + at);
+        const Floats counted = load(present + lane) > 0 ? error : Floats{};
+        squares = fma(counted, counted, squares);
+        store(residuals + at, counted * scale);
+      }
+    }
+  }
+  return lane_sum(squares)[0];
+}
+
+inline float squared_error(const NetworkView& network, const Batch& batch) {
+  predict(network, batch.x, batch.panels, network.scratch.residuals);
+  return to_residuals(network, batch, 1);
+}
+
+}  // namespace
+}  // namespace infocurves

@@ -1,0 +1,85 @@
+// Standard normals from Philox4x32-10 (Salmon et al., 2011) and the Box-Muller transform.
+//
+// Counter 16b + i gives normals 64b + i + (0, 16, 32, 48), so any stretch of a stream can be drawn
+// alone. Nothing here is fused or approximated by the hardware: every instruction set gives the same
+// bits. The radius has 31 random bits, which cuts the tails at 6.66 standard deviations.
+#pragma once
+
+#include "kernels/lanes.hpp"
+
+namespace infocurves {
+namespace {
+
+struct WideProduct {
+  Words high;
+  Words low;
+};
+
+INFOCURVES_INLINE WideProduct multiply(Words x, std::uint32_t factor) {
+  constexpr std::uint64_t kLowHalf = 0xFFFFFFFF;
+  const Longs even = multiply_wide((Longs)x, factor);
+  const Longs odd = multiply_wide((Longs)x >> 32, factor);
+  return {(Words)((even >> 32) | (odd & ~kLowHalf)), (Words)((even & kLowHalf) | (odd << 32))};
+}
+
+INFOCURVES_INLINE void philox(Words (&counter)[4], std::uint64_t key) {
+  auto key0 = static_cast<std::uint32_t>(key);
+  auto key1 = static_cast<std::uint32_t>(key >> 32);
+  INFOCURVES_UNROLL for (int round = 0; round < 10; ++round) {
+    const WideProduct first = multiply(counter[0], 0xD2511F53);
+    const WideProduct second = multiply(counter[2], 0xCD9E8D57);
+    counter[0] = second.high ^ counter[1] ^ key0;
+    counter[1] = second.low;
+    counter[2] = first.high ^ counter[3] ^ key1;
+    counter[3] = first.low;
+    key0 += 0x9E3779B9;
+    key1 += 0xBB67AE85;
+  }
+}
+
+INFOCURVES_INLINE Floats to_floats(Ints x) { return __builtin_convertvector(x, Floats); }
+
+// For positive normal x. Splits off a mantissa m near 1 and sums 2 atanh((m - 1) / (m + 1)).
+INFOCURVES_INLINE Floats log(Floats x) {
+  constexpr int kBitsOfSqrtHalf = 0x3F3504F3;
+  const Ints exponent = ((Ints)x - kBitsOfSqrtHalf) >> 23;
+  const auto mantissa = (Floats)((Words)x - ((Words)exponent << 23));
+  const Floats s = (mantissa - 1) / (mantissa + 1);
+  const Floats q = s * s;
+  const Floats series = 2 + q * (2.F / 3 + q * (2.F / 5 + q * (2.F / 7 + q * (2.F / 9))));
+  return to_floats(exponent) * 0.69314718F + s * series;
+}
+
+INFOCURVES_INLINE void box_muller(Words radius_bits, Words angle_bits, float* first,
+                                  float* second) {
+  const Floats uniform = (to_floats((Ints)(radius_bits >> 1)) + 0.5F) * 0x1p-31F;
+  const Floats radius = sqrt(0 - 2 * log(uniform));
+  // 30 bits give an angle within 45 degrees, where short Taylor series are exact to rounding. The
+  // last two bits reflect it into one of the four quarters of the circle.
+  const Floats angle = (to_floats((Ints)angle_bits >> 2) + 0.5F) * (1.57079633F * 0x1p-30F);
+  const Floats q = angle * angle;
+  const Floats sine =
+      angle * (1 + q * (-1.F / 6 + q * (1.F / 120 + q * (-1.F / 5040 + q * (1.F / 362880)))));
+  const Floats cosine = 1 + q * (-0.5F + q * (1.F / 24 + q * (-1.F / 720 + q * (1.F / 40320))));
+  const auto along = (Floats)((Words)(radius * cosine) ^ (angle_bits << 31));
+  const Floats across = radius * sine;
+  const Ints swapped = (Ints)(angle_bits << 30) < 0;
+  store(first, swapped ? across : along);
+  store(second, swapped ? along : across);
+}
+
+inline void normals(std::uint64_t key, std::uint64_t first_block, Index blocks, float* out) {
+  for (Index block = 0; block < blocks; ++block, out += 4 * kPanel) {
+    const std::uint64_t first = (first_block + block) * kPanel;
+    for (int lane = 0; lane < kPanel; lane += kLanes) {
+      Words counter[4] = {lane_numbers() + static_cast<std::uint32_t>(first + lane),
+                          Words{} + static_cast<std::uint32_t>(first >> 32), Words{}, Words{}};
+      philox(counter, key);
+      box_muller(counter[0], counter[1], out + lane, out + kPanel + lane);
+      box_muller(counter[2], counter[3], out + 2 * kPanel + lane, out + 3 * kPanel + lane);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace infocurves

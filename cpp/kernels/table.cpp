@@ -1,0 +1,24 @@
+// Compiled once per instruction set. The linker keeps one copy of an inline function whatever its
+// flags, so everything included here has internal linkage, and none of it uses Eigen or std::
+// templates. The table is constant-initialised: no code of a missing instruction set runs at import.
+#include "kernels/table.hpp"
+
+#include "kernels/backward.hpp"
+#include "kernels/forward.hpp"
+#include "kernels/lanes.hpp"
+#include "kernels/normals.hpp"
+
+namespace infocurves {
+
+constinit const Kernels INFOCURVES_TABLE = {
+    .name = INFOCURVES_TABLE_NAME,
+    .normals = normals,
+    .pack = pack,
+    .unpack = unpack,
+    .predict = predict,
+    .squared_error = squared_error,
+    .adam_step = adam_step,
+    .add_gradient = add_gradient,
+};
+
+}  // namespace infocurves

@@ -1,0 +1,92 @@
+// The interface between the core and the kernels. Plain data only: this header is compiled once per
+// instruction set, so it must not define a function that the linker could share between them.
+//
+// Samples are stored in panels of 16: panel p is a (rows, 16) block whose row k holds feature k of
+// samples 16p to 16p + 15. A last row holds 1 for a sample and 0 for padding; it carries the bias.
+// Hidden weights use the same form, with a unit in place of a sample.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace infocurves {
+
+using Index = std::ptrdiff_t;
+
+constexpr Index kPanel = 16;
+
+constexpr double kAdamBeta1 = 0.9;
+constexpr double kAdamBeta2 = 0.999;
+constexpr double kAdamEpsilon = 1e-8;
+
+struct HiddenLayer {
+  Index inputs;
+  Index units;
+  Index weights;      // offset of (unit panels, inputs + 1, 16) in the parameters
+  Index activations;  // offset of (sample panels, units + 1, 16) in Scratch::activations
+};
+
+// The linear last layer. Each output has its weights, padded to whole panels, then a panel whose
+// first entry is its bias.
+struct Head {
+  Index inputs;
+  Index outputs;
+  Index weights;
+  Index padded_inputs;
+};
+
+struct Scratch {
+  float* activations;
+  float* deltas;        // (sample panels, widest layer, 16)
+  float* next_deltas;   // the same
+  float* transposed;    // (samples, 32)
+  float* residuals;     // (sample panels, outputs, 16)
+  std::uint16_t* live;  // (sample panels, padded units): a bit for each sample that fires the unit
+};
+
+struct NetworkView {
+  const HiddenLayer* hidden;
+  Index hidden_count;
+  Head head;
+  bool shallow;  // one hidden layer and one output: needs only Scratch::residuals and Scratch::live
+  float* parameters;
+  Scratch scratch;
+};
+
+struct Batch {
+  const float* x;  // (panels, inputs + 1, 16)
+  const float* y;  // (panels, outputs, 16)
+  Index panels;
+  Index samples;
+};
+
+// The update is step * m / (sqrt(v) + epsilon), with the bias corrections folded into both numbers.
+struct AdamStep {
+  float* first_moments;
+  float* second_moments;
+  float step;
+  float epsilon;
+};
+
+struct Kernels {
+  const char* name;
+  // Writes normals 64 * first_block to 64 * (first_block + blocks) of the keyed stream.
+  void (*normals)(std::uint64_t key, std::uint64_t first_block, Index blocks, float* out);
+  // Row-major (samples, columns) to (panels, columns + 1, 16), and back.
+  void (*pack)(const float* rows, Index samples, Index columns, float* panels);
+  void (*unpack)(const float* panels, Index samples, Index columns, float* rows);
+  // out: (panels, outputs, 16).
+  void (*predict)(const NetworkView& network, const float* x, Index panels, float* out);
+  // These three return the batch's sum of squared errors, before any update.
+  float (*squared_error)(const NetworkView& network, const Batch& batch);
+  float (*adam_step)(const NetworkView& network, const Batch& batch, const AdamStep& adam);
+  // Adds scale times the gradient of that sum to `gradient`, which is laid out like the parameters.
+  float (*add_gradient)(const NetworkView& network, const Batch& batch, float scale,
+                        float* gradient);
+};
+
+extern const Kernels kBaselineKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
+
+}  // namespace infocurves

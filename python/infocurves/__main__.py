@@ -1,0 +1,3 @@
+from infocurves.cli import main
+
+main()

@@ -1,0 +1,185 @@
+"""Checks of users' arguments. An error names the argument, its value and the constraint."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import numbers
+import os
+import reprlib
+import resource
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+AnyFloats = NDArray[np.floating[Any]]
+
+MOST_SAMPLES = 2**53  # larger counts are not exact as floats
+MOST_UNITS = 2**24
+MOST_LAYERS = 1024
+MOST_TRIALS = 2**31
+MOST_THREADS = 1024
+
+_Choice = TypeVar("_Choice")
+
+
+class TooLargeError(ValueError, MemoryError):
+    """The requested sizes cannot fit in this machine's memory."""
+
+
+class DivergedError(FloatingPointError):
+    """A fit or a prediction has no finite value."""
+
+
+def show(value: object) -> str:
+    """A short, one-line form of a value, for messages."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return " ".join(reprlib.repr(value).split())
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def integer(name: str, value: Any, least: int = 1, most: int = MOST_SAMPLES) -> int:
+    """A whole number. 1e6 counts as one; True does not."""
+    if not _is_real(value):
+        raise TypeError(f"{name} must be an integer, got {show(value)}")
+    if not least <= value <= most or value != int(value):
+        raise ValueError(f"{name} must be an integer from {least} to {most}, got {show(value)}")
+    return int(value)
+
+
+def positive(name: str, value: Any, least: float = 1e-300, most: float = 1e300) -> float:
+    if not _is_real(value):
+        raise TypeError(f"{name} must be a number, got {show(value)}")
+    if not 0 < value < math.inf:
+        raise ValueError(f"{name} must be positive and finite, got {show(value)}")
+    if not least <= value <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {show(value)}")
+    return float(value)
+
+
+def confidence(value: Any) -> float:
+    return positive("confidence", value, 0.01, 0.999)
+
+
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {show(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, choices: Iterable[_Choice]) -> _Choice:
+    options = list(choices)
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {show(value)}")
+
+
+def known_key(where: str, key: str, keys: Iterable[str]) -> None:
+    """Refuse a misspelt key, and name the nearest valid one."""
+    import difflib
+
+    if key not in (valid := list(keys)):
+        nearest = difflib.get_close_matches(str(key).lower(), valid, n=1, cutoff=0)
+        hint = f"the nearest valid key is {nearest[0]!r}" if nearest else "it takes none"
+        raise ValueError(f"{where} has no key {key!r}: {hint}")
+
+
+def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """A finite, C-contiguous array. It may be the caller's own, so it must not be written to."""
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} must have no masked entries")
+    try:
+        raw = np.asarray(value)
+        if raw.dtype.kind not in "biufO" or value is None:
+            raise TypeError(f"it holds {raw.dtype.name}")
+        if raw.dtype != dtype or not raw.flags.c_contiguous:
+            memory(raw.size * np.dtype(dtype).itemsize, **{f"{name}.shape": raw.shape})
+        with np.errstate(over="ignore"):
+            result: AnyFloats = np.require(raw, dtype, ["C", "A"])
+    except TooLargeError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    # The extremes show a NaN or an infinity without a temporary as large as the data.
+    if result.size and not (math.isfinite(result.min()) and math.isfinite(result.max())):
+        where = np.unravel_index(np.isfinite(result).argmin(), result.shape)
+        place = f" at index {[int(i) for i in where]}" if where else ""
+        raise ValueError(f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}")
+    return result
+
+
+def inputs(x: Any, dim: int | None = None, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """x as (samples, dim)."""
+    rows = array("x", x, dtype)
+    if rows.ndim != 2 or rows.shape[1] == 0 or dim not in (None, rows.shape[1]):
+        raise ValueError(f"x must have shape (samples, {dim or 'features'}), got {rows.shape}")
+    return rows
+
+
+def column(name: str, value: Any, rows: int, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """One value for each row, given as (rows,) or (rows, 1)."""
+    values = array(name, value, dtype)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{name} must have shape ({rows},) or ({rows}, 1), got {values.shape}")
+    return values.reshape(rows)
+
+
+def sample_sizes(value: Any, least: int = 1) -> Ints:
+    """One sample size or several, as a vector in the order given."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    if isinstance(value, np.ndarray):
+        value, several = np.atleast_1d(value), True
+    sizes = [integer("samples", size, least) for size in (value if several else [value])]
+    if not sizes:
+        raise ValueError("samples must hold at least one sample size")
+    return np.array(sizes, dtype=np.int64)
+
+
+def threads(value: Any) -> int:
+    """None means the CPUs that this process may use."""
+    if value is not None:
+        return integer("threads", value, most=MOST_THREADS)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@functools.cache
+def _installed_memory() -> int:
+    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
+        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return limit
+
+
+def memory_limit() -> int:
+    """Bytes: the least of physical memory, the container's limit and `ulimit -v`."""
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return _installed_memory() if cap == resource.RLIM_INFINITY else min(cap, _installed_memory())
+
+
+def memory(needed: float, **sizes: object) -> None:
+    """Refuse, before allocating, work that needs more bytes than there are."""
+    if needed > (limit := memory_limit()):
+        named = ", ".join(f"{name}={value}" for name, value in sizes.items())
+        raise TooLargeError(
+            f"{named} would need {needed / 2**30:.3g} GiB of memory, "
+            f"and this process has {limit / 2**30:.3g} GiB"
+        )
+
+
+def threads_within_memory(count: int, each: float, **sizes: object) -> int:
+    """As many of `count` threads as fit, at `each` bytes apiece. No result depends on it."""
+    memory(each, **sizes)
+    return max(1, min(count, int(0.8 * memory_limit() / max(each, 1))))

@@ -1,0 +1,90 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_Singles: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Records: TypeAlias = NDArray[np.void]
+_Report: TypeAlias = Callable[[int], object] | None
+
+SAMPLES_PER_TASK: int
+compiler: str
+eigen_version: str
+
+def instruction_set() -> str: ...
+def supported_instruction_sets() -> list[str]: ...
+def select_instruction_set(name: str) -> None: ...
+def normals(key: int, first_block: int, blocks: int) -> _Singles: ...
+
+class Process:
+    @property
+    def parameter_count(self) -> int: ...
+    @property
+    def latent_count(self) -> int: ...
+
+class IidProcess(Process):
+    def sample(
+        self,
+        key: int,
+        first_teacher: int,
+        teachers: int,
+        first_sample: int,
+        samples: int,
+        test: bool,
+        single: bool,
+        threads: int,
+        progress: _Report,
+    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], _Doubles]: ...
+
+class ReluNetwork(IidProcess):
+    def __init__(self, sizes: Sequence[int], noise_std: float, bias: bool) -> None: ...
+
+class DirichletNetwork(IidProcess):
+    def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
+
+def relu_forward(
+    sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, threads: int
+) -> _Singles: ...
+def relu_backward(
+    sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, y: ArrayLike, threads: int
+) -> tuple[_Doubles, _Singles]: ...
+
+class FitSettings:
+    def __init__(
+        self,
+        least_width: int,
+        most_width: int,
+        hidden_layers: int,
+        learning_rate: float,
+        short_range_test: bool,
+        batch_size: int,
+        patience: int,
+        max_epochs: int,
+    ) -> None: ...
+    @property
+    def most_width(self) -> int: ...
+
+class TrialPlan:
+    def __init__(
+        self, trial: int, samples: int, test_points: int, student_seed: int, settings: FitSettings
+    ) -> None: ...
+
+def fit(
+    x: ArrayLike, y: ArrayLike, settings: FitSettings, seed: int
+) -> tuple[list[int], _Singles, _Records, _Records]: ...
+def run_trials(
+    process: IidProcess, key: int, plans: Sequence[TrialPlan], threads: int, progress: _Report
+) -> _Records: ...
+def adam_steps(
+    sizes: Sequence[int],
+    dense: ArrayLike,
+    x: ArrayLike,
+    y: ArrayLike,
+    batch_size: int,
+    rate: float,
+    steps: int,
+) -> tuple[_Singles, float]: ...
+def range_test(losses: Sequence[float], short_schedule: bool) -> tuple[float, int]: ...
+def initial_parameters(sizes: Sequence[int], seed: int) -> _Singles: ...

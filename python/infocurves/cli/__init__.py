@@ -1,0 +1,46 @@
+"""The `infocurves` command."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import typer
+
+from infocurves.cli import curve, demo, info
+
+app = typer.Typer(
+    help="How many samples does it take to learn this?",
+    epilog="Example: infocurves demo --out results",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(demo.demo)
+app.add_typer(curve.app, name="curve")
+app.command()(info.info)
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run a command. A mistake in the input is one line on stderr and a non-zero exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = app(arguments, prog_name="infocurves", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(error.format_message(), 2)
+    except (ValueError, TypeError, MemoryError, FloatingPointError, OSError) as error:
+        _fail(" ".join([str(error) or type(error).__name__, *getattr(error, "__notes__", [])]), 1)
+    sys.exit(status or 0)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print("error:", *message.split(), file=sys.stderr)
+    sys.exit(status)

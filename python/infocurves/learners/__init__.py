@@ -1,0 +1,9 @@
+"""Learners, with scikit-learn's conventions."""
+
+from infocurves.learners.adam import AdamNetwork
+from infocurves.learners.base import Learner
+
+#: The learners that the command line knows, by the name it knows them by.
+KINDS: dict[str, type[Learner]] = {learner.kind: learner for learner in (AdamNetwork,)}
+
+__all__ = ["KINDS", "AdamNetwork", "Learner"]

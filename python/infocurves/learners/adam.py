@@ -1,0 +1,248 @@
+"""The student of the teacher-student experiments: a ReLU network trained by Adam."""
+
+from __future__ import annotations
+
+import functools
+import math
+import statistics
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core, _dense, _seeds
+from infocurves._checks import AnyFloats, DivergedError
+from infocurves._seeds import Rng
+from infocurves.learners.base import Learner
+from infocurves.learners.trials import Scores, Trials, test_points
+from infocurves.processes import Process
+from infocurves.processes.iid import IidProcess
+from infocurves.processes.network import NetworkProcess
+from infocurves.relu import Network
+
+_SCHEMES = ("tune", "same", "4N", "best")
+_PILOT_TRIALS = 32
+
+
+class AdamNetwork(Learner):
+    """A ReLU network, fitted as in section 8 of the supervised-learning paper, in float32.
+
+    Args:
+        width: Units in each hidden layer, or a scheme. "tune" searches from 2 to `max_width`.
+            "same" is the teacher's N, and "4N" four times that. "best", for curves only, is the
+            median tuned width of trials 0 to 31 at each sample size.
+        hidden_layers: 1, 2 or 3.
+        max_width: The top of the search. None is the paper's rule.
+        learning_rate: Adam's first rate. "auto" finds it by the paper's range test, and "short" by
+            one that takes a twelfth of the steps.
+        batch_size: Points in each step.
+        patience: Stop after this many epochs without a 1% gain. None runs every epoch.
+        max_epochs: The most epochs for each width.
+        rng: Seeds the initial weights. Curves seed each trial if it is None.
+        teacher_width: The teacher's N, which curves fill in. Without it the paper's rule takes
+            N = d.
+
+    Attributes:
+        width_: The width kept.
+        max_width_: The top of the search, or the fixed width.
+        queries_: Points passed through a network, over all widths, range tests and validation.
+        history_: For each epoch of the kept width, a record of `training_loss`, `validation_loss`
+            (mean squared errors) and `learning_rate`.
+        search_: For each width tried, a record of `width`, `validation_loss` and `queries`.
+        network_: The fitted `infocurves.relu.Network`.
+    """
+
+    kind = "adam-network"
+    least_samples = 2
+
+    def __init__(
+        self,
+        *,
+        width: int | str = "tune",
+        hidden_layers: int = 1,
+        max_width: int | None = None,
+        learning_rate: float | str = "auto",
+        batch_size: int = 64,
+        patience: int | None = 24,
+        max_epochs: int = 1500,
+        rng: Rng = None,
+        teacher_width: int | None = None,
+    ) -> None:
+        self.width = width
+        self.hidden_layers = hidden_layers
+        self.max_width = max_width
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.patience = patience
+        self.max_epochs = max_epochs
+        self.rng = rng
+        self.teacher_width = teacher_width
+        self._validate()
+
+    def for_process(self, process: Process) -> Self:
+        """A copy that knows the teacher's width."""
+        if self.teacher_width is None and isinstance(process, NetworkProcess):
+            return self._replace(teacher_width=process.layer_sizes[1])
+        return self._replace()
+
+    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to x (samples, dim) and y (samples,). The last ⌊samples/5⌋ + 1 points validate."""
+        self._validate()
+        rows = _checks.inputs(x, dtype=np.float32)
+        samples, dim = rows.shape
+        targets = _checks.column("y", y, samples, np.float32)
+        if samples < self.least_samples:
+            raise ValueError(f"x must hold at least 2 samples, one to validate on, got {samples}")
+        settings = self._settings(dim, samples)
+        _checks.memory(
+            self._bytes(dim, samples, settings),
+            width=settings.most_width,
+            **{"x.shape": rows.shape},
+        )
+        sizes, dense, history, search = _core.fit(rows, targets, settings, _seeds.to_seed(self.rng))
+        if not np.isfinite(search["validation_loss"]).any():
+            raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
+        self.network_ = Network(*_dense.split(sizes, dense))
+        self.width_ = sizes[1]
+        self.max_width_ = settings.most_width
+        self.queries_ = int(search["queries"].sum())
+        self.history_ = history
+        self.search_ = search
+        self.n_features_in_ = dim
+        return self
+
+    def predict(self, x: ArrayLike) -> AnyFloats:
+        """Predictions (samples,) at x (samples, dim)."""
+        self._require_fitted()
+        return self.network_(x)
+
+    def _validate(self) -> None:
+        if isinstance(self.width, str):
+            _checks.choice("width, if not an integer,", self.width, _SCHEMES)
+        else:
+            _checks.integer("width", self.width, most=_checks.MOST_UNITS)
+        if isinstance(self.learning_rate, str):
+            _checks.choice("learning_rate, if not a number,", self.learning_rate, ("auto", "short"))
+        else:
+            _checks.positive("learning_rate", self.learning_rate, 1e-30, 1e30)
+        _checks.integer("hidden_layers", self.hidden_layers, most=3)
+        _checks.integer("batch_size", self.batch_size)
+        _checks.integer("max_epochs", self.max_epochs, most=10**8)
+        if self.max_width is not None:
+            _checks.integer("max_width", self.max_width, 2, _checks.MOST_UNITS)
+        if self.patience is not None:
+            _checks.integer("patience", self.patience)
+        if self.teacher_width is not None:
+            _checks.integer("teacher_width", self.teacher_width, most=2**32)
+
+    def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
+        if self.width == "tune":
+            rule = _paper_max_width(dim, self.teacher_width or dim, samples, self.hidden_layers)
+            return 2, int(self.max_width or rule)
+        if self.width == "best":
+            raise ValueError(
+                'width="best" is a median over the trials of a built-in process, so it works only '
+                'in their curves: use "tune" or an integer'
+            )
+        if not isinstance(self.width, str):
+            return int(self.width), int(self.width)
+        if self.teacher_width is None:
+            raise ValueError(
+                f"width={self.width!r} needs a teacher with a width: pass teacher_width"
+            )
+        width = int(self.teacher_width) * (4 if self.width == "4N" else 1)
+        return width, width
+
+    def _settings(self, dim: int, samples: int) -> _core.FitSettings:
+        return _core.FitSettings(
+            *self._width_range(dim, samples),
+            hidden_layers=int(self.hidden_layers),
+            learning_rate=0 if isinstance(self.learning_rate, str) else self.learning_rate,
+            short_range_test=self.learning_rate == "short",
+            batch_size=int(self.batch_size),
+            patience=int(self.patience or 0),
+            max_epochs=int(self.max_epochs),
+        )
+
+    def _bytes(self, dim: int, samples: int, settings: _core.FitSettings) -> float:
+        """The data, six copies of the parameters, and one batch's inputs and activations."""
+        layers = int(self.hidden_layers)
+        width = settings.most_width + 16
+        batch = max(64, min(self.batch_size, samples))
+        parameters = _dense.count([dim, *[width] * layers, 1])
+        activations = width * (layers + 2) if layers > 1 else width / 16
+        return 4.0 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations)
+
+    def _score_natively(self, trials: Trials) -> Scores | None:
+        process = trials.process
+        if type(self) is not AdamNetwork or not isinstance(process, IidProcess):
+            return None
+        self._validate()
+        settings = {
+            samples: self._with_width_for(trials, samples)._settings(process.dim, samples)
+            for samples in {samples for _, samples in trials.fits}
+        }
+        largest = max(settings)
+        threads = _checks.threads_within_memory(
+            trials.threads,
+            self._bytes(process.dim, largest, settings[largest]) + process._working_bytes(),
+            samples=largest,
+            width=settings[largest].most_width,
+            process=process,
+        )
+        own_seed = None if self.rng is None else _seeds.to_seed(self.rng)
+        plans = [
+            _core.TrialPlan(
+                trial,
+                samples,
+                test_points(samples),
+                trials.learner_seed(trial) if own_seed is None else own_seed,
+                settings[samples],
+            )
+            for trial, samples in trials.fits
+        ]
+        outcomes = _core.run_trials(
+            process._native(), process._key(trials.seed), plans, threads, trials.report
+        )
+        return {
+            "error": outcomes["error"],
+            "seconds": outcomes["seconds"],
+            "fit.width": outcomes["width"],
+            "fit.queries": outcomes["queries"],
+        }
+
+    def _with_width_for(self, trials: Trials, samples: int) -> AdamNetwork:
+        if self.width != "best":
+            return self
+        params = self.get_params() | {"width": "tune"}
+        params["rng"] = None if self.rng is None else _seeds.to_seed(self.rng)
+        widths = _pilot_widths(trials.process, tuple(params.items()), trials.seed, samples)
+        if not widths:
+            # A fixed set of trials, so that asking for more leaves the earlier ones as they were.
+            fits = [(trial, samples) for trial in range(_PILOT_TRIALS)]
+            pilot = Trials(
+                trials.process,
+                fits,
+                trials.seed,
+                "plugin",
+                trials.threads,
+                lambda _: trials.report(0),
+            )
+            scores = AdamNetwork(**params)._score_natively(pilot)
+            assert scores is not None
+            widths[:] = scores["fit.width"].tolist()
+        return self._replace(width=round(statistics.median(widths)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _pilot_widths(*key: Any) -> list[int]:
+    """The list that remembers one pilot's tuned widths. It starts empty."""
+    return []
+
+
+def _paper_max_width(dim: int, teacher_width: int, samples: int, hidden_layers: int) -> int:
+    """Table 3 of the paper."""
+    size = math.sqrt(dim * teacher_width) + max(dim, teacher_width)
+    if hidden_layers == 1:
+        return int(32 + 8 * min(samples, size))
+    return int((32 if hidden_layers == 2 else 16) + 4 * min(math.sqrt(samples), size))

@@ -1,0 +1,71 @@
+"""scikit-learn's estimator conventions, without depending on it."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks
+from infocurves._checks import AnyFloats
+from infocurves.learners.trials import Scores, Trials
+
+
+class Learner:
+    """The base of the built-in learners. A user's own learner need not derive from it."""
+
+    kind: ClassVar[str]
+    #: The least sample size that `fit` takes.
+    least_samples: ClassVar[int] = 1
+
+    def predict(self, x: ArrayLike) -> Any:
+        """Predictions (samples,) at x (samples, dim)."""
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change constructor arguments. If one is refused, none is changed."""
+        current = self.get_params()
+        for name in params:
+            _checks.choice("parameter", name, current)
+        self._replace(**params)
+        vars(self).update(params)
+        return self
+
+    def score(self, x: ArrayLike, y: ArrayLike) -> float:
+        """R², the score that scikit-learn's model selection uses for regressors."""
+        predictions: AnyFloats = self.predict(x)
+        targets = _checks.column("y", y, len(predictions))
+        if len(targets) < 2 or (variance := targets.var()) == 0:
+            raise ValueError("y must hold at least two different values for R² to exist")
+        return float(1 - np.mean((targets - predictions) ** 2) / variance)
+
+    def __repr__(self) -> str:
+        defaults = inspect.signature(type(self)).parameters
+        changed = [
+            f"{name}={_checks.show(value)}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name].default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags, Tags, TargetTags
+
+        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+
+    def _replace(self, **params: Any) -> Self:
+        return type(self)(**self.get_params() | params)
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise ValueError(f"this {type(self).__name__} is not fitted: call fit(x, y) first")
+
+    def _score_natively(self, trials: Trials) -> Scores | None:
+        """Run whole trials in the core. None means that they must go through fit and predict."""
+        return None

@@ -1,0 +1,48 @@
+"""Building a learner from text: the command line's and config files' `kind` and options."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from infocurves import _checks
+from infocurves.learners import KINDS
+from infocurves.processes import Process
+
+
+def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any:
+    """`kind` is a built-in name or "module:callable".
+
+    The callable is called with the options to make the learner, unless it is itself a learner: an
+    object with `fit`, or a function of (x, y), which then gets the options as keywords.
+    """
+    if ":" not in kind:
+        factory: Any = KINDS[_checks.choice("learner", kind, KINDS)]
+    else:
+        try:
+            factory = pkgutil.resolve_name(kind)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise ValueError(f"learner {kind!r} cannot be imported: {error}") from None
+    if hasattr(factory, "fit") and not isinstance(factory, type):
+        if options:
+            raise ValueError(f"learner {kind!r} is an instance, so it takes no options")
+        return factory
+    parameters = inspect.signature(factory).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in options:
+            _checks.known_key(f"learner {kind!r}", name, parameters)
+    missing = [
+        name
+        for name, parameter in parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        and name not in options
+    ]
+    if len(missing) == 2 and not isinstance(factory, type):
+        return functools.partial(factory, **options)
+    # Learners that need the process or its noise level get them from it.
+    known = {"process": process, "noise_std": getattr(process, "noise_std", None)}
+    return factory(**options, **{name: known[name] for name in missing if name in known})

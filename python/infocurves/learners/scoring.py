@@ -1,0 +1,143 @@
+"""Scoring any learner on a list of trials."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+import math
+import time
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks
+from infocurves._checks import AnyFloats, DivergedError
+from infocurves.learners.base import Learner
+from infocurves.learners.trials import Scores, Trials, test_points
+from infocurves.processes import Process
+from infocurves.processes.iid import IidProcess
+
+_SEED_NAMES = ("rng", "random_state")
+_DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
+
+
+def prepare(process: Process, learner: Any) -> Any:
+    """Check the learner, and let it see the process if it asks to."""
+    if isinstance(learner, type):
+        raise TypeError(f"learner must be an instance: write {learner.__name__}(...)")
+    if not (hasattr(learner, "fit") or callable(learner)):
+        raise TypeError(
+            "learner must have fit and predict, or be a function (x, y) -> predictor, "
+            f"got {_checks.show(learner)}"
+        )
+    return learner.for_process(process) if hasattr(learner, "for_process") else learner
+
+
+def least_samples(learner: Any) -> int:
+    return int(getattr(learner, "least_samples", 1))
+
+
+def label(learner: Any) -> str:
+    """A short name for legends and tables."""
+    if hasattr(learner, "get_params") and len(text := " ".join(repr(learner).split())) <= 80:
+        return text.removesuffix("()")
+    return str(getattr(learner, "__name__", type(learner).__name__))
+
+
+def score(learner: Any, trials: Trials) -> Scores:
+    """Fit and score a prepared learner. Every error is finite."""
+    scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
+    if scores is None:
+        rows = []
+        for trial, samples in trials.fits:
+            trials.report(len(rows))
+            try:
+                rows.append(_score_in_python(learner, trials, trial, samples))
+            except Exception as error:
+                error.add_note(f"in trial {trial} at samples={samples}, rng={trials.seed}")
+                raise
+        trials.report(len(rows))
+        shared = [name for name in rows[0] if all(name in row for row in rows)]
+        scores = {name: np.array([row[name] for row in rows]) for name in shared}
+    if not (finite := np.isfinite(scores["error"])).all():
+        trial, samples = trials.fits[int(finite.argmin())]
+        raise DivergedError(
+            f"learner {label(learner)} diverged in trial {trial} at samples={samples}, "
+            f"rng={trials.seed}: its error is not finite"
+        )
+    return scores
+
+
+def _score_in_python(learner: Any, trials: Trials, trial: int, samples: int) -> dict[str, float]:
+    start = time.perf_counter()
+    process = trials.process
+    assert isinstance(process, IidProcess)
+    batch = process._sample(trials.seed, trial, 1, samples, 1, False)
+    if hasattr(learner, "fit"):
+        fitted = _seeded_clone(learner, trials.learner_seed(trial))
+        fitted.fit(batch.x[0], batch.y[0])
+    else:
+        fitted = learner(batch.x[0], batch.y[0])
+    count = test_points(samples)
+    total = sum(
+        _gaussian_error(fitted, x, mean, process.noise_std, trials.metric)
+        for x, mean in process._test_points(trials.seed, trial, count)
+    )
+    row = {"error": total / count, "seconds": time.perf_counter() - start}
+    for column, name in _DIAGNOSTICS.items():
+        if isinstance(value := getattr(fitted, name, None), int):
+            row[column] = value
+    return row
+
+
+def _seeded_clone(learner: Any, seed: int) -> Any:
+    if hasattr(learner, "__sklearn_clone__"):
+        clone = learner.__sklearn_clone__()
+    else:
+        clone = copy.deepcopy(learner)
+    if hasattr(clone, "get_params") and hasattr(clone, "set_params"):
+        # A pipeline lists the parameters of its steps as "step__name".
+        unseeded = [
+            name
+            for name, value in clone.get_params().items()
+            if value is None and name.rpartition("__")[2] in _SEED_NAMES
+        ]
+        clone.set_params(**dict.fromkeys(unseeded, seed))
+    else:
+        for name in _SEED_NAMES:
+            if getattr(clone, name, False) is None:
+                setattr(clone, name, seed)
+    return clone
+
+
+def _gives_std(fitted: Any) -> bool:
+    if isinstance(steps := getattr(fitted, "steps", None), list):  # a pipeline passes it on
+        return _gives_std(steps[-1][1])
+    predict = getattr(fitted, "predict", fitted)
+    try:
+        return "return_std" in inspect.signature(predict).parameters
+    except ValueError:  # a built-in function
+        return False
+
+
+def _gaussian_error(
+    fitted: Any, x: AnyFloats, mean: AnyFloats, noise_std: float, metric: str
+) -> float:
+    """The sum over x of KL(N(mean, σ²) ‖ prediction), where a point predicts N(point, σ²)."""
+    predict = getattr(fitted, "predict", fitted)
+    if not callable(predict):
+        raise TypeError(
+            f"learner must give a function of x or an object with predict, got {_checks.show(fitted)}"
+        )
+    std: Any = noise_std
+    if metric == "final" and _gives_std(fitted):
+        prediction, std = predict(x, return_std=True)
+        std = _checks.column("the learner's predicted std", std, len(x))
+        if std.min() <= 0:
+            raise ValueError(f"the learner's predicted std must be positive, got {std.min()}")
+    else:
+        prediction = predict(x)
+    distance = _checks.column("the learner's prediction", prediction, len(x)) - mean
+    with np.errstate(over="ignore"):  # the caller reports an infinite error
+        log_ratio = 2 * (math.log(noise_std) - np.log(std)) if np.ndim(std) else 0.0
+        return float(np.sum((distance / std) ** 2 + (np.expm1(log_ratio) - log_ratio)) / 2)

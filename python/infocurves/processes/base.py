@@ -1,0 +1,76 @@
+"""What all processes share."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+from typing import Any, ClassVar
+
+from infocurves import _checks, _seeds
+from infocurves._progress import Progress
+from infocurves._seeds import Rng
+from infocurves.processes.batch import Batch
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Process(abc.ABC):
+    """A prior over teachers, and the law of the data that a teacher generates."""
+
+    #: The stable name: it keys the random streams, and names the process on the command line.
+    kind: ClassVar[str]
+
+    def sample(
+        self,
+        teachers: int,
+        samples: int,
+        *,
+        rng: Rng = None,
+        first_teacher: int = 0,
+        threads: int | None = None,
+        progress: Progress = None,
+    ) -> Batch:
+        """Draw `teachers` teachers, numbered from `first_teacher`, and `samples` points from each.
+
+        For one seed, teacher i and its first points are the same whatever else is asked for, and
+        they are what trial i of every curve sees.
+        """
+        return self._sample(
+            _seeds.to_seed(rng),
+            _checks.integer("first_teacher", first_teacher, least=0),
+            _checks.integer("teachers", teachers, most=_checks.MOST_TRIALS),
+            _checks.integer("samples", samples, least=0),
+            _checks.threads(threads),
+            progress,
+        )
+
+    @abc.abstractmethod
+    def _sample(
+        self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
+    ) -> Batch: ...
+
+    def _set(self, **checked: Any) -> None:
+        """Store validated fields, so that 4 and 4.0 make one and the same process."""
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def _stream_name(self) -> str:
+        # Without noise_std, noise levels compare in pairs. Without defaults, a field added in a
+        # later release leaves existing streams alone.
+        named = [
+            f"{field.name}={value!r}"
+            for field in dataclasses.fields(self)
+            if field.name != "noise_std" and (value := getattr(self, field.name)) != field.default
+        ]
+        return f"{self.kind}({','.join(named)})"
+
+    def _key(self, seed: int, *names: str | int) -> int:
+        return _seeds.stream_key(seed, self._stream_name(), *names)
+
+
+def require_process(value: Any) -> Process:
+    if not isinstance(value, Process):
+        raise TypeError(
+            "process must be an instance from infocurves.processes, such as "
+            f"ReluNetwork(dim=4, width=4, noise_std=0.1), got {_checks.show(value)}"
+        )
+    return value

@@ -1,0 +1,50 @@
+"""ReLU networks in which a few units carry most of the weight."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from infocurves import _checks, _core
+from infocurves.processes.network import NetworkProcess, checked_noise, checked_units
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirichletNetwork(NetworkProcess):
+    """A ReLU network with sparse Dirichlet output weights.
+
+    Each block maps u to ReLU(B·ReLU(A·u)); the last has one output and no outer ReLU. A row of A is
+    uniform on the unit sphere. A row of B is √M·Dirichlet(M/N, …) with a random sign on each entry.
+
+    Args:
+        dim: Input dimension d.
+        concentration: M, about the number of units that matter.
+        noise_std: Standard deviation σ of the output noise.
+        width: Units N in each block. Left out, it is 4·max(d, M), rounded up.
+        blocks: Number of blocks.
+    """
+
+    kind = "dirichlet-network"
+
+    dim: int
+    concentration: float
+    noise_std: float
+    width: int | None = None
+    blocks: int = 1
+
+    def __post_init__(self) -> None:
+        self._set(
+            dim=checked_units("dim", self.dim),
+            concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e6),
+            noise_std=checked_noise(self.noise_std),
+            width=None if self.width is None else checked_units("width", self.width),
+            blocks=_checks.integer("blocks", self.blocks, most=_checks.MOST_LAYERS // 2),
+        )
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        width = self.width or math.ceil(4 * max(self.dim, self.concentration))
+        return [self.dim, width] * self.blocks + [1]
+
+    def _native(self) -> _core.IidProcess:
+        return _core.DirichletNetwork(self.layer_sizes, self.noise_std, self.concentration)

@@ -1,0 +1,73 @@
+"""Processes with independent standard normal inputs, sampled by the core."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from infocurves import _checks, _core
+from infocurves._checks import AnyFloats, Floats
+from infocurves._progress import Progress, track
+from infocurves.processes.base import Process
+from infocurves.processes.batch import Batch, Teachers
+
+_TEST_POINTS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True, kw_only=True)
+class IidProcess(Process):
+    """x ~ N(0, I), and y depends on x and the teacher alone."""
+
+    #: The type of x, y and mean.
+    dtype: ClassVar[type[np.floating[Any]]] = np.float64
+
+    if TYPE_CHECKING:
+
+        @property
+        def dim(self) -> int: ...
+        @property
+        def noise_std(self) -> float: ...
+
+    @abc.abstractmethod
+    def _native(self) -> _core.IidProcess: ...
+
+    @abc.abstractmethod
+    def _teacher(self, parameters: Floats) -> Any: ...
+
+    def _working_bytes(self) -> float:
+        """What one thread needs to draw and evaluate a teacher."""
+        return 32.0 * self._native().parameter_count + 1024.0 * self.dim
+
+    def _sample(
+        self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
+    ) -> Batch:
+        native = self._native()
+        single = self.dtype is np.float32
+        row_bytes = (4 * self.dim + 8) if single else (12 * self.dim + 16)
+        _checks.memory(
+            teachers * (samples * row_bytes + 8.0 * native.parameter_count) + self._working_bytes(),
+            teachers=teachers,
+            samples=samples,
+            process=self,
+        )
+        tasks = teachers * max(1, -(-samples // _core.SAMPLES_PER_TASK))
+        with track(progress, tasks, "sampling") as report:
+            x, y, mean, parameters = native.sample(
+                self._key(seed), first, teachers, 0, samples, False, single, threads, report
+            )
+        x = x.astype(self.dtype, copy=False)
+        return Batch(x, y, mean, Teachers(self._teacher, parameters), seed, first)
+
+    def _test_points(
+        self, seed: int, trial: int, count: int
+    ) -> Iterator[tuple[AnyFloats, AnyFloats]]:
+        """A trial's fresh inputs and their noiseless outputs, a few thousand at a time."""
+        native, key = self._native(), self._key(seed)
+        for first in range(0, count, _TEST_POINTS_AT_ONCE):
+            size = min(_TEST_POINTS_AT_ONCE, count - first)
+            x, _, mean, _ = native.sample(key, trial, 1, first, size, True, False, 1, None)
+            yield x[0].astype(self.dtype, copy=False), mean[0]

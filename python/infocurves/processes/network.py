@@ -1,0 +1,38 @@
+"""What the processes with a ReLU network for a teacher share."""
+
+from __future__ import annotations
+
+import abc
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks, _dense
+from infocurves._checks import Floats
+from infocurves.processes.iid import IidProcess
+from infocurves.relu import Network
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkProcess(IidProcess):
+    """y = f(x) + N(0, noise_std²) for a random ReLU network f, in float32."""
+
+    dtype = np.float32
+
+    @property
+    @abc.abstractmethod
+    def layer_sizes(self) -> list[int]:
+        """The inputs, the units of each hidden layer, and the one output."""
+
+    def _teacher(self, parameters: Floats) -> Network:
+        return Network(*_dense.split(self.layer_sizes, parameters.astype(np.float32)))
+
+
+def checked_noise(noise_std: Any) -> float:
+    # Smaller noise would drown in the rounding of float32 outputs.
+    return _checks.positive("noise_std", noise_std, 1e-6, 1e6)
+
+
+def checked_units(name: str, value: Any) -> int:
+    return _checks.integer(name, value, most=_checks.MOST_UNITS)

@@ -1,0 +1,47 @@
+"""ReLU networks with independent Gaussian weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from infocurves import _checks, _core
+from infocurves.processes.network import NetworkProcess, checked_noise, checked_units
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReluNetwork(NetworkProcess):
+    """A ReLU network with independent N(0, 1/fan-in) weights and a linear last layer.
+
+    Args:
+        dim: Input dimension d.
+        width: Units N in each hidden layer.
+        noise_std: Standard deviation σ of the output noise.
+        hidden_layers: Number of hidden layers, L − 1.
+        bias: Give x a constant 1, so that the first layer has a bias and fan-in d + 1.
+    """
+
+    kind = "relu-network"
+
+    dim: int
+    width: int
+    noise_std: float
+    hidden_layers: int = 1
+    bias: bool = True
+
+    def __post_init__(self) -> None:
+        self._set(
+            dim=checked_units("dim", self.dim),
+            width=checked_units("width", self.width),
+            noise_std=checked_noise(self.noise_std),
+            hidden_layers=_checks.integer(
+                "hidden_layers", self.hidden_layers, most=_checks.MOST_LAYERS
+            ),
+            bias=_checks.boolean("bias", self.bias),
+        )
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        return [self.dim, *[self.width] * self.hidden_layers, 1]
+
+    def _native(self) -> _core.IidProcess:
+        return _core.ReluNetwork(self.layer_sizes, self.noise_std, self.bias)

@@ -1,0 +1,144 @@
+"""Forward and backward passes over many ReLU networks at once, in float32.
+
+Every layer but the last is followed by a ReLU.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core, _dense
+from infocurves._checks import AnyFloats, DivergedError, Floats
+
+__all__ = ["Gradients", "Network", "backward", "forward"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Gradients:
+    """Each network's mean squared error, `loss` (networks,), and its gradient.
+
+    `weights` and `biases` are shaped like the arguments; `biases` is None if they were.
+    """
+
+    loss: Floats
+    weights: list[AnyFloats]
+    biases: list[AnyFloats] | None
+
+    def __repr__(self) -> str:
+        return f"Gradients(loss={self.loss!r}, shapes={[layer.shape for layer in self.weights]})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """One network with one output: `weights` (out, in) and `biases` (out,) for each layer."""
+
+    weights: list[AnyFloats]
+    biases: list[AnyFloats]
+
+    def __call__(self, x: ArrayLike) -> AnyFloats:
+        """The outputs (samples,) at x (samples, dim)."""
+        rows = _checks.inputs(x, self.weights[0].shape[1], np.float32)
+        sizes, dense = _dense.join(self.weights, self.biases)
+        return _finite(_core.relu_forward(sizes, dense[None], rows[None], 1))[0, :, 0]
+
+    def __repr__(self) -> str:
+        sizes = [self.weights[0].shape[1], *(len(layer) for layer in self.weights)]
+        return f"Network({' → '.join(map(str, sizes))})"
+
+
+def forward(
+    weights: Sequence[ArrayLike],
+    x: ArrayLike,
+    biases: Sequence[ArrayLike | None] | None = None,
+    *,
+    threads: int | None = None,
+) -> AnyFloats:
+    """The outputs, (networks, samples, out).
+
+    `weights` holds a (networks, out, in) array for each layer, and `biases` a (networks, out) array
+    or None. `x` is (networks, samples, in), or (samples, in) to give every network the same inputs.
+    """
+    sizes, dense, rows = _checked(weights, x, biases)
+    shape = (len(dense), rows.shape[1], sizes[-1])
+    _checks.memory(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
+    return _finite(_core.relu_forward(sizes, dense, rows, _checks.threads(threads)))
+
+
+def backward(
+    weights: Sequence[ArrayLike],
+    x: ArrayLike,
+    y: ArrayLike,
+    biases: Sequence[ArrayLike | None] | None = None,
+    *,
+    threads: int | None = None,
+) -> Gradients:
+    """The mean of (output − y)² over samples and outputs, and its gradient, for each network.
+
+    The arguments are those of `forward`. `y` is (networks, samples, out) or (samples, out); with
+    one output, the last axis may be left out.
+    """
+    sizes, dense, rows = _checked(weights, x, biases)
+    networks, samples, outputs = len(dense), rows.shape[1], sizes[-1]
+    if samples == 0:
+        raise ValueError("x must hold at least one sample")
+    targets = _checks.array("y", y, np.float32)
+    shapes: list[tuple[int, ...]] = [(networks, samples, outputs), (samples, outputs)]
+    if outputs == 1:
+        shapes += [(networks, samples), (samples,)]
+    if targets.shape not in shapes:
+        raise ValueError(f"y must have shape {' or '.join(map(str, shapes))}, got {targets.shape}")
+    loss, gradient = _core.relu_backward(
+        sizes, dense, rows, targets.reshape(-1, samples, outputs), _checks.threads(threads)
+    )
+    by_weight, by_bias = _dense.split(sizes, _finite(gradient))
+    return Gradients(_finite(loss), by_weight, None if biases is None else by_bias)
+
+
+def _finite(values: Any) -> Any:
+    if not np.isfinite(values).all():
+        raise DivergedError("the network overflows float32: scale x or the weights down")
+    return values
+
+
+def _checked(weights: Any, x: Any, biases: Any) -> tuple[list[int], AnyFloats, AnyFloats]:
+    if not isinstance(weights, list | tuple) or not weights:
+        raise TypeError("weights must be a non-empty list of (networks, out, in) arrays")
+    if biases is None:
+        biases = [None] * len(weights)
+    if not isinstance(biases, list | tuple) or len(biases) != len(weights):
+        raise ValueError(f"biases must be a list with one entry for each of {len(weights)} layers")
+
+    layers: list[AnyFloats] = []
+    offsets: list[AnyFloats | None] = []
+    for index, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
+        layer = _checks.array(f"weights[{index}]", weight, np.float32)
+        if layer.ndim != 3 or layer.size == 0:
+            raise ValueError(
+                f"weights[{index}] must have shape (networks, out, in), got {layer.shape}"
+            )
+        if layers and layer.shape[::2] != layers[-1].shape[:2]:
+            networks, inputs = layers[-1].shape[:2]
+            raise ValueError(
+                f"weights[{index}] must have shape ({networks}, out, {inputs}), got {layer.shape}"
+            )
+        offset = None if bias is None else _checks.array(f"biases[{index}]", bias, np.float32)
+        if offset is not None and offset.shape != layer.shape[:2]:
+            raise ValueError(
+                f"biases[{index}] must have shape {layer.shape[:2]}, got {offset.shape}"
+            )
+        layers.append(layer)
+        offsets.append(offset)
+
+    sizes, dense = _dense.join(layers, offsets)
+    rows = _checks.array("x", x, np.float32)
+    if rows.ndim < 2 or rows.shape[:-2] not in ((), (len(dense),)) or rows.shape[-1] != sizes[0]:
+        raise ValueError(
+            f"x must have shape ({len(dense)}, samples, {sizes[0]}) or (samples, {sizes[0]}), "
+            f"got {rows.shape}"
+        )
+    return sizes, dense, rows if rows.ndim == 3 else rows[None]

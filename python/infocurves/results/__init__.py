@@ -1,0 +1,6 @@
+"""Result objects. Each has a readable repr, `to_frame()` and `plot()`, and pickles."""
+
+from infocurves.results.base import Line, Result
+from infocurves.results.curve import Curve, SampleComplexity
+
+__all__ = ["Curve", "Line", "Result", "SampleComplexity"]

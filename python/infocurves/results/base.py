@@ -1,0 +1,65 @@
+"""What all results share."""
+
+from __future__ import annotations
+
+import abc
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+_MOST_ROWS_SHOWN = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One line of a log-log plot, with an optional band."""
+
+    label: str
+    x: NDArray[Any]
+    y: NDArray[Any]
+    low: NDArray[Any] | None = None
+    high: NDArray[Any] | None = None
+    metric: str | None = None
+    style: Literal["measured", "upper", "lower", "mark"] = "measured"
+    x_label: str = "samples T"
+    y_label: str = "error (nats)"
+
+
+class Result(abc.ABC):
+    """The base of all results."""
+
+    @abc.abstractmethod
+    def _columns(self) -> dict[str, Any]: ...
+
+    @abc.abstractmethod
+    def _lines(self) -> list[Line]: ...
+
+    def to_frame(self) -> pd.DataFrame:
+        """The result as a pandas table."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns())
+
+    def plot(self, *, ax: Axes | None = None) -> Axes:
+        """Draw this result with `infocurves.plot`."""
+        from infocurves.plotting import plot
+
+        return plot(self, ax=ax)
+
+
+def text_table(title: str, columns: dict[str, Any]) -> str:
+    """A title over right-aligned columns, for reprs, which must not load pandas."""
+    cells = [
+        [name, *(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values)]
+        for name, values in columns.items()
+    ]
+    widths = [max(map(len, column)) + 2 for column in cells]
+    rows = ["".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True)]
+    if len(rows) > _MOST_ROWS_SHOWN:
+        rows[_MOST_ROWS_SHOWN // 2 : -_MOST_ROWS_SHOWN // 2] = ["...".rjust(widths[0])]
+    return "\n".join([title, *rows])

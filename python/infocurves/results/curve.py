@@ -1,0 +1,212 @@
+"""Learning curves, and the sample complexities read from them."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infocurves import _checks, _seeds
+from infocurves._checks import Floats, Ints
+from infocurves.results import crossing
+from infocurves.results.base import Line, Result, text_table
+
+
+def standard_error(values: Floats) -> Floats:
+    """Of the mean over the first axis. One trial says nothing about it, so that gives inf."""
+    if len(values) < 2:
+        return np.full(values.shape[1:], np.inf)
+    return np.asarray(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve(Result):
+    """Error, in nats, against sample size.
+
+    Attributes:
+        samples: The sample sizes T, (sizes,).
+        errors: Each trial's error at each size, (trials, sizes).
+        metric: "plugin", "final" or "average".
+        seed: Pass it as `rng` to get this curve again.
+        label: The learner's name.
+        process: The process that generated the data.
+        details: More arrays shaped like `errors`: "seconds", and what the learner reports, such
+            as "fit.width" and "fit.queries".
+    """
+
+    samples: Ints
+    errors: Floats
+    metric: str
+    seed: int
+    label: str
+    process: Any = None
+    details: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+    @property
+    def trials(self) -> int:
+        """The number of trials."""
+        return len(self.errors)
+
+    @property
+    def mean(self) -> Floats:
+        """The mean error over trials, (sizes,)."""
+        return np.asarray(self.errors.mean(axis=0))
+
+    @property
+    def stderr(self) -> Floats:
+        """The standard error of `mean`, (sizes,)."""
+        return standard_error(self.errors)
+
+    def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
+        """The least T at which this curve's mean is at most `epsilon` nats."""
+        epsilon = _checks.positive("epsilon", epsilon)
+        confidence = _checks.confidence(confidence)
+        samples, order = np.unique(self.samples, return_index=True)
+        mean = self.mean[order]
+        below = mean <= epsilon
+        first = int(below.argmax())
+        interval = (1.0, math.inf)
+        if self.trials > 1:
+            interval = self._crossing_interval(epsilon, confidence)
+        return SampleComplexity(
+            epsilon=epsilon,
+            samples=float(crossing.first_crossing(samples, mean[None], epsilon)[0]),
+            rung=int(samples[first]) if below.any() else math.inf,
+            interval=interval,
+            confidence=confidence,
+            starts_below=bool(below[0]),
+            rises_again=bool(below.any() and not below[first:].all()),
+            curve=self,
+        )
+
+    def _resampled_crossings(self, errors: Floats, epsilon: float) -> Floats:
+        samples, order = np.unique(self.samples, return_index=True)
+        key = _seeds.stream_key(self.seed, "bootstrap", repr(self.process))
+        means = crossing.resampled_means(errors[:, order], key)
+        return crossing.first_crossing(samples, means, epsilon)
+
+    def _crossing_interval(self, epsilon: float, confidence: float) -> tuple[float, float]:
+        draws = self._resampled_crossings(self.errors, epsilon)
+        low, high = crossing.percentile_interval(draws, confidence)
+        # The curve cannot tell how far below its first size, or above its last, a crossing lies.
+        return (1.0 if low <= self.samples.min() else min(low, float(self.samples.max()))), high
+
+    def _followed_by(self, other: Self) -> Self:
+        """This curve and another, of the same trials, side by side."""
+        return dataclasses.replace(
+            self,
+            samples=np.concatenate([self.samples, other.samples]),
+            errors=np.hstack([self.errors, other.errors]),
+            details={
+                name: np.hstack([values, other.details[name]])
+                for name, values in self.details.items()
+                if name in other.details
+            },
+        )
+
+    def _statistics(self) -> dict[str, Any]:
+        return {"samples": self.samples, "mean": self.mean, "stderr": self.stderr}
+
+    def _columns(self) -> dict[str, Any]:
+        means = {name: values.mean(axis=0) for name, values in self.details.items()}
+        about = {"metric": self.metric, "trials": self.trials, "seed": self.seed}
+        return {"label": self.label} | self._statistics() | about | means
+
+    def _lines(self) -> list[Line]:
+        mean, stderr = self.mean, self.stderr
+        return [Line(self.label, self.samples, mean, mean - stderr, mean + stderr, self.metric)]
+
+    def __repr__(self) -> str:
+        title = (
+            f"{self.label} on {self.process}: {self.metric} error in nats, "
+            f"{self.trials} trials, seed {self.seed}"
+        )
+        return text_table(title, self._statistics())
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleComplexity(Result):
+    """T_ε, the least sample size whose mean error is at most ε.
+
+    Attributes:
+        epsilon: The target ε, in nats.
+        samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
+        rung: The first measured size that reaches the target, or inf.
+        interval: A bootstrap interval for `samples`, from resampling whole trials. An end that
+            lies outside the measured sizes is 1 or inf.
+        confidence: The interval's level.
+        starts_below: The smallest size already reaches the target, so T_ε may be smaller.
+        rises_again: The mean is above ε again at some later size.
+        curve: The curve that it was read from.
+    """
+
+    epsilon: float
+    samples: float
+    rung: float
+    interval: tuple[float, float]
+    confidence: float
+    starts_below: bool
+    rises_again: bool
+    curve: Curve
+
+    @property
+    def reached(self) -> bool:
+        """Whether any measured size reaches the target."""
+        return math.isfinite(self.samples)
+
+    @property
+    def metric(self) -> str:
+        """The curve's metric."""
+        return self.curve.metric
+
+    @property
+    def seed(self) -> int:
+        """Pass it as `rng` to get this result again."""
+        return self.curve.seed
+
+    @property
+    def note(self) -> str:
+        """What a reader of `samples` must also know, or an empty string."""
+        notes = {
+            f"not reached by T = {self.curve.samples.max()}": not self.reached,
+            "at most: the curve starts below the target": self.starts_below,
+            "the curve rises above the target again": self.rises_again,
+        }
+        return "; ".join(note for note, applies in notes.items() if applies)
+
+    def _row(self) -> dict[str, Any]:
+        low, high = self.interval
+        return {
+            "epsilon": self.epsilon,
+            "samples": self.samples,
+            "low": low,
+            "high": high,
+            "rung": self.rung,
+            "reached": self.reached,
+            "starts_below": self.starts_below,
+            "rises_again": self.rises_again,
+            "metric": self.metric,
+        }
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: [value] for name, value in self._row().items()}
+
+    def _lines(self) -> list[Line]:
+        lines = self.curve._lines()
+        if self.reached:
+            label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
+            x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]
+            lines.append(Line(label, x, y, low, high, style="mark"))
+        return lines
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"SampleComplexity(epsilon={self.epsilon:g}, samples={self.samples:.5g}, "
+            f"interval=({low:.5g}, {high:.5g}), rung={self.rung}, metric={self.metric!r}"
+            + (f", note={self.note!r})" if self.note else ")")
+        )

@@ -1,5 +1,5 @@
-// Treats subnormal floats as zero on this thread, for one scope. The Adam moments of a dead unit decay
-// into the subnormal range, where some CPUs take a hundred times longer per operation.
+// Treats subnormal floats as zero on this thread, for one scope. The Adam moments of a dead unit
+// decay into the subnormal range, where some CPUs take a hundred times longer per operation.
 #pragma once
 
 #include <cstdint>

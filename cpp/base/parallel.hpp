@@ -1,4 +1,5 @@
-// Independent tasks on plain threads, joined per call, so that nothing is left running across a fork.
+// Independent tasks on plain threads, joined per call, so that nothing is left running across a
+// fork.
 #pragma once
 
 #include <cstddef>

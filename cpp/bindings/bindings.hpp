@@ -1,5 +1,6 @@
 // What the bindings share. A binding makes views, allocates, releases the GIL and calls the core.
-// Python has already checked the user's arguments; the checks here only keep memory access in bounds.
+// Python has already checked the user's arguments; the checks here only keep memory access in
+// bounds.
 #pragma once
 
 #include <pybind11/numpy.h>

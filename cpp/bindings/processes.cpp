@@ -24,8 +24,9 @@ py::tuple sample_iid(const IidProcess& process, std::uint64_t key, Index first_t
                      Index teachers, Index first_sample, Index samples, bool test, bool single,
                      int threads, const py::object& progress) {
   require(first_sample % kChunk == 0, "first_sample must be a multiple of 64");
-  const SampleRequest request{Key{key},     first_teacher, teachers,
-                              first_sample, samples,       test ? Purpose::kTestInputs : Purpose::kInputs};
+  const SampleRequest request{Key{key}, first_teacher,
+                              teachers, first_sample,
+                              samples,  test ? Purpose::kTestInputs : Purpose::kInputs};
   return (single ? sample_as<float> : sample_as<double>)(process, request, threads, progress);
 }
 

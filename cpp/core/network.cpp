@@ -44,7 +44,8 @@ Network::Network(LayerSizes sizes, Index most_samples) {
     scratch.activations = scratch.transposed + samples * 2 * kPanel;
   }
   scratch.residuals = scratch_.data();
-  view_ = {hidden_.data(), static_cast<Index>(hidden_.size()), head, shallow, parameters_.data(), scratch};
+  view_ = {hidden_.data(), static_cast<Index>(hidden_.size()), head, shallow, parameters_.data(),
+           scratch};
 }
 
 }  // namespace infocurves

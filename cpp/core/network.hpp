@@ -1,4 +1,5 @@
-// A ReLU network with a linear last layer: its parameters in the kernels' layout, and their scratch.
+// A ReLU network with a linear last layer: its parameters in the kernels' layout, and their
+// scratch.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +24,8 @@ constexpr Index panel_floats(Index samples, Index columns) {
 // Inputs, the units of each hidden layer, outputs.
 using LayerSizes = std::vector<Index>;
 
-// The dense form of the parameters is, layer after layer, a row-major (out, in + 1) matrix whose last
-// column is the bias. It is the form that leaves the core.
+// The dense form of the parameters is, layer after layer, a row-major (out, in + 1) matrix whose
+// last column is the bias. It is the form that leaves the core.
 Index dense_count(const LayerSizes& sizes);
 
 class Network {
@@ -38,9 +39,8 @@ class Network {
 
   template <class Scalar>
   void set_dense(std::span<const Scalar> dense) {
-    for_each_parameter([&](Index at, Index index) {
-      parameters_[at] = static_cast<float>(dense[index]);
-    });
+    for_each_parameter(
+        [&](Index at, Index index) { parameters_[at] = static_cast<float>(dense[index]); });
   }
 
   // `packed` is laid out like the parameters: a copy of them, or a gradient.

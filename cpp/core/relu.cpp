@@ -89,7 +89,8 @@ void backward(const NetworkStack& networks, StackedRows x, StackedRows y, Index 
         std::fill(partial.begin(), partial.end(), 0.F);
       }
     }
-    for (std::size_t i = 0; i < total.size(); ++i) partial[i] = static_cast<float>(total[i] * scale);
+    for (std::size_t i = 0; i < total.size(); ++i)
+      partial[i] = static_cast<float>(total[i] * scale);
     losses[index] = squares * scale;
     chunk.network.to_dense(partial, std::span(gradients + index * chunk.size, chunk.size));
   });

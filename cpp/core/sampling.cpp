@@ -44,15 +44,16 @@ void Sampler::fill(Index first, Index count, float* x, Output* y, Output* mean,
 }
 
 template <class Output>
-void sample(const IidProcess& process, const SampleRequest& request, const SampleArrays<Output>& out,
-            const Execution& execution) {
+void sample(const IidProcess& process, const SampleRequest& request,
+            const SampleArrays<Output>& out, const Execution& execution) {
   const Index slabs = std::max<Index>(1, ceil_div(request.samples, kSamplesPerTask));
   parallel_for(request.teachers * slabs, execution, [&](Index task, const StopToken& stop) {
     const Index teacher = task / slabs;
     const Index first = task % slabs * kSamplesPerTask;
     const Key trial = request.key.child(request.first_teacher + teacher);
     const std::vector<double> parameters = process.teacher_parameters(trial);
-    if (first == 0) std::ranges::copy(parameters, out.parameters + teacher * std::ssize(parameters));
+    if (first == 0)
+      std::ranges::copy(parameters, out.parameters + teacher * std::ssize(parameters));
     const Index at = teacher * request.samples + first;
     Sampler(process, trial, parameters, request.inputs)
         .fill(request.first_sample + first, std::min(kSamplesPerTask, request.samples - first),

@@ -18,8 +18,8 @@ class Sampler {
   [[nodiscard]] const float* x() const { return x_.data(); }  // in panels
   [[nodiscard]] const std::array<double, kChunk>& mean() const { return mean_; }
 
-  // Writes samples first to first + count - 1, where first is a multiple of kChunk. x: (count, dim).
-  // y or mean may be null.
+  // Writes samples first to first + count - 1, where first is a multiple of kChunk. x: (count,
+  // dim). y or mean may be null.
   template <class Output>
   void fill(Index first, Index count, float* x, Output* y, Output* mean, const StopToken& stop);
 
@@ -54,7 +54,7 @@ struct SampleArrays {
 };
 
 template <class Output>
-void sample(const IidProcess& process, const SampleRequest& request, const SampleArrays<Output>& out,
-            const Execution& execution);
+void sample(const IidProcess& process, const SampleRequest& request,
+            const SampleArrays<Output>& out, const Execution& execution);
 
 }  // namespace infocurves

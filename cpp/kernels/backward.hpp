@@ -44,8 +44,8 @@ INFOCURVES_INLINE void head_bias_gradient(const NetworkView& network, Index pane
        lane_numbers() == 0 ? lane_sum(sum) : Floats{});
 }
 
-// With S = inputs^T * (residual where the unit fired), the hidden weights W have gradient S times the
-// output weight, and the output weight has gradient sum(W * S). So no activation is needed.
+// With S = inputs^T * (residual where the unit fired), the hidden weights W have gradient S times
+// the output weight, and the output weight has gradient sum(W * S). So no activation is needed.
 template <int Vectors, int Fold, class Sink>
 INFOCURVES_INLINE void shallow_units(const NetworkView& network, const Batch& batch, Index unit,
                                      const Sink& sink) {

@@ -44,7 +44,8 @@ void select_kernels(const std::string& name) {
     }
     choices += (choices.empty() ? "" : ", ") + std::string(table->name);
   }
-  throw std::invalid_argument("INFOCURVES_ISA is '" + name + "', but this CPU runs only: " + choices);
+  throw std::invalid_argument("INFOCURVES_ISA is '" + name +
+                              "', but this CPU runs only: " + choices);
 }
 
 }  // namespace infocurves

@@ -168,8 +168,8 @@ inline void predict(const NetworkView& network, const float* x, Index panels, fl
   }
 }
 
-// Turns the predictions in Scratch::residuals into scale * (prediction - y), with 0 for padding, and
-// returns the sum of squared errors.
+// Turns the predictions in Scratch::residuals into scale * (prediction - y), with 0 for padding,
+// and returns the sum of squared errors.
 INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
   const Index inputs = network.hidden_count > 0 ? network.hidden[0].inputs : network.head.inputs;
   const Index outputs = network.head.outputs;

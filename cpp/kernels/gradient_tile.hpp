@@ -89,8 +89,8 @@ __attribute__((noinline)) void gradient_tile(const float* x, Index x_stride, Ind
   }
 }
 
-// Calls use(parameter offset, v, sums) for each row and each vector v of units from `unit` on, while
-// the tile that made it is still in the first-level cache.
+// Calls use(parameter offset, v, sums) for each row and each vector v of units from `unit` on,
+// while the tile that made it is still in the first-level cache.
 template <class Deltas, class Use>
 INFOCURVES_INLINE void for_gradient_rows(const HiddenLayer& layer, Index unit, const float* x,
                                          Index panels, const Deltas& deltas, const Use& use) {

@@ -32,7 +32,8 @@ template <int Distance>
 struct Partner {
   static constexpr int lane(int i) { return i ^ Distance; }
 };
-// Swaps the off-diagonal blocks of side Distance between two rows, and gives the Upper or lower row.
+// Swaps the off-diagonal blocks of side Distance between two rows, and gives the Upper or lower
+// row.
 template <int Distance, bool Upper>
 struct BlockSwap {
   static constexpr int lane(int i) {

@@ -1,8 +1,8 @@
 // Standard normals from Philox4x32-10 (Salmon et al., 2011) and the Box-Muller transform.
 //
 // Counter 16b + i gives normals 64b + i + (0, 16, 32, 48), so any stretch of a stream can be drawn
-// alone. Nothing here is fused or approximated by the hardware: every instruction set gives the same
-// bits. The radius has 31 random bits, which cuts the tails at 6.66 standard deviations.
+// alone. Nothing here is fused or approximated by the hardware: every instruction set gives the
+// same bits. The radius has 31 random bits, which cuts the tails at 6.66 standard deviations.
 #pragma once
 
 #include "kernels/lanes.hpp"

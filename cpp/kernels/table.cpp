@@ -1,6 +1,7 @@
 // Compiled once per instruction set. The linker keeps one copy of an inline function whatever its
 // flags, so everything included here has internal linkage, and none of it uses Eigen or std::
-// templates. The table is constant-initialised: no code of a missing instruction set runs at import.
+// templates. The table is constant-initialised: no code of a missing instruction set runs at
+// import.
 #include "kernels/table.hpp"
 
 #include "kernels/backward.hpp"

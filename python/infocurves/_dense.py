@@ -1,4 +1,4 @@
-"""The dense form in which networks cross to the core: an (out, in + 1) matrix a layer, flattened."""
+"""The dense form in which networks cross to the core: flattened (out, in + 1) matrices."""
 
 from __future__ import annotations
 

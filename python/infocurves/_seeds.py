@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import numbers
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from infocurves._checks import show
 if TYPE_CHECKING:
     from numpy.random import BitGenerator, Generator, RandomState, SeedSequence
 
-Rng: TypeAlias = "int | np.integer | Sequence[int] | SeedSequence | BitGenerator | Generator | RandomState | None"
+Rng: TypeAlias = (
+    "int | np.integer[Any] | Sequence[int]"
+    " | SeedSequence | BitGenerator | Generator | RandomState | None"
+)
 
 SEED_LIMIT = 2**63
 

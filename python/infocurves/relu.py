@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,8 @@ from infocurves import _checks, _core, _dense
 from infocurves._checks import AnyFloats, DivergedError, Floats
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
+
+_Array = TypeVar("_Array", bound=AnyFloats)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,7 +101,7 @@ def backward(
     return Gradients(_finite(loss), by_weight, None if biases is None else by_bias)
 
 
-def _finite(values: Any) -> Any:
+def _finite(values: _Array) -> _Array:
     if not np.isfinite(values).all():
         raise DivergedError("the network overflows float32: scale x or the weights down")
     return values

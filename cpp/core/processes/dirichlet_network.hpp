@@ -8,9 +8,9 @@
 
 namespace infocurves {
 
-// Gamma(a) is Gamma(a + 1) * U^(1/a). So an entry of B has two latents: a root for the first factor,
-// and a normal whose sign is the entry's and whose size gives U. Weights are normalised from their
-// logarithms, because for small a every factor U^(1/a) can underflow.
+// Gamma(a) is Gamma(a + 1) * U^(1/a). So an entry of B has two latents: a root for the first
+// factor, and a normal whose sign is the entry's and whose size gives U. Weights are normalised
+// from their logarithms, because for small a every factor U^(1/a) can underflow.
 class DirichletNetworkProcess final : public NetworkProcess {
  public:
   DirichletNetworkProcess(LayerSizes sizes, double noise_std, double concentration)

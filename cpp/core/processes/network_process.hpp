@@ -35,7 +35,8 @@ class NetworkProcess : public IidProcess {
 
   [[nodiscard]] const LayerSizes& sizes() const { return sizes_; }
   [[nodiscard]] Index parameter_count() const override { return dense_count(sizes_); }
-  [[nodiscard]] std::unique_ptr<Teacher> teacher(std::span<const double> parameters) const override {
+  [[nodiscard]] std::unique_ptr<Teacher> teacher(
+      std::span<const double> parameters) const override {
     return std::make_unique<NetworkTeacher>(sizes_, parameters);
   }
 

@@ -20,7 +20,8 @@ class Process {
   virtual void draw_latent(Stream& stream, std::span<double> latent) const {
     for (double& value : latent) value = stream.normal();
   }
-  virtual void to_parameters(std::span<const double> latent, std::span<double> parameters) const = 0;
+  virtual void to_parameters(std::span<const double> latent,
+                             std::span<double> parameters) const = 0;
 
   [[nodiscard]] std::vector<double> teacher_latent(Key trial) const {
     Stream stream(trial.child(Purpose::kTeacher));

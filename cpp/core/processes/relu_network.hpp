@@ -1,4 +1,5 @@
-// Independent N(0, 1 / fan-in) weights. A bias is a constant input, so only the first layer has one.
+// Independent N(0, 1 / fan-in) weights. A bias is a constant input, so only the first layer has
+// one.
 #pragma once
 
 #include "core/processes/network_process.hpp"

@@ -33,10 +33,10 @@ class Trainer {
     AlignedVector<float> best = optimizer.network().parameters();
     EpochRules rules(rate, settings_.patience, settings_.max_epochs);
     while (!rules.done()) {
-      const double training_loss =
-          mean_over(training_, [&](const Batch& batch) { return optimizer.step(batch, rules.rate()); });
-      const double validation_loss =
-          mean_over(validation_, [&](const Batch& batch) { return optimizer.squared_error(batch); });
+      const double training_loss = mean_over(
+          training_, [&](const Batch& batch) { return optimizer.step(batch, rules.rate()); });
+      const double validation_loss = mean_over(
+          validation_, [&](const Batch& batch) { return optimizer.squared_error(batch); });
       student.history.push_back({training_loss, validation_loss, rules.rate()});
       if (rules.record(validation_loss)) best = optimizer.network().parameters();
     }

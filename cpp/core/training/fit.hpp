@@ -58,7 +58,8 @@ std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
 
 Fit fit_student(Rows data, const FitSettings& settings, Key key, const StopToken& stop);
 
-// Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's loss.
+// Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's
+// loss.
 double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,
                   double rate, Index steps, const StopToken& stop);
 

@@ -214,7 +214,8 @@ class AdamNetwork(Learner):
     def _with_width_for(self, trials: Trials, samples: int) -> AdamNetwork:
         if self.width != "best":
             return self
-        params = self.get_params() | {"width": "tune"}
+        params = self.get_params()
+        params["width"] = "tune"
         params["rng"] = None if self.rng is None else _seeds.to_seed(self.rng)
         widths = _pilot_widths(trials.process, tuple(params.items()), trials.seed, samples)
         if not widths:

@@ -48,7 +48,7 @@ def score(learner: Any, trials: Trials) -> Scores:
     """Fit and score a prepared learner. Every error is finite."""
     scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
     if scores is None:
-        rows = []
+        rows: list[dict[str, float]] = []
         for trial, samples in trials.fits:
             trials.report(len(rows))
             try:
@@ -127,7 +127,8 @@ def _gaussian_error(
     predict = getattr(fitted, "predict", fitted)
     if not callable(predict):
         raise TypeError(
-            f"learner must give a function of x or an object with predict, got {_checks.show(fitted)}"
+            "learner must give a function of x or an object with predict, "
+            f"got {_checks.show(fitted)}"
         )
     std: Any = noise_std
     if metric == "final" and _gives_std(fitted):

@@ -61,6 +61,6 @@ class Batch:
         import pandas as pd
 
         teacher, sample = np.indices(self.y.shape).reshape(2, -1)
-        columns = {"teacher": teacher + self.first_teacher, "sample": sample}
+        columns: dict[str, Any] = {"teacher": teacher + self.first_teacher, "sample": sample}
         columns |= {f"x{k}": self.x[..., k].ravel() for k in range(self.x.shape[-1])}
         return pd.DataFrame(columns | {"y": self.y.ravel(), "mean": self.mean.ravel()})

@@ -35,10 +35,10 @@ def resampled_means(errors: Floats, key: int) -> Floats:
     trials = len(errors)
     if trials < _NORMAL_FROM_TRIALS:
         counts = generator.multinomial(trials, np.full(trials, 1 / trials), size=RESAMPLES)
-        return np.einsum("rt,ts->rs", counts / trials, errors)
+        return np.asarray(np.einsum("rt,ts->rs", counts / trials, errors))
     # With this many trials the bootstrap law is normal, and drawing it directly is far cheaper.
     mean = errors.mean(axis=0)
-    root = np.linalg.qr(errors - mean, mode="r") / trials
+    root = np.asarray(np.linalg.qr(errors - mean, mode="r")) / trials
     return np.asarray(mean + generator.standard_normal((RESAMPLES, len(root))) @ root)
 
 

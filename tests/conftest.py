@@ -1,0 +1,37 @@
+import matplotlib
+import pytest
+from hypothesis import settings
+
+from infocurves import _core
+
+matplotlib.use("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=_core.supported_instruction_sets(), scope="module")
+def every_isa(request):
+    before = _core.instruction_set()
+    _core.select_instruction_set(request.param)
+    yield request.param
+    _core.select_instruction_set(before)
+
+
+@pytest.fixture
+def ax():
+    from matplotlib.figure import Figure
+
+    return Figure().subplots()
+
+
+@pytest.fixture
+def cli(capsys):
+    """cli("info") runs a command and returns its exit status, stdout and stderr."""
+    from infocurves.cli import main
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as stop:
+            main([*line.split(), *map(str, more)])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -30,7 +30,7 @@ def test_the_first_crossing_counts_and_a_later_rise_is_flagged():
 
 
 def test_crossings_outside_the_curve_are_not_invented():
-    curve = made_up([[4, 2], [4.1, 2.1]], [8, 16])
+    curve = made_up([[4, 2], [4.1, 2.1]] * 8, [8, 16])
     early, late = curve.sample_complexity(5), curve.sample_complexity(1)
     assert (early.samples, early.starts_below, early.interval) == (8, True, (1, 8))
     assert (late.samples, late.reached, late.interval) == (math.inf, False, (16, math.inf))
@@ -48,9 +48,9 @@ def test_the_interval_covers_the_truth_as_often_as_it_says(trials):
 
 
 def test_the_search_agrees_with_a_curve_on_its_ladder():
-    found = ic.sample_complexity(PROCESS, ic.learners.AdamNetwork(), 0.5, trials=8, rng=0)
+    found = ic.sample_complexity(PROCESS, ic.learners.AdamNetwork(), 0.5, trials=16, rng=0)
     curve = ic.learning_curve(
-        PROCESS, ic.learners.AdamNetwork(), found.curve.samples, trials=8, rng=0
+        PROCESS, ic.learners.AdamNetwork(), found.curve.samples, trials=16, rng=0
     )
     np.testing.assert_array_equal(curve.errors, found.curve.errors)
     assert found.interval[0] < found.samples < found.interval[1] < math.inf

@@ -1,9 +1,12 @@
 import pickle
 import threading
+from typing import NamedTuple
 
 import numpy as np
 import pytest
-from sklearn.linear_model import BayesianRidge, LinearRegression
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import BayesianRidge, LinearRegression, RidgeCV
+from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
@@ -34,7 +37,8 @@ def test_more_trials_and_sizes_keep_the_prefix(width):
 
 def test_the_native_trial_equals_fit_and_predict():
     class ThroughPython(AdamNetwork):
-        pass
+        def __init__(self, **options):
+            super().__init__(**options)
 
     native, python = curve(AdamNetwork(), [9, 1100]), curve(ThroughPython(), [9, 1100])
     np.testing.assert_allclose(python.errors, native.errors, rtol=1e-12)
@@ -128,3 +132,42 @@ def test_progress_goes_to_a_function_or_a_bar(capsys):
     assert capsys.readouterr().err == ""
     curve(AdamNetwork(), progress=True)
     assert "8/8" in capsys.readouterr().err
+
+
+def test_estimators_inside_others_are_seeded_and_see_the_process():
+    ridge = RidgeCV(np.logspace(-2, 2, 30), cv=KFold(3, shuffle=True))
+    for learner in (ridge, AdamNetwork(width=4, rng=np.random.default_rng(0))):
+        np.testing.assert_array_equal(curve(learner, 9).errors, curve(learner, 9).errors)
+    np.testing.assert_allclose(
+        curve(make_pipeline(AdamNetwork(width="4N"))).errors, curve(AdamNetwork(width=12)).errors
+    )
+
+
+def test_a_wrapper_that_hides_the_spread_warns():
+    with pytest.warns(UserWarning, match="scored as a point"):
+        curve(TransformedTargetRegressor(BayesianRidge()), metric="final")
+
+
+def test_an_immutable_model_is_scored_as_fitted():
+    class Constant(NamedTuple):
+        level: float = 0
+
+        def fit(self, x, y):
+            return Constant(y.mean())
+
+        def predict(self, x):
+            return np.full(len(x), self.level)
+
+    expected = curve(lambda x, y: Constant(y.mean()))
+    np.testing.assert_array_equal(curve(Constant()).errors, expected.errors)
+
+
+def test_a_pytorch_module_is_a_predictor():
+    torch = pytest.importorskip("torch")
+
+    def learner(x, y):
+        fit, module = LinearRegression().fit(x, y), torch.nn.Linear(3, 1)
+        module.weight.data[0], module.bias.data[0] = torch.tensor(fit.coef_), float(fit.intercept_)
+        return module
+
+    np.testing.assert_allclose(curve(learner).errors, curve(LinearRegression()).errors, rtol=1e-4)

@@ -63,16 +63,21 @@ def sample_complexity(
     seed = _seeds.to_seed(rng)
     curve = None
     for size in ladder(first, last):
-        rung = learning_curve(
-            process,
-            learner,
-            size,
-            trials=trials,
-            metric=metric,
-            rng=seed,
-            threads=threads,
-            progress=progress,
-        )
+        try:
+            rung = learning_curve(
+                process,
+                learner,
+                size,
+                trials=trials,
+                metric=metric,
+                rng=seed,
+                threads=threads,
+                progress=progress,
+            )
+        except Exception as error:
+            if hasattr(error, "__notes__"):  # it came from the learner
+                error.add_note("if the learner needs more samples than that, raise min_samples")
+            raise
         curve = rung if curve is None else curve._followed_by(rung)
         result = curve.sample_complexity(epsilon, confidence=confidence)
         if is_settled(result):

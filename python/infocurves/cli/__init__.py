@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Any, NoReturn
 
 import typer
 
+from infocurves._checks import DivergedError
 from infocurves.cli import curve, demo, info
 
 app = typer.Typer(
@@ -32,8 +34,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             status = app(arguments, prog_name="infocurves", standalone_mode=False)
     except typer.TyperException as error:
         _fail(error.format_message(), 2)
-    except (ValueError, TypeError, MemoryError, FloatingPointError, OSError) as error:
-        _fail(" ".join([str(error) or type(error).__name__, *getattr(error, "__notes__", [])]), 1)
+    except Exception as error:
+        if os.environ.get("INFOCURVES_TRACEBACK"):
+            raise
+        explains_itself = isinstance(error, ValueError | TypeError | OSError | DivergedError)
+        message = str(error) if explains_itself else f"{type(error).__name__}: {error}"
+        _fail("; ".join([message, *getattr(error, "__notes__", [])]), 1)
     sys.exit(status or 0)
 
 

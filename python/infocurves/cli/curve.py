@@ -28,6 +28,7 @@ def curve(
     ] = None,
     trials: Annotated[int, typer.Option(help="Independent teachers.")] = 32,
     metric: Annotated[str | None, typer.Option(help="plugin or final.")] = None,
+    min_samples: Annotated[int, typer.Option(help="Where the search for --epsilon starts.")] = 2,
     max_samples: Annotated[
         int, typer.Option(help="Where the search for --epsilon gives up.")
     ] = DEFAULT_MAX_SAMPLES,
@@ -55,6 +56,7 @@ def curve(
             min(targets),
             trials=trials,
             metric=metric,
+            min_samples=min_samples,
             max_samples=max_samples,
             rng=seed,
             threads=threads,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import dataclasses
 import inspect
 import re
-import tomllib
 import typing
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any
@@ -39,7 +39,7 @@ def numbers(option: str, texts: Iterable[str] | None) -> list[Any]:
 
 
 def assignments(option: str, texts: Iterable[str] | None) -> dict[str, Any]:
-    """NAME=VALUE pairs. A value is read as in TOML, or else as a word."""
+    """NAME=VALUE pairs. A value is a Python literal, or else as a word."""
     values = {}
     for text in texts or ():
         name, equals, value = (part.strip() for part in text.partition("="))
@@ -47,8 +47,8 @@ def assignments(option: str, texts: Iterable[str] | None) -> dict[str, Any]:
             raise ValueError(f"{option} takes NAME=VALUE, got {text!r}")
         words = {"none": None, "true": True, "false": False}
         try:
-            parsed = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
+            parsed = ast.literal_eval(value)
+        except (ValueError, SyntaxError):
             parsed = words.get(value.lower(), value)
         values[name.replace("-", "_")] = parsed
     return values

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 import statistics
@@ -190,7 +191,7 @@ class AdamNetwork(Learner):
             width=settings[largest].most_width,
             process=process,
         )
-        own_seed = None if self.rng is None else _seeds.to_seed(self.rng)
+        own_seed = self._own_seed()
         plans = [
             _core.TrialPlan(
                 trial,
@@ -211,12 +212,16 @@ class AdamNetwork(Learner):
             "fit.queries": outcomes["queries"],
         }
 
+    def _own_seed(self) -> int | None:
+        """What a fresh clone would draw. A generator is left as it was."""
+        return None if self.rng is None else _seeds.to_seed(copy.deepcopy(self.rng))
+
     def _with_width_for(self, trials: Trials, samples: int) -> AdamNetwork:
         if self.width != "best":
             return self
         params = self.get_params()
         params["width"] = "tune"
-        params["rng"] = None if self.rng is None else _seeds.to_seed(self.rng)
+        params["rng"] = self._own_seed()
         widths = _pilot_widths(trials.process, tuple(params.items()), trials.seed, samples)
         if not widths:
             # A fixed set of trials, so that asking for more leaves the earlier ones as they were.

@@ -26,7 +26,7 @@ class Learner:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's arguments, by name."""
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
         """Change constructor arguments. If one is refused, none is changed."""
@@ -46,11 +46,11 @@ class Learner:
         return float(1 - np.mean((targets - predictions) ** 2) / variance)
 
     def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
+        defaults = self._defaults()
         changed = [
             f"{name}={_checks.show(value)}"
             for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name].default)
+            if repr(value) != repr(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -58,6 +58,17 @@ class Learner:
         from sklearn.utils import RegressorTags, Tags, TargetTags
 
         return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        """The constructor's arguments. A subclass's **kwargs stand for those of its base."""
+        defaults: dict[str, Any] = {}
+        for owner in cls.__mro__[:-1]:
+            parameters = inspect.signature(owner).parameters.values()
+            defaults = {p.name: p.default for p in parameters if p.kind != p.VAR_KEYWORD} | defaults
+            if all(p.kind != p.VAR_KEYWORD for p in parameters):
+                break
+        return defaults
 
     def _replace(self, **params: Any) -> Self:
         return type(self)(**self.get_params() | params)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-import inspect
 import math
 import time
 from typing import Any
@@ -12,12 +10,12 @@ import numpy as np
 
 from infocurves import _checks
 from infocurves._checks import AnyFloats, DivergedError
+from infocurves.learners import foreign
 from infocurves.learners.base import Learner
 from infocurves.learners.trials import Scores, Trials, test_points
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
 
-_SEED_NAMES = ("rng", "random_state")
 _DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
 
 
@@ -30,7 +28,7 @@ def prepare(process: Process, learner: Any) -> Any:
             "learner must have fit and predict, or be a function (x, y) -> predictor, "
             f"got {_checks.show(learner)}"
         )
-    return learner.for_process(process) if hasattr(learner, "for_process") else learner
+    return foreign.for_process(learner, process)
 
 
 def least_samples(learner: Any) -> int:
@@ -73,11 +71,7 @@ def _score_in_python(learner: Any, trials: Trials, trial: int, samples: int) -> 
     process = trials.process
     assert isinstance(process, IidProcess)
     batch = process._sample(trials.seed, trial, 1, samples, 1, False)
-    if hasattr(learner, "fit"):
-        fitted = _seeded_clone(learner, trials.learner_seed(trial))
-        fitted.fit(batch.x[0], batch.y[0])
-    else:
-        fitted = learner(batch.x[0], batch.y[0])
+    fitted = foreign.fit_clone(learner, batch.x[0], batch.y[0], trials.learner_seed(trial))
     count = test_points(samples)
     total = sum(
         _gaussian_error(fitted, x, mean, process.noise_std, trials.metric)
@@ -90,54 +84,18 @@ def _score_in_python(learner: Any, trials: Trials, trial: int, samples: int) -> 
     return row
 
 
-def _seeded_clone(learner: Any, seed: int) -> Any:
-    if hasattr(learner, "__sklearn_clone__"):
-        clone = learner.__sklearn_clone__()
-    else:
-        clone = copy.deepcopy(learner)
-    if hasattr(clone, "get_params") and hasattr(clone, "set_params"):
-        # A pipeline lists the parameters of its steps as "step__name".
-        unseeded = [
-            name
-            for name, value in clone.get_params().items()
-            if value is None and name.rpartition("__")[2] in _SEED_NAMES
-        ]
-        clone.set_params(**dict.fromkeys(unseeded, seed))
-    else:
-        for name in _SEED_NAMES:
-            if getattr(clone, name, False) is None:
-                setattr(clone, name, seed)
-    return clone
-
-
-def _gives_std(fitted: Any) -> bool:
-    if isinstance(steps := getattr(fitted, "steps", None), list):  # a pipeline passes it on
-        return _gives_std(steps[-1][1])
-    predict = getattr(fitted, "predict", fitted)
-    try:
-        return "return_std" in inspect.signature(predict).parameters
-    except ValueError:  # a built-in function
-        return False
-
-
 def _gaussian_error(
     fitted: Any, x: AnyFloats, mean: AnyFloats, noise_std: float, metric: str
 ) -> float:
     """The sum over x of KL(N(mean, σ²) ‖ prediction), where a point predicts N(point, σ²)."""
-    predict = getattr(fitted, "predict", fitted)
-    if not callable(predict):
-        raise TypeError(
-            "learner must give a function of x or an object with predict, "
-            f"got {_checks.show(fitted)}"
-        )
     std: Any = noise_std
-    if metric == "final" and _gives_std(fitted):
-        prediction, std = predict(x, return_std=True)
+    if metric == "final" and (both := foreign.predict_with_std(fitted, x)) is not None:
+        prediction, std = both
         std = _checks.column("the learner's predicted std", std, len(x))
         if std.min() <= 0:
             raise ValueError(f"the learner's predicted std must be positive, got {std.min()}")
     else:
-        prediction = predict(x)
+        prediction = foreign.predict(fitted, x)
     distance = _checks.column("the learner's prediction", prediction, len(x)) - mean
     with np.errstate(over="ignore"):  # the caller reports an infinite error
         log_ratio = 2 * (math.log(noise_std) - np.log(std)) if np.ndim(std) else 0.0

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 
 from infocurves._checks import Floats, Ints
 
 RESAMPLES = 2000
+# With this many trials the bootstrap law is normal, and using that directly is far cheaper.
 _NORMAL_FROM_TRIALS = 2048
 
 
@@ -24,26 +28,44 @@ def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         fraction = np.log(high / epsilon) / np.log(high / low)
     # An error of 0 has no logarithm: all that is known is that the later rung reaches the target.
-    fraction = np.where((after > 0) & (low > 0), fraction, 1.0)
+    fraction = np.where((after > 0) & (low > 0) & np.isfinite(high), fraction, 1.0)
     crossing = samples[after] * (samples[before] / samples[after]) ** (1 - fraction)
     return np.where(below.any(axis=1), crossing, np.inf)
 
 
+def _weights(trials: int, key: int) -> Floats:
+    """(RESAMPLES, trials): each trial's share of each resample. A trial is kept whole."""
+    shares = np.full(trials, 1 / trials)
+    return np.asarray(np.random.default_rng(key).multinomial(trials, shares, RESAMPLES) / trials)
+
+
 def resampled_means(errors: Floats, key: int) -> Floats:
-    """(RESAMPLES, sizes) bootstrap means of errors (trials, sizes), keeping each trial whole."""
-    generator = np.random.default_rng(key)
+    """(RESAMPLES, sizes) bootstrap means of errors (trials, sizes)."""
     trials = len(errors)
     if trials < _NORMAL_FROM_TRIALS:
-        counts = generator.multinomial(trials, np.full(trials, 1 / trials), size=RESAMPLES)
-        return np.asarray(np.einsum("rt,ts->rs", counts / trials, errors))
-    # With this many trials the bootstrap law is normal, and drawing it directly is far cheaper.
+        return np.asarray(np.einsum("rt,ts->rs", _weights(trials, key), errors))
     mean = errors.mean(axis=0)
     root = np.asarray(np.linalg.qr(errors - mean, mode="r")) / trials
-    return np.asarray(mean + generator.standard_normal((RESAMPLES, len(root))) @ root)
+    normals = np.random.default_rng(key).standard_normal((RESAMPLES, len(root)))
+    return np.asarray(mean + normals @ root)
 
 
-def percentile_interval(draws: Floats, confidence: float) -> tuple[float, float]:
-    """Order statistics rather than interpolation, because draws may be infinite."""
+def confidence_band(errors: Floats, confidence: float, key: int) -> Floats:
+    """(2, sizes) confidence limits for the mean of errors (trials, sizes).
+
+    A studentised bootstrap. Errors are skewed, so a few trials usually miss the rare large ones and
+    understate both the mean and its spread; percentile intervals would then be too low.
+    """
+    trials = len(errors)
+    if trials < 2:
+        return np.array([[0.0], [np.inf]]).repeat(errors.shape[1], axis=1)
+    mean = errors.mean(axis=0)
+    stderr = errors.std(axis=0, ddof=1) / math.sqrt(trials)
+    if trials >= _NORMAL_FROM_TRIALS:
+        reach = NormalDist().inv_cdf((1 + confidence) / 2)
+        return np.array([mean - reach * stderr, mean + reach * stderr])
+    units = (errors - mean) / np.where(stderr > 0, stderr, 1)
+    shift, square = np.einsum("rt,kts->krs", _weights(trials, key), np.array([units, units**2]))
+    pivots = shift / np.sqrt(np.maximum(square - shift**2, 1e-24) / (trials - 1))
     tail = (1 - confidence) / 2
-    low = np.quantile(draws, tail, method="lower")
-    return float(low), float(np.quantile(draws, 1 - tail, method="higher"))
+    return np.asarray(mean - np.quantile(pivots, [1 - tail, tail], axis=0) * stderr)

@@ -69,9 +69,14 @@ class Curve(Result):
         mean = self.mean[order]
         below = mean <= epsilon
         first = int(below.argmax())
-        interval = (1.0, math.inf)
-        if self.trials > 1:
-            interval = self._crossing_interval(epsilon, confidence)
+        band = self._band(confidence)[:, order]
+        low, high = crossing.first_crossing(samples, band, epsilon).tolist()
+        # The curve cannot tell how far below its first size, or above its last, a crossing lies.
+        if low <= samples[0]:
+            low = 1.0
+        elif band[0, np.searchsorted(samples, min(low, samples[-1]))] <= 0:
+            low = float(samples[samples < low][-1])
+        interval = (min(low, float(samples[-1])), high)
         return SampleComplexity(
             epsilon=epsilon,
             samples=float(crossing.first_crossing(samples, mean[None], epsilon)[0]),
@@ -83,17 +88,12 @@ class Curve(Result):
             curve=self,
         )
 
-    def _resampled_crossings(self, errors: Floats, epsilon: float) -> Floats:
-        samples, order = np.unique(self.samples, return_index=True)
-        key = _seeds.stream_key(self.seed, "bootstrap", repr(self.process))
-        means = crossing.resampled_means(errors[:, order], key)
-        return crossing.first_crossing(samples, means, epsilon)
+    def _bootstrap_key(self) -> int:
+        return _seeds.stream_key(self.seed, "bootstrap", repr(self.process))
 
-    def _crossing_interval(self, epsilon: float, confidence: float) -> tuple[float, float]:
-        draws = self._resampled_crossings(self.errors, epsilon)
-        low, high = crossing.percentile_interval(draws, confidence)
-        # The curve cannot tell how far below its first size, or above its last, a crossing lies.
-        return (1.0 if low <= self.samples.min() else min(low, float(self.samples.max()))), high
+    def _band(self, confidence: float) -> Floats:
+        """(2, sizes) confidence limits for the true curve."""
+        return crossing.confidence_band(self.errors, confidence, self._bootstrap_key())
 
     def _followed_by(self, other: Self) -> Self:
         """This curve and another, of the same trials, side by side."""
@@ -136,8 +136,8 @@ class SampleComplexity(Result):
         epsilon: The target ε, in nats.
         samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
         rung: The first measured size that reaches the target, or inf.
-        interval: A bootstrap interval for `samples`, from resampling whole trials. An end that
-            lies outside the measured sizes is 1 or inf.
+        interval: Where the ends of a bootstrap band around the curve reach ε. An end that lies
+            outside the measured sizes is 1 or inf.
         confidence: The interval's level.
         starts_below: The smallest size already reaches the target, so T_ε may be smaller.
         rises_again: The mean is above ε again at some later size.

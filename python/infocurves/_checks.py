@@ -57,6 +57,11 @@ def integer(name: str, value: Any, least: int = 1, most: int = MOST_SAMPLES) -> 
     return int(value)
 
 
+def units(name: str, value: Any, least: int = 1) -> int:
+    """A dimension or a width."""
+    return integer(name, value, least, MOST_UNITS)
+
+
 def positive(name: str, value: Any, least: float = 1e-300, most: float = 1e300) -> float:
     if not _is_real(value):
         raise TypeError(f"{name} must be a number, got {show(value)}")

@@ -68,36 +68,49 @@ def for_each_process(name: str, command: Callable[..., None], example: str) -> t
     return group
 
 
+def _parameters(process_type: type[Process]) -> list[inspect.Parameter]:
+    """An option for each field. A field that is itself a process gives its own fields."""
+    types = typing.get_type_hints(process_type)
+    helps = dict(re.findall(r"^    (\w+): (.*)$", inspect.getdoc(process_type) or "", re.MULTILINE))
+    parameters = []
+    for name, parameter in inspect.signature(process_type).parameters.items():
+        if dataclasses.is_dataclass(types[name]):
+            parameters += _parameters(typing.cast(type[Process], types[name]))
+        else:
+            option = Annotated[types[name], typer.Option(help=helps.get(name))]  # type: ignore[valid-type]
+            parameters.append(parameter.replace(annotation=option))
+    return parameters
+
+
+def _build(process_type: Any, values: dict[str, Any]) -> Any:
+    """Make a process, taking its options out of `values`."""
+    types = typing.get_type_hints(process_type)
+    return process_type(
+        **{
+            name: _build(types[name], values)
+            if dataclasses.is_dataclass(types[name])
+            else values.pop(name)
+            for name in inspect.signature(process_type).parameters
+        }
+    )
+
+
 def _example(name: str, process_type: type[Process], options: str) -> str:
     required = [
-        f"--{field.name.replace('_', '-')} {_EXAMPLE_VALUES.get(field.name, 4)}"
-        for field in dataclasses.fields(process_type)
-        if field.default is dataclasses.MISSING
+        f"--{parameter.name.replace('_', '-')} {_EXAMPLE_VALUES.get(parameter.name, 4)}"
+        for parameter in _parameters(process_type)
+        if parameter.default is parameter.empty
     ]
     return f"\b\nExample:\n  infocurves {name} {process_type.kind} {' '.join(required)} {options}"
 
 
 def _subcommand(process_type: type[Process], command: Callable[..., None]) -> Callable[..., None]:
-    fields = dataclasses.fields(process_type)
-    types = typing.get_type_hints(process_type)
-    helps = dict(re.findall(r"^    (\w+): (.*)$", inspect.getdoc(process_type) or "", re.MULTILINE))
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [
-        inspect.Parameter(
-            field.name,
-            keyword,
-            default=inspect.Parameter.empty
-            if field.default is dataclasses.MISSING
-            else field.default,
-            annotation=Annotated[types[field.name], typer.Option(help=helps.get(field.name))],
-        )
-        for field in fields
-    ]
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    parameters += [parameter.replace(kind=keyword) for parameter in own]
+    parameters = _parameters(process_type) + [p.replace(kind=p.KEYWORD_ONLY) for p in own]
 
     def run(**values: Any) -> None:
-        command(process_type(**{field.name: values.pop(field.name) for field in fields}), **values)
+        process = _build(process_type, values)
+        command(process, **values)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -2,12 +2,45 @@
 
 from infocurves.processes.base import Process
 from infocurves.processes.batch import Batch
+from infocurves.processes.binary_ar import BinaryAR
 from infocurves.processes.dirichlet_network import DirichletNetwork
+from infocurves.processes.dirichlet_process_network import DirichletProcessNetwork
+from infocurves.processes.linear import Linear, Scalar
+from infocurves.processes.linear_representation import LinearRepresentation
+from infocurves.processes.logistic import Logistic
 from infocurves.processes.relu_network import ReluNetwork
+from infocurves.processes.transformer import Transformer
+from infocurves.processes.transformer_mixture import TransformerMixture
 
 #: The processes that the command line knows, by the name it knows them by.
 KINDS: dict[str, type[Process]] = {
-    process.kind: process for process in (ReluNetwork, DirichletNetwork)
+    process.kind: process
+    for process in (
+        Scalar,
+        Linear,
+        Logistic,
+        ReluNetwork,
+        DirichletNetwork,
+        DirichletProcessNetwork,
+        BinaryAR,
+        Transformer,
+        LinearRepresentation,
+        TransformerMixture,
+    )
 }
 
-__all__ = ["KINDS", "Batch", "DirichletNetwork", "Process", "ReluNetwork"]
+__all__ = [
+    "KINDS",
+    "Batch",
+    "BinaryAR",
+    "DirichletNetwork",
+    "DirichletProcessNetwork",
+    "Linear",
+    "LinearRepresentation",
+    "Logistic",
+    "Process",
+    "ReluNetwork",
+    "Scalar",
+    "Transformer",
+    "TransformerMixture",
+]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import dataclasses
 from typing import Any, ClassVar
 
@@ -13,7 +12,7 @@ from infocurves.processes.batch import Batch
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Process(abc.ABC):
+class Process:
     """A prior over teachers, and the law of the data that a teacher generates."""
 
     #: The stable name: it keys the random streams, and names the process on the command line.
@@ -43,10 +42,10 @@ class Process(abc.ABC):
             progress,
         )
 
-    @abc.abstractmethod
     def _sample(
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
-    ) -> Batch: ...
+    ) -> Batch:
+        raise NotImplementedError(f"{type(self).__name__} has bounds, but no sampler")
 
     def _set(self, **checked: Any) -> None:
         """Store validated fields, so that 4 and 4.0 make one and the same process."""

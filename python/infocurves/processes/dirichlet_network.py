@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from infocurves import _checks, _core
-from infocurves.processes.network import NetworkProcess, checked_noise, checked_units
+from infocurves.processes.network import NetworkProcess, checked_noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,10 +34,10 @@ class DirichletNetwork(NetworkProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            dim=checked_units("dim", self.dim),
+            dim=_checks.units("dim", self.dim),
             concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e6),
             noise_std=checked_noise(self.noise_std),
-            width=None if self.width is None else checked_units("width", self.width),
+            width=None if self.width is None else _checks.units("width", self.width),
             blocks=_checks.integer("blocks", self.blocks, most=_checks.MOST_LAYERS // 2),
         )
 

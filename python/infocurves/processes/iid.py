@@ -19,7 +19,7 @@ _TEST_POINTS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
-class IidProcess(Process):
+class IidProcess(Process, abc.ABC):
     """x ~ N(0, I), and y depends on x and the teacher alone."""
 
     #: The type of x, y and mean.

@@ -32,7 +32,3 @@ class NetworkProcess(IidProcess):
 def checked_noise(noise_std: Any) -> float:
     # Smaller noise would drown in the rounding of float32 outputs.
     return _checks.positive("noise_std", noise_std, 1e-6, 1e6)
-
-
-def checked_units(name: str, value: Any) -> int:
-    return _checks.integer(name, value, most=_checks.MOST_UNITS)

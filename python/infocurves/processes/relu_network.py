@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from infocurves import _checks, _core
-from infocurves.processes.network import NetworkProcess, checked_noise, checked_units
+from infocurves.processes.network import NetworkProcess, checked_noise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,8 +30,8 @@ class ReluNetwork(NetworkProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            dim=checked_units("dim", self.dim),
-            width=checked_units("width", self.width),
+            dim=_checks.units("dim", self.dim),
+            width=_checks.units("width", self.width),
             noise_std=checked_noise(self.noise_std),
             hidden_layers=_checks.integer(
                 "hidden_layers", self.hidden_layers, most=_checks.MOST_LAYERS

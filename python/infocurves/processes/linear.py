@@ -1,0 +1,98 @@
+"""Linear regression with a Gaussian prior, and its one-number special case."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats
+from infocurves.processes.iid import IidProcess
+
+
+@dataclass(frozen=True, eq=False)
+class LinearTeacher:
+    """The function x ↦ weights·x."""
+
+    weights: Floats
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        """The outputs (samples,) at x (samples, dim)."""
+        outputs: Floats = _checks.inputs(x, len(self.weights)) @ self.weights
+        return outputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linear(IidProcess):
+    """y = θ·x + N(0, σ²), with θ ~ N(0, s·I).
+
+    Args:
+        dim: Input dimension d.
+        noise_std: Standard deviation σ of the output noise.
+        prior_variance: s. Left out, it is 1/d, so that θ·x has variance 1.
+    """
+
+    kind = "linear"
+
+    dim: int
+    noise_std: float
+    prior_variance: float | None = None
+
+    def __post_init__(self) -> None:
+        variance = self.prior_variance
+        self._set(
+            dim=_checks.units("dim", self.dim),
+            noise_std=_checked_noise(self.noise_std),
+            prior_variance=None
+            if variance is None
+            else _checks.positive("prior_variance", variance, 1e-50, 1e50),
+        )
+
+    @property
+    def weight_variance(self) -> float:
+        """s, with the default filled in."""
+        return self.prior_variance or 1 / self.dim
+
+    def _native(self) -> _core.IidProcess:
+        return _core.Linear(self.dim, self.noise_std, self.weight_variance)
+
+    def _teacher(self, parameters: Floats) -> LinearTeacher:
+        return LinearTeacher(parameters)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scalar(IidProcess):
+    """y = θ + N(0, σ²), with θ ~ N(0, 1). Learners see one input, which is always 1.
+
+    Args:
+        noise_std: Standard deviation σ of the output noise.
+    """
+
+    kind = "scalar"
+
+    noise_std: float
+
+    def __post_init__(self) -> None:
+        self._set(noise_std=_checked_noise(self.noise_std))
+
+    @property
+    def dim(self) -> int:
+        """1."""
+        return 1
+
+    @property
+    def weight_variance(self) -> float:
+        """1, the variance of θ."""
+        return 1.0
+
+    def _native(self) -> _core.IidProcess:
+        return _core.Scalar(self.noise_std)
+
+    def _teacher(self, parameters: Floats) -> LinearTeacher:
+        return LinearTeacher(parameters)
+
+
+def _checked_noise(noise_std: Any) -> float:
+    return _checks.positive("noise_std", noise_std, 1e-50, 1e50)

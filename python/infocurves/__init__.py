@@ -3,7 +3,7 @@
 A process generates data, a learner fits it, and a curve is error against sample size.
 """
 
-from infocurves import _isa, learners, processes, relu
+from infocurves import _isa, dirichlet, learners, processes, relu
 from infocurves._checks import DivergedError, TooLargeError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
@@ -19,6 +19,7 @@ __all__ = [
     "SampleComplexity",
     "TooLargeError",
     "__version__",
+    "dirichlet",
     "learners",
     "learning_curve",
     "plot",

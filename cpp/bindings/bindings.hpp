@@ -49,7 +49,9 @@ inline void run_tasks(Index count, int threads, const py::object& progress, cons
                [&](const Execution& execution) { parallel_for(count, execution, task); });
 }
 
+void bind_dirichlet(py::module_& module);
 void bind_kernels(py::module_& module);
+void bind_linear(py::module_& module);
 void bind_processes(py::module_& module);
 void bind_relu(py::module_& module);
 void bind_training(py::module_& module);

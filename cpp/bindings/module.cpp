@@ -2,8 +2,10 @@
 
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The native core of infocurves. Not a public interface.";
+  infocurves::bind_dirichlet(module);
   infocurves::bind_kernels(module);
   infocurves::bind_processes(module);
+  infocurves::bind_linear(module);
   infocurves::bind_relu(module);
   infocurves::bind_training(module);
 }

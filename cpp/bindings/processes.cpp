@@ -1,5 +1,7 @@
 #include "bindings/bindings.hpp"
+#include "core/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
+#include "core/processes/linear.hpp"
 #include "core/processes/relu_network.hpp"
 #include "core/sampling.hpp"
 
@@ -35,12 +37,19 @@ py::tuple sample_iid(const IidProcess& process, std::uint64_t key, Index first_t
 void bind_processes(py::module_& module) {
   using py::literals::operator""_a;
   module.attr("SAMPLES_PER_TASK") = kSamplesPerTask;
+  py::enum_<Metric>(module, "Metric")
+      .value("average", Metric::kAverage)
+      .value("final", Metric::kFinal)
+      .value("plugin", Metric::kPlugin);
   py::class_<Process>(module, "Process")
       .def_property_readonly("parameter_count", &Process::parameter_count)
       .def_property_readonly("latent_count", &Process::latent_count);
   py::class_<IidProcess, Process>(module, "IidProcess")
       .def("sample", &sample_iid, "key"_a, "first_teacher"_a, "teachers"_a, "first_sample"_a,
            "samples"_a, "test"_a, "single"_a, "threads"_a, "progress"_a);
+  py::class_<LinearProcess, IidProcess>(module, "Linear")
+      .def(py::init<Index, double, double>(), "dim"_a, "noise_std"_a, "variance"_a);
+  py::class_<ScalarProcess, LinearProcess>(module, "Scalar").def(py::init<double>(), "noise_std"_a);
   py::class_<ReluNetworkProcess, IidProcess>(module, "ReluNetwork")
       .def(py::init<LayerSizes, double, bool>(), "sizes"_a, "noise_std"_a, "bias"_a);
   py::class_<DirichletNetworkProcess, IidProcess>(module, "DirichletNetwork")

@@ -17,9 +17,11 @@ Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> p
 
 void Sampler::draw(Index chunk) {
   const Index dim = process_.dim();
-  kernels().normals(inputs_.bits, chunk * dim, dim, normals_.data());
-  for (Index panel = 0; panel < kChunkPanels; ++panel) {
-    std::copy_n(&normals_[panel * dim * kPanel], dim * kPanel, &x_[panel * (dim + 1) * kPanel]);
+  if (!process_.has_constant_input()) {
+    kernels().normals(inputs_.bits, chunk * dim, dim, normals_.data());
+    for (Index panel = 0; panel < kChunkPanels; ++panel) {
+      std::copy_n(&normals_[panel * dim * kPanel], dim * kPanel, &x_[panel * (dim + 1) * kPanel]);
+    }
   }
   teacher_->evaluate(x_.data(), mean_.data());
 }

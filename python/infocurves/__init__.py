@@ -3,27 +3,32 @@
 A process generates data, a learner fits it, and a curve is error against sample size.
 """
 
-from infocurves import _isa, dirichlet, learners, processes, relu
+from infocurves import _isa, dirichlet, learners, processes, proxies, relu
 from infocurves._checks import DivergedError, TooLargeError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
-from infocurves.curves import learning_curve
+from infocurves.curves import bayes_curve, learning_curve
+from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.plotting import plot
-from infocurves.results import Curve, SampleComplexity
+from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 _isa.apply_override()
 
 __all__ = [
+    "BayesCurve",
     "Curve",
     "DivergedError",
+    "LinearPosterior",
     "SampleComplexity",
     "TooLargeError",
     "__version__",
+    "bayes_curve",
     "dirichlet",
     "learners",
     "learning_curve",
     "plot",
     "processes",
+    "proxies",
     "relu",
     "sample_complexity",
 ]

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from infocurves import _checks, _seeds
@@ -11,8 +13,9 @@ from infocurves._progress import Progress
 from infocurves._seeds import Rng
 from infocurves.curves import learning_curve
 from infocurves.learners import scoring
-from infocurves.processes import Process
-from infocurves.results import SampleComplexity
+from infocurves.learners.bayes import Bayes
+from infocurves.processes.base import Process, require_process
+from infocurves.results import Curve, SampleComplexity
 
 DEFAULT_MAX_SAMPLES = 2**20
 _MOST_RUNGS_PAST_CROSSING = 2
@@ -41,10 +44,10 @@ def sample_complexity(
     learner: Any,
     epsilon: float,
     *,
-    trials: int = 32,
+    trials: int | None = None,
     metric: str | None = None,
-    min_samples: int = 2,
-    max_samples: int = DEFAULT_MAX_SAMPLES,
+    min_samples: int | None = None,
+    max_samples: int | None = None,
     confidence: float = 0.95,
     rng: Rng = None,
     threads: int | None = None,
@@ -52,34 +55,57 @@ def sample_complexity(
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
-    T doubles from `min_samples` until the target is reached. A target not reached by `max_samples`
-    gives `inf`, and the result keeps its curve. `confidence` is the level of the bootstrap
-    interval. The other arguments are those of `learning_curve`.
+    T doubles from `min_samples` (2) until the target is reached. A target not reached by
+    `max_samples` (2²⁰) gives `inf`, and the result keeps its curve. `confidence` is the level of
+    the bootstrap interval. The other arguments are those of `learning_curve`, with 32 trials.
+
+    `learner="bayes"` is the optimum. Where that is exact, T runs from 1 to 2⁵³ with the trials of
+    `bayes_curve`, and bisection then narrows the crossing to 1%.
     """
     epsilon = _checks.positive("epsilon", epsilon)
     confidence = _checks.confidence(confidence)
-    first = _checks.integer("min_samples", min_samples, scoring.least_samples(learner))
-    last = _checks.integer("max_samples", max_samples, first)
-    seed = _seeds.to_seed(rng)
+    prepared = scoring.prepare(require_process(process), learner)
+    exact = isinstance(prepared, Bayes) and prepared.is_exact(process)
+    first, last = (1, _checks.MOST_SAMPLES) if exact else (2, DEFAULT_MAX_SAMPLES)
+    if min_samples is not None:
+        first = _checks.integer("min_samples", min_samples, scoring.least_samples(prepared))
+    last = _checks.integer("max_samples", last if max_samples is None else max_samples, first)
+    measure = functools.partial(
+        learning_curve,
+        process,
+        learner,
+        trials=scoring.default_trials(prepared, process) if trials is None else trials,
+        metric=metric,
+        rng=_seeds.to_seed(rng),
+        threads=threads,
+        progress=progress,
+    )
     curve = None
     for size in ladder(first, last):
         try:
-            rung = learning_curve(
-                process,
-                learner,
-                size,
-                trials=trials,
-                metric=metric,
-                rng=seed,
-                threads=threads,
-                progress=progress,
-            )
+            curve = measure(size) if curve is None else curve._followed_by(measure(size))
         except Exception as error:
             if hasattr(error, "__notes__"):  # it came from the learner
                 error.add_note("if the learner needs more samples than that, raise min_samples")
             raise
-        curve = rung if curve is None else curve._followed_by(rung)
-        result = curve.sample_complexity(epsilon, confidence=confidence)
-        if is_settled(result):
+        if curve.mean.min() <= epsilon and is_settled(
+            curve.sample_complexity(epsilon, confidence=confidence)
+        ):
             break
-    return result
+    assert curve is not None
+    result = curve.sample_complexity(epsilon, confidence=confidence)
+    if not exact or not result.reached or result.starts_below:
+        return result
+    refined = _bisected(curve, epsilon, measure).sample_complexity(epsilon, confidence=confidence)
+    return dataclasses.replace(refined, rung=result.rung)
+
+
+def _bisected(curve: Curve, epsilon: float, measure: Callable[[int], Curve]) -> Curve:
+    """More sizes around the crossing: near T = d an exact curve falls too fast to interpolate."""
+    high = int(curve.samples[curve.mean <= epsilon].min())
+    low = int(curve.samples[curve.samples < high].max())
+    while high > max(low + 1, 1.01 * low):
+        middle = (low + high) // 2
+        curve = curve._followed_by(measure(middle))
+        low, high = (low, middle) if curve.mean[-1] <= epsilon else (middle, high)
+    return curve._sorted()

@@ -1,8 +1,8 @@
-"""Learning curves of real learners."""
+"""Error against sample size, for real learners and for the optimal one."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from infocurves import _checks, _seeds
 from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
 from infocurves.learners import scoring
-from infocurves.learners.trials import Trials
+from infocurves.learners.bayes import Bayes
+from infocurves.learners.trials import Trials, grid
 from infocurves.processes.base import Process, require_process
-from infocurves.results import Curve
+from infocurves.results import BayesCurve, Curve
 
 _BYTES_PER_FIT = 500
 
@@ -35,7 +36,8 @@ def learning_curve(
         learner: An object with `fit` and `predict`, or a function `(x, y) -> predictor`.
         samples: The sample sizes T.
         trials: Independent teachers. Trial i keeps its teacher and its first points at every size.
-        metric: "plugin", the default, or "final".
+        metric: "plugin", "final", or where the learner allows it "average". None is "plugin" for
+            regression, and "final" otherwise.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: For built-in learners. None is every CPU this process may use.
         progress: True, False, None (a bar in terminals and notebooks), or a function of
@@ -45,19 +47,19 @@ def learning_curve(
     prepared = scoring.prepare(process, learner)
     sizes = _checks.sample_sizes(samples, scoring.least_samples(prepared))
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
-    metric = _checks.choice("metric", "plugin" if metric is None else metric, ("plugin", "final"))
+    metric = process._metric(metric)
     _checks.memory(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
     seed = _seeds.to_seed(rng)
     label = scoring.label(learner)
 
     # The largest go first, so that no thread is left alone with a long fit at the end.
     distinct, column = np.unique(-sizes, return_inverse=True)
-    fits = [(trial, -size) for size in distinct.tolist() for trial in range(trials)]
+    fits = grid(trials, -distinct)
     with track(progress, len(fits), f"{label}, T ≤ {sizes.max()}") as report:
         work = Trials(process, fits, seed, metric, _checks.threads(threads), report)
         scores = scoring.score(prepared, work)
     tables = {name: flat.reshape(-1, trials)[column].T.copy() for name, flat in scores.items()}
-    return Curve(
+    return (BayesCurve if isinstance(prepared, Bayes) else Curve)(
         samples=sizes,
         errors=tables.pop("error"),
         metric=metric,
@@ -66,3 +68,38 @@ def learning_curve(
         process=process,
         details=tables,
     )
+
+
+def bayes_curve(
+    process: Process,
+    samples: Any,
+    *,
+    metric: str | None = None,
+    trials: int | None = None,
+    method: str = "auto",
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> BayesCurve:
+    """The error, in nats, of the Bayes-optimal learner at each sample size.
+
+    Args:
+        method: "exact" averages unbiased draws of a formula, for `Scalar` and `Linear`.
+        trials: The number of draws. None suits the process.
+
+    The other arguments are those of `learning_curve`.
+    """
+    bayes = Bayes(method=method)
+    if trials is None:
+        trials = scoring.default_trials(bayes, require_process(process))
+    curve = learning_curve(
+        process,
+        bayes,
+        samples,
+        trials=trials,
+        metric=metric,
+        rng=rng,
+        threads=threads,
+        progress=progress,
+    )
+    return cast(BayesCurve, curve)

@@ -4,13 +4,12 @@
 #include <Eigen/Core>
 #include <utility>
 
+#include "core/matrices.hpp"
 #include "core/network.hpp"
 #include "core/processes/process.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {
-
-using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 class NetworkTeacher final : public Teacher {
  public:

@@ -52,6 +52,7 @@ class IidProcess : public Process {
 
   [[nodiscard]] Index dim() const { return dim_; }
   [[nodiscard]] double noise_std() const { return noise_std_; }
+  [[nodiscard]] virtual bool has_constant_input() const { return false; }
   [[nodiscard]] virtual std::unique_ptr<Teacher> teacher(
       std::span<const double> parameters) const = 0;
 

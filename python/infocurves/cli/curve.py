@@ -1,18 +1,21 @@
 """`infocurves curve`."""
 
 import dataclasses
-from typing import Annotated
+import functools
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
 from infocurves import _checks, _core
 from infocurves._version import __version__
 from infocurves.cli import options, output
-from infocurves.complexity import DEFAULT_MAX_SAMPLES, sample_complexity
+from infocurves.complexity import sample_complexity
 from infocurves.curves import learning_curve
-from infocurves.learners import KINDS
+from infocurves.learners import KINDS, scoring
 from infocurves.learners.registry import make_learner
 from infocurves.processes import Process
+from infocurves.results import SampleComplexity
 
 
 def curve(
@@ -26,12 +29,12 @@ def curve(
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="An argument of the learner. May repeat."),
     ] = None,
-    trials: Annotated[int, typer.Option(help="Independent teachers.")] = 32,
-    metric: Annotated[str | None, typer.Option(help="plugin or final.")] = None,
-    min_samples: Annotated[int, typer.Option(help="Where the search for --epsilon starts.")] = 2,
-    max_samples: Annotated[
-        int, typer.Option(help="Where the search for --epsilon gives up.")
-    ] = DEFAULT_MAX_SAMPLES,
+    trials: Annotated[int | None, typer.Option(help="Independent teachers; usually 32.")] = None,
+    metric: Annotated[str | None, typer.Option(help="plugin, final or average.")] = None,
+    min_samples: Annotated[
+        int | None, typer.Option(help="Where the search for --epsilon starts.")
+    ] = None,
+    max_samples: Annotated[int | None, typer.Option(help="Where it gives up.")] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     as_json: options.Json = False,
@@ -45,23 +48,28 @@ def curve(
         raise ValueError("give --samples, --epsilon or both")
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
+    shared: dict[str, Any] = {
+        "trials": scoring.default_trials(student, process) if trials is None else trials,
+        "metric": metric,
+        "rng": seed,
+        "threads": threads,
+    }
     if sizes:
-        measured = learning_curve(
-            process, student, sizes, trials=trials, metric=metric, rng=seed, threads=threads
-        )
+        measured = learning_curve(process, student, sizes, **shared)
+        complexities = [measured.sample_complexity(target) for target in targets]
     else:
-        measured = sample_complexity(
+        search: Callable[[float], SampleComplexity] = functools.partial(
+            sample_complexity,
             process,
             student,
-            min(targets),
-            trials=trials,
-            metric=metric,
             min_samples=min_samples,
             max_samples=max_samples,
-            rng=seed,
-            threads=threads,
-        ).curve
-    complexities = [measured.sample_complexity(target) for target in targets]
+            **shared,
+        )
+        measured = search(min(targets)).curve
+        # An exact search is cheap, and refines the curve around its own target.
+        exact = getattr(measured, "method", None) == "exact"
+        complexities = [(search if exact else measured.sample_complexity)(e) for e in targets]
 
     if as_json:
         output.print_json(

@@ -2,8 +2,12 @@
 
 from infocurves.learners.adam import AdamNetwork
 from infocurves.learners.base import Learner
+from infocurves.learners.bayes import Bayes
+from infocurves.learners.bayes_linear import BayesLinear
 
 #: The learners that the command line knows, by the name it knows them by.
-KINDS: dict[str, type[Learner]] = {learner.kind: learner for learner in (AdamNetwork,)}
+KINDS: dict[str, type[Learner]] = {
+    learner.kind: learner for learner in (AdamNetwork, BayesLinear, Bayes)
+}
 
-__all__ = ["KINDS", "AdamNetwork", "Learner"]
+__all__ = ["KINDS", "AdamNetwork", "BayesLinear", "Learner"]

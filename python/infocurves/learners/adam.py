@@ -15,7 +15,7 @@ from infocurves import _checks, _core, _dense, _seeds
 from infocurves._checks import AnyFloats, DivergedError
 from infocurves._seeds import Rng
 from infocurves.learners.base import Learner
-from infocurves.learners.trials import Scores, Trials, test_points
+from infocurves.learners.trials import Scores, Trials, grid, test_points
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.network import NetworkProcess
@@ -176,12 +176,16 @@ class AdamNetwork(Learner):
 
     def _score_natively(self, trials: Trials) -> Scores | None:
         process = trials.process
-        if type(self) is not AdamNetwork or not isinstance(process, IidProcess):
+        if (
+            type(self) is not AdamNetwork
+            or not isinstance(process, IidProcess)
+            or trials.metric == "average"
+        ):
             return None
         self._validate()
         settings = {
             samples: self._with_width_for(trials, samples)._settings(process.dim, samples)
-            for samples in {samples for _, samples in trials.fits}
+            for samples in np.unique(trials.fits[:, 1]).tolist()
         }
         largest = max(settings)
         threads = _checks.threads_within_memory(
@@ -200,7 +204,7 @@ class AdamNetwork(Learner):
                 trials.learner_seed(trial) if own_seed is None else own_seed,
                 settings[samples],
             )
-            for trial, samples in trials.fits
+            for trial, samples in trials.fits.tolist()
         ]
         outcomes = _core.run_trials(
             process._native(), process._key(trials.seed), plans, threads, trials.report
@@ -225,7 +229,7 @@ class AdamNetwork(Learner):
         widths = _pilot_widths(trials.process, tuple(params.items()), trials.seed, samples)
         if not widths:
             # A fixed set of trials, so that asking for more leaves the earlier ones as they were.
-            fits = [(trial, samples) for trial in range(_PILOT_TRIALS)]
+            fits = grid(_PILOT_TRIALS, samples)
             pilot = Trials(
                 trials.process,
                 fits,

@@ -12,6 +12,7 @@ from infocurves import _checks
 from infocurves._checks import AnyFloats, DivergedError
 from infocurves.learners import foreign
 from infocurves.learners.base import Learner
+from infocurves.learners.bayes import Bayes
 from infocurves.learners.trials import Scores, Trials, test_points
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
@@ -21,14 +22,23 @@ _DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
 
 def prepare(process: Process, learner: Any) -> Any:
     """Check the learner, and let it see the process if it asks to."""
+    if isinstance(learner, str) and learner == Bayes.kind:
+        learner = Bayes()
+    if isinstance(learner, Bayes):
+        return learner
     if isinstance(learner, type):
         raise TypeError(f"learner must be an instance: write {learner.__name__}(...)")
     if not (hasattr(learner, "fit") or callable(learner)):
         raise TypeError(
-            "learner must have fit and predict, or be a function (x, y) -> predictor, "
+            'learner must have fit and predict, or be a function (x, y) -> predictor or "bayes", '
             f"got {_checks.show(learner)}"
         )
     return foreign.for_process(learner, process)
+
+
+def default_trials(learner: Any, process: Process) -> int:
+    exact = isinstance(learner, Bayes) and learner.is_exact(process)
+    return (process._exact_trials() if exact else None) or 32
 
 
 def least_samples(learner: Any) -> int:
@@ -37,6 +47,8 @@ def least_samples(learner: Any) -> int:
 
 def label(learner: Any) -> str:
     """A short name for legends and tables."""
+    if isinstance(learner, Bayes | str):
+        return "Bayes optimum"
     if hasattr(learner, "get_params") and len(text := " ".join(repr(learner).split())) <= 80:
         return text.removesuffix("()")
     return str(getattr(learner, "__name__", type(learner).__name__))
@@ -44,10 +56,16 @@ def label(learner: Any) -> str:
 
 def score(learner: Any, trials: Trials) -> Scores:
     """Fit and score a prepared learner. Every error is finite."""
+    start = time.perf_counter()
     scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
     if scores is None:
+        if trials.metric == "average":
+            raise ValueError(
+                'metric="average" scores a prediction after every sample, which only "bayes" and '
+                'BayesLinear on linear data give: use "plugin" or "final"'
+            )
         rows: list[dict[str, float]] = []
-        for trial, samples in trials.fits:
+        for trial, samples in trials.fits.tolist():
             trials.report(len(rows))
             try:
                 rows.append(_score_in_python(learner, trials, trial, samples))
@@ -57,6 +75,10 @@ def score(learner: Any, trials: Trials) -> Scores:
         trials.report(len(rows))
         shared = [name for name in rows[0] if all(name in row for row in rows)]
         scores = {name: np.array([row[name] for row in rows]) for name in shared}
+    if "seconds" not in scores:
+        scores["seconds"] = np.full(
+            len(trials.fits), (time.perf_counter() - start) / len(trials.fits)
+        )
     if not (finite := np.isfinite(scores["error"])).all():
         trial, samples = trials.fits[int(finite.argmin())]
         raise DivergedError(
@@ -69,7 +91,8 @@ def score(learner: Any, trials: Trials) -> Scores:
 def _score_in_python(learner: Any, trials: Trials, trial: int, samples: int) -> dict[str, float]:
     start = time.perf_counter()
     process = trials.process
-    assert isinstance(process, IidProcess)
+    if not isinstance(process, IidProcess):
+        raise ValueError(f"process must have inputs and outputs to fit a learner to, got {process}")
     batch = process._sample(trials.seed, trial, 1, samples, 1, False)
     fitted = foreign.fit_clone(learner, batch.x[0], batch.y[0], trials.learner_seed(trial))
     count = test_points(samples)

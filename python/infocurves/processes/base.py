@@ -6,7 +6,8 @@ import dataclasses
 from typing import Any, ClassVar
 
 from infocurves import _checks, _seeds
-from infocurves._progress import Progress
+from infocurves._checks import Floats, Ints
+from infocurves._progress import Progress, Report
 from infocurves._seeds import Rng
 from infocurves.processes.batch import Batch
 
@@ -46,6 +47,22 @@ class Process:
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
         raise NotImplementedError(f"{type(self).__name__} has bounds, but no sampler")
+
+    def _metric(self, metric: str | None) -> str:
+        """Check a metric. Only regression has "plugin", and there it is the default."""
+        regression = getattr(self, "noise_std", None) is not None
+        metrics = ("plugin", "final", "average") if regression else ("final", "average")
+        return _checks.choice("metric", metrics[0] if metric is None else metric, metrics)
+
+    def _exact_trials(self) -> int | None:
+        """The default number of draws for an exact Bayes curve, or None if there is no formula."""
+        return None
+
+    def _exact_errors(
+        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
+    ) -> Floats:
+        """An unbiased draw of the Bayes error for each (trial, samples) row of `fits`."""
+        raise NotImplementedError
 
     def _set(self, **checked: Any) -> None:
         """Store validated fields, so that 4 and 4.0 make one and the same process."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _checks, _core
-from infocurves._checks import Floats
+from infocurves._checks import Floats, Ints
+from infocurves._progress import Report
 from infocurves.processes.iid import IidProcess
 
 
@@ -55,8 +57,20 @@ class Linear(IidProcess):
         """s, with the default filled in."""
         return self.prior_variance or 1 / self.dim
 
-    def _native(self) -> _core.IidProcess:
+    def _native(self) -> _core.Linear:
+        _require_visible_noise(self.noise_std, self.dim * self.weight_variance)
         return _core.Linear(self.dim, self.noise_std, self.weight_variance)
+
+    def _exact_trials(self) -> int:
+        # A draw averages over the dimensions, so a large problem needs fewer of them.
+        return min(16384, max(64, 2**20 // self.dim))
+
+    def _exact_errors(
+        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
+    ) -> Floats:
+        ratio = self.weight_variance / self.noise_std**2
+        key, native_metric = self._key(seed, "exact"), getattr(_core.Metric, metric)
+        return _core.linear_bayes_errors(self.dim, ratio, key, fits, native_metric, threads, report)
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters)
@@ -87,8 +101,21 @@ class Scalar(IidProcess):
         """1, the variance of θ."""
         return 1.0
 
-    def _native(self) -> _core.IidProcess:
+    def _native(self) -> _core.Linear:
+        _require_visible_noise(self.noise_std, 1)
         return _core.Scalar(self.noise_std)
+
+    def _exact_trials(self) -> int:
+        return 2  # the least that shows a standard error, which is 0
+
+    def _exact_errors(
+        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
+    ) -> Floats:
+        samples, noise = fits[:, 1], self.noise_std**2
+        if metric == "average":
+            return np.log1p(samples / noise) / (2 * samples)
+        variance: Floats = 1 / (samples + noise)  # of the posterior, in units of the noise
+        return (np.log1p(variance) if metric == "final" else variance) / 2
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters)
@@ -96,3 +123,11 @@ class Scalar(IidProcess):
 
 def _checked_noise(noise_std: Any) -> float:
     return _checks.positive("noise_std", noise_std, 1e-50, 1e50)
+
+
+def _require_visible_noise(noise_std: float, signal_variance: float) -> None:
+    if noise_std < (least := 1e-12 * signal_variance**0.5):
+        raise ValueError(
+            f"noise_std must be at least {least:g} to simulate data, or rounding hides it; "
+            f"got {noise_std:g}. Exact curves and bounds have no such limit"
+        )

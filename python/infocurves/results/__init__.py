@@ -1,6 +1,7 @@
 """Result objects. Each has a readable repr, `to_frame()` and `plot()`, and pickles."""
 
 from infocurves.results.base import Line, Result
+from infocurves.results.bayes_curve import BayesCurve
 from infocurves.results.curve import Curve, SampleComplexity
 
-__all__ = ["Curve", "Line", "Result", "SampleComplexity"]
+__all__ = ["BayesCurve", "Curve", "Line", "Result", "SampleComplexity"]

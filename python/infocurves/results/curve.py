@@ -61,6 +61,28 @@ class Curve(Result):
         """The standard error of `mean`, (sizes,)."""
         return standard_error(self.errors)
 
+    @property
+    def bayes(self) -> Curve:
+        """The part of `BayesLinear`'s error that the Bayes learner also makes."""
+        return self._part("bayes", "Bayes optimum")
+
+    @property
+    def excess(self) -> Curve:
+        """The rest of `BayesLinear`'s error: KL(Bayes prediction ‖ its prediction)."""
+        return self._part("excess", f"excess of {self.label}")
+
+    def _part(self, name: str, label: str) -> Curve:
+        if name not in self.details:
+            raise AttributeError(f"the curve of {self.label} on {self.process} has no {name} part")
+        return Curve(
+            samples=self.samples,
+            errors=self.details[name],
+            metric=self.metric,
+            seed=self.seed,
+            label=label,
+            process=self.process,
+        )
+
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least T at which this curve's mean is at most `epsilon` nats."""
         epsilon = _checks.positive("epsilon", epsilon)
@@ -106,6 +128,13 @@ class Curve(Result):
                 for name, values in self.details.items()
                 if name in other.details
             },
+        )
+
+    def _sorted(self) -> Self:
+        order = np.argsort(self.samples)
+        details = {name: values[:, order] for name, values in self.details.items()}
+        return dataclasses.replace(
+            self, samples=self.samples[order], errors=self.errors[:, order], details=details
         )
 
     def _statistics(self) -> dict[str, Any]:

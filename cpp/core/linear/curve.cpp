@@ -1,0 +1,151 @@
+#include "core/linear/curve.hpp"
+
+#include "core/sampling.hpp"
+
+namespace infocurves {
+namespace {
+
+// Each costs as much as an update, and their noise stays below the spread between trials.
+constexpr Index kTestPoints = 8 * kChunk;
+
+using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// KL between two predictions, each with `noise` added to its variance.
+double divergence(Normal truth, Normal guess, double noise) {
+  const double variance = guess.variance + noise;
+  const double change = (truth.variance - guess.variance) / variance;
+  const double log_ratio =
+      change > -0.5 ? std::log1p(change) : std::log((truth.variance + noise) / variance);
+  return (change - log_ratio + std::pow(truth.mean - guess.mean, 2) / variance) / 2;
+}
+
+// The Bayes learner and the user's, fed the same rows.
+class LearnerPair {
+ public:
+  LearnerPair(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs)
+      : noise_std_(process.noise_std()),
+        noise_(noise_std_ * noise_std_),
+        bayes_({Eigen::VectorXd::Zero(process.dim()),
+                RowMatrix::Constant(process.dim(), 1, process.weight_std())}),
+        beliefs_(beliefs ? &*beliefs : nullptr) {
+    if (beliefs_ != nullptr) learner_ = std::make_unique<LinearPosterior>(beliefs_->prior);
+  }
+
+  // Learns a row, and if asked, scores what was predicted for it.
+  SplitError update(const Eigen::Ref<const Eigen::RowVectorXd>& x, double y, double mean,
+                    bool score) {
+    const Normal best = bayes_.update(x, y, noise_std_);
+    SplitError error{score ? divergence({mean, 0}, best, noise_) : 0, 0};
+    if (!learner_) return error;
+    const double believed_noise = noise_at(x);
+    std::optional<Normal> masked;
+    if (score && !beliefs_->used.isOnes()) {
+      const RowMatrix used = x.cwiseProduct(beliefs_->used.transpose());
+      masked = {used.row(0).dot(learner_->mean()), learner_->spread(used).squaredNorm()};
+    }
+    const Normal guess = masked.value_or(learner_->update(x, y, std::sqrt(believed_noise)));
+    if (score) error.excess = excess(best, guess, believed_noise);
+    return error;
+  }
+
+  // Inputs have unit second moments, so the mean over them is a squared distance of weights.
+  [[nodiscard]] SplitError plugin(const VectorView& weights) const {
+    const Eigen::VectorXd best = bayes_.mean();
+    const double gap =
+        learner_ ? (learner_->mean().cwiseProduct(beliefs_->used) - best).squaredNorm() : 0;
+    return {(best - weights).squaredNorm() / (2 * noise_), gap / (2 * noise_)};
+  }
+
+  [[nodiscard]] SplitError final(const RowMatrix& x, const VectorView& mean) const {
+    const Predictions best(bayes_, x);
+    const auto count = static_cast<double>(x.rows());
+    SplitError error{0, 0};
+    for (Index i = 0; i < x.rows(); ++i) {
+      error.bayes += divergence({mean[i], 0}, best[i], noise_) / count;
+    }
+    if (!learner_) return error;
+    const Predictions guess(*learner_, x * beliefs_->used.asDiagonal());
+    for (Index i = 0; i < x.rows(); ++i) {
+      error.excess += excess(best[i], guess[i], noise_at(x.row(i))) / count;
+    }
+    return error;
+  }
+
+ private:
+  struct Predictions {
+    Predictions(const LinearPosterior& posterior, const RowMatrix& x)
+        : means(x * posterior.mean()), variances(posterior.spread(x).rowwise().squaredNorm()) {}
+    Normal operator[](Index i) const { return {means[i], variances[i]}; }
+
+    Eigen::VectorXd means;
+    Eigen::VectorXd variances;
+  };
+
+  [[nodiscard]] double noise_at(const Eigen::Ref<const Eigen::RowVectorXd>& x) const {
+    return std::pow(beliefs_->noise_std, 2) +
+           beliefs_->noise_root.lazyProduct(x.transpose()).squaredNorm();
+  }
+
+  // The smaller noise is the common part, so that equal noise cancels exactly.
+  [[nodiscard]] double excess(Normal best, Normal guess, double believed_noise) const {
+    const double common = std::min(noise_, believed_noise);
+    return divergence({best.mean, best.variance + (noise_ - common)},
+                      {guess.mean, guess.variance + (believed_noise - common)}, common);
+  }
+
+  double noise_std_;
+  double noise_;
+  LinearPosterior bayes_;
+  const LinearBeliefs* beliefs_;
+  std::unique_ptr<LinearPosterior> learner_;
+};
+
+struct Points {
+  Points(Index count, Index dim) : floats(count, dim), y(count), mean(count) {}
+
+  void draw(Sampler& sampler, Index first, const StopToken& stop) {
+    sampler.fill(first, floats.rows(), floats.data(), y.data(), mean.data(), stop);
+    x = floats.cast<double>();
+  }
+
+  FloatRows floats;
+  RowMatrix x;
+  Eigen::VectorXd y;
+  Eigen::VectorXd mean;
+};
+
+}  // namespace
+
+void linear_curve(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
+                  Key trial, std::span<const Index> samples, Metric metric, SplitError* errors,
+                  const StopToken& stop) {
+  const std::vector<double> teacher = process.teacher_parameters(trial);
+  const Eigen::Map<const Eigen::VectorXd> weights(teacher.data(), process.dim());
+  Points test(metric == Metric::kFinal ? kTestPoints : 0, process.dim());
+  Sampler test_sampler(process, trial, teacher, Purpose::kTestInputs);
+  test.draw(test_sampler, 0, stop);
+
+  Sampler sampler(process, trial, teacher, Purpose::kInputs);
+  Points chunk(kChunk, process.dim());
+  LearnerPair learners(process, beliefs);
+  SplitError sum{0, 0};
+  Index seen = 0;
+  for (const Index size : samples) {
+    for (; seen < size; ++seen) {
+      stop.check();
+      const Index row = seen % kChunk;
+      if (row == 0) chunk.draw(sampler, seen, stop);
+      const SplitError error = learners.update(chunk.x.row(row), chunk.y[row], chunk.mean[row],
+                                               metric == Metric::kAverage);
+      sum = {sum.bayes + error.bayes, sum.excess + error.excess};
+    }
+    if (metric == Metric::kAverage) {
+      *errors++ = {sum.bayes / static_cast<double>(size), sum.excess / static_cast<double>(size)};
+    } else {
+      *errors++ =
+          metric == Metric::kPlugin ? learners.plugin(weights) : learners.final(test.x, test.mean);
+    }
+  }
+}
+
+}  // namespace infocurves

@@ -1,0 +1,30 @@
+// The curve of a Bayesian linear learner, right or wrong, in one pass over a trial's data.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/linear/posterior.hpp"
+#include "core/metric.hpp"
+#include "core/processes/linear.hpp"
+
+namespace infocurves {
+
+struct LinearBeliefs {
+  GaussianPrior prior;
+  double noise_std;
+  RowMatrix noise_root;  // (any, dim): an input x adds |noise_root * x|^2 to the noise variance
+  Eigen::VectorXd used;  // (dim): 0 for an input that predictions leave out, else 1
+};
+
+struct SplitError {
+  double bayes;   // KL(truth || Bayes prediction)
+  double excess;  // KL(Bayes prediction || the learner's)
+};
+
+// `samples` must not decrease. Without beliefs the learner is the Bayes learner.
+void linear_curve(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
+                  Key trial, std::span<const Index> samples, Metric metric, SplitError* errors,
+                  const StopToken& stop);
+
+}  // namespace infocurves

@@ -1,0 +1,60 @@
+// Linear regression with weights N(0, variance * I), and its special case with the constant
+// input 1.
+#pragma once
+
+#include <Eigen/Core>
+
+#include "core/network.hpp"
+#include "core/processes/process.hpp"
+
+namespace infocurves {
+
+// In double precision, so that very small noise still shows.
+class LinearTeacher final : public Teacher {
+ public:
+  explicit LinearTeacher(std::span<const double> weights)
+      : weights_(weights.begin(), weights.end()) {}
+
+  void evaluate(const float* x, double* mean) override {
+    for (Index panel = 0; panel < kChunkPanels; ++panel, x += kPanel) {
+      Eigen::Map<Eigen::Array<double, kPanel, 1>> sums(mean + panel * kPanel);
+      sums.setZero();
+      for (const double weight : weights_) {
+        sums += weight * Eigen::Map<const Eigen::Array<float, kPanel, 1>>(x).cast<double>();
+        x += kPanel;
+      }
+    }
+  }
+
+ private:
+  std::vector<double> weights_;
+};
+
+class LinearProcess : public IidProcess {
+ public:
+  LinearProcess(Index dim, double noise_std, double variance)
+      : IidProcess(dim, noise_std), weight_std_(std::sqrt(variance)) {}
+
+  [[nodiscard]] double weight_std() const { return weight_std_; }
+  [[nodiscard]] Index latent_count() const override { return dim(); }
+  [[nodiscard]] Index parameter_count() const override { return dim(); }
+  void to_parameters(std::span<const double> latent, std::span<double> parameters) const override {
+    for (Index i = 0; i < dim(); ++i) parameters[i] = weight_std_ * latent[i];
+  }
+  [[nodiscard]] std::unique_ptr<Teacher> teacher(
+      std::span<const double> parameters) const override {
+    return std::make_unique<LinearTeacher>(parameters);
+  }
+
+ private:
+  double weight_std_;
+};
+
+class ScalarProcess final : public LinearProcess {
+ public:
+  explicit ScalarProcess(double noise_std) : LinearProcess(1, noise_std, 1) {}
+
+  [[nodiscard]] bool has_constant_input() const override { return true; }
+};
+
+}  // namespace infocurves

@@ -1,0 +1,141 @@
+"""Bayesian linear regression as a learner, with beliefs that may be wrong."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core, _gaussian
+from infocurves._checks import Floats
+from infocurves.learners.base import Learner
+from infocurves.learners.linear_posterior import LinearPosterior
+from infocurves.learners.trials import Scores, Trials
+from infocurves.processes import Linear, Scalar
+
+
+class BayesLinear(Learner):
+    """Bayesian linear regression without an intercept.
+
+    On `Linear` and `Scalar` its curves take all three metrics, and have `.bayes` and `.excess`.
+
+    Args:
+        noise_std: The noise level σ that it believes.
+        prior_mean: A number or (dim,).
+        prior_covariance: A number, a diagonal (dim,) or a matrix. None is I/dim.
+        drop: Indices of features that it leaves out. Negative ones count from the end.
+        dropped: How. "zero" fixes their weights at 0. "noise" also counts their prior variance as
+            extra noise. "marginal" learns every weight, and predicts with those set to 0.
+
+    Attributes:
+        posterior_: The fitted `LinearPosterior`.
+        coef_: The weights that it predicts with, (dim,).
+    """
+
+    kind = "bayes-linear"
+
+    def __init__(
+        self,
+        *,
+        noise_std: float,
+        prior_mean: ArrayLike = 0.0,
+        prior_covariance: ArrayLike | None = None,
+        drop: Sequence[int] | int = (),
+        dropped: str = "zero",
+    ) -> None:
+        self.noise_std = noise_std
+        self.prior_mean = prior_mean
+        self.prior_covariance = prior_covariance
+        self.drop = drop
+        self.dropped = dropped
+        _checks.positive("noise_std", noise_std, 1e-100, 1e100)
+        _checks.choice("dropped", dropped, ("zero", "noise", "marginal"))
+        _checks.array("prior_mean", prior_mean)
+        if prior_covariance is not None:
+            shape = _checks.array("prior_covariance", prior_covariance).shape
+            _gaussian.prior_root(prior_covariance, max((1, *shape[:1])))
+        self._dropped(_checks.MOST_UNITS)
+
+    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to x (samples, dim) and y (samples,)."""
+        rows = _checks.inputs(x)
+        dim = rows.shape[1]
+        mean, root, noise_root, used = self._beliefs(dim)
+        covariance = root[:, 0] ** 2 if root.shape[1] == 1 else root @ root.T
+        posterior = LinearPosterior(
+            dim, self.noise_std, prior_mean=mean, prior_covariance=covariance
+        )
+        noise = np.hypot(self.noise_std, np.linalg.norm(rows @ noise_root.T, axis=1))
+        self.posterior_ = posterior.update(rows, y, noise_std=noise)
+        self.coef_ = posterior.mean * used
+        self.n_features_in_ = dim
+        self._noise_root, self._used = noise_root, used
+        return self
+
+    def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
+        """Means (samples,) at x (samples, dim), and if asked their spread, noise included."""
+        self._require_fitted()
+        rows = _checks.inputs(x, self.n_features_in_)
+        if not return_std:
+            return self.posterior_.predict(rows * self._used)
+        mean, std = self.posterior_.predict(rows * self._used, return_std=True)
+        return mean, np.hypot(std, np.linalg.norm(rows @ self._noise_root.T, axis=1))
+
+    def _prior(self, dim: int) -> tuple[Floats, Floats]:
+        """The mean and covariance, before any feature is dropped."""
+        root = _gaussian.square(_gaussian.prior_root(self.prior_covariance, dim))
+        return _gaussian.prior_mean(self.prior_mean, dim), root @ root.T
+
+    def _dropped(self, dim: int) -> list[int]:
+        indices = self.drop if isinstance(self.drop, Iterable) else [self.drop]
+        return sorted({_checks.integer("drop", i, -dim, dim - 1) % dim for i in indices})
+
+    def _beliefs(self, dim: int) -> tuple[Floats, Floats, Floats, Floats]:
+        """The fields of the core's LinearBeliefs: mean, root, noise_root and used."""
+        root = _gaussian.prior_root(self.prior_covariance, dim)
+        mean = _gaussian.prior_mean(self.prior_mean, dim)
+        dropped = self._dropped(dim)
+        noise_root, used = np.zeros((0, dim)), np.ones(dim)
+        if self.dropped == "noise" and dropped:
+            noise_root = np.zeros((len(dropped), dim))
+            noise_root[:, dropped] = np.linalg.qr(_gaussian.square(root)[dropped].T).R
+        if self.dropped == "marginal":
+            used[dropped] = 0
+        else:
+            mean[dropped] = root[dropped] = 0
+        return mean, root, noise_root, used
+
+    def _score_natively(self, trials: Trials) -> Scores | None:
+        process = trials.process
+        if type(self) is not BayesLinear or not isinstance(process, Linear | Scalar):
+            return None
+        mean, root, noise_root, used = self._beliefs(process.dim)
+        is_right = (
+            self.noise_std == process.noise_std
+            and not mean.any()
+            and not self._dropped(process.dim)
+            and (root == np.sqrt(process.weight_variance)).all()
+            and root.shape[1] == 1
+        )
+        beliefs = _core.LinearBeliefs(
+            _core.GaussianPrior(mean, root), self.noise_std, noise_root, used
+        )
+        threads = _checks.threads_within_memory(
+            trials.threads, 32.0 * process.dim**2, process=process
+        )
+        groups = trials.by_trial()
+        split = _core.linear_curves(
+            process._native(),
+            None if is_right else beliefs,
+            process._key(trials.seed),
+            groups.trials,
+            groups.starts,
+            groups.samples,
+            trials.native_metric,
+            threads,
+            groups.report,
+        )[groups.restore]
+        bayes, excess = split["bayes"], split["excess"]
+        return {"error": bayes + excess, "bayes": bayes, "excess": excess}

@@ -47,12 +47,13 @@ Normal LinearPosterior::update(const Eigen::Ref<const Eigen::RowVectorXd>& x, do
     const double cosine = factor[j] / norm;
     const double sine = row[j] / norm;
     growth += added / diagonal * (1 + growth);
-    factor[j] = norm;
-    for (Index k = j + 1; k <= dim; ++k) {
+    // From an even index, so that each vector load of the row meets one whole earlier store.
+    for (Index k = (j + 1) / 2 * 2; k <= dim; ++k) {
       const double kept = factor[k];
       factor[k] = cosine * kept + sine * row[k];
       row[k] = cosine * row[k] - sine * kept;
     }
+    factor[j] = norm;
   }
   const double residual = row[dim];  // in predictive standard deviations
   state_.information += std::log1p(growth) / 2;

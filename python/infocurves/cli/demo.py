@@ -2,18 +2,19 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from infocurves import bounds
 from infocurves.cli import options, output
-from infocurves.curves import learning_curve
+from infocurves.curves import bayes_curve, learning_curve
 from infocurves.learners import AdamNetwork
 from infocurves.plotting import plot
-from infocurves.processes import ReluNetwork
+from infocurves.processes import Linear, ReluNetwork
 
-_SAMPLES = [2**power for power in range(3, 13)]
 _TARGETS = (1.0, 0.3, 0.1)
+_COLUMNS = ["process", "label", "metric", "samples", "mean", "stderr", "lower", "upper"]
 
 
 def demo(
@@ -23,7 +24,7 @@ def demo(
     seed: options.Seed = 0,
     threads: options.Threads = None,
 ) -> None:
-    """Measure how many samples it takes to learn a random ReLU network.
+    """Measure how many samples it takes to learn a random ReLU network, and a linear function.
 
     Example: infocurves demo --out results
     """
@@ -33,19 +34,32 @@ def demo(
     start = time.perf_counter()
     out = out.expanduser()
     out.mkdir(parents=True, exist_ok=True)
-    figure = Figure(figsize=(5.5, 4), layout="constrained")
-    ax = figure.subplots()
-    curves, labels = [], []
-    for size in (2, 4, 8):
-        process = ReluNetwork(dim=size, width=size, noise_std=0.1)
-        curve = learning_curve(process, AdamNetwork(), _SAMPLES, rng=seed, threads=threads)
-        print(output.complexity_table([curve.sample_complexity(e) for e in _TARGETS]), end="\n\n")
-        curves.append(curve)
-        labels.append(f"Adam, d = N = {size}")
-    plot(*curves, ax=ax, labels=labels).set_title("ReLU teachers, σ = 0.1")
+    shared: dict[str, Any] = {"rng": seed, "threads": threads}
+
+    # Both panels use a metric in which every line compares with the bounds.
+    network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(3, 11)]
+    network_curves = [learning_curve(network, AdamNetwork(), sizes, metric="final", **shared)]
+    network_bound = bounds.error(network, sizes, metric="final")
+    linear, sizes = Linear(dim=10, noise_std=0.1), [2**k for k in range(14)]
+    linear_curves = [bayes_curve(linear, sizes, metric="average", **shared)]
+    linear_bound = bounds.error(linear, sizes)
+    panels = [
+        ("ReLU network, d = N = 4, σ = 0.1", network, network_curves, network_bound),
+        ("Linear regression, d = 10, σ = 0.1", linear, linear_curves, linear_bound),
+    ]
+
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    frames = []
+    for ax, (title, process, curves, bound) in zip(figure.subplots(1, 2), panels, strict=True):
+        plot(*curves, bound, ax=ax).set_title(title)
+        found = [curve.sample_complexity(epsilon) for curve in curves for epsilon in _TARGETS]
+        print(output.complexity_table(found), end="\n\n")
+        frames += [curve.to_frame().assign(process=repr(process)) for curve in curves]
+        frames.append(
+            bound.to_frame().assign(process=repr(process), label=f"bound ({bound.source})")
+        )
     figure.savefig(out / "demo.png", dpi=150)
-    frames = [curve.to_frame().assign(process=repr(curve.process)) for curve in curves]
-    pd.concat(frames).to_csv(out / "demo.csv", index=False)
+    pd.concat(frames)[_COLUMNS].to_csv(out / "demo.csv", index=False)
     print(
         f"Wrote {out / 'demo.png'} and {out / 'demo.csv'} in {time.perf_counter() - start:.1f} s."
     )

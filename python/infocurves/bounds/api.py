@@ -1,0 +1,176 @@
+"""The three questions: what error, how many samples, and what rate."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from infocurves import _checks
+from infocurves.bounds import arguments, selection
+from infocurves.bounds.custom import RateDistortion
+from infocurves.bounds.forms import Form, Quantity, Theory, learner_forms, theory_of
+from infocurves.bounds.result import Bound
+from infocurves.processes.base import Process, require_process
+
+_TITLES = {
+    "error": "error",
+    "rate": "rate",
+    "samples": "sample complexity",
+    "excess": "excess error",
+    "limit": "limit of the excess error",
+}
+
+
+def error(
+    process: Process | RateDistortion,
+    samples: ArrayLike,
+    *,
+    metric: str | None = "average",
+    learner: Any = None,
+    theorem: str | None = None,
+    published: bool = False,
+) -> Bound:
+    """Bounds, in nats, on the Bayes error after `samples` samples (of each task).
+
+    Args:
+        process: A process, or a `RateDistortion`.
+        samples: Whole numbers T from 1 to 1e100, of any shape.
+        metric: "average" or "final". No theorem bounds "plugin".
+        learner: A misspecified `BayesLinear`. The bounds are then on its whole error, and `.excess`
+            bounds the part above the Bayes error. A named theorem bounds what it states, and
+            `.quantity` says which that is.
+        theorem: One closed form, such as "F22". Left out, the best valid bound.
+        published: Give `theorem` as printed, with a warning if that form is known to be false.
+    """
+    theory, metric = _theory(process), _metric(process, metric)
+    sizes = arguments.counts("samples", samples)
+    if learner is None:
+        forms = _forms(theory, "error", metric, theorem, published, sizes)
+        return _bound(forms, "error", sizes, theory, repr(process), metric)
+
+    subject = f"{learner!r} on {process!r}"
+    own = Theory(learner_forms(process, learner), iid=False)
+    forms = _forms(own, "error", metric, theorem, published, sizes)
+    if theorem is not None and forms[0].quantity != "error":
+        stated = _bound(forms, "error", sizes, own, subject, metric)
+        stated = dataclasses.replace(stated, quantity=_TITLES[forms[0].quantity])
+        return dataclasses.replace(stated, excess=stated)
+    whole, excess = (
+        _bound([f for f in forms if f.quantity == kind], "error", sizes, own, subject, metric)
+        for kind in ("error", "excess")
+    )
+    bayes = error(process, sizes, metric=metric)
+    if whole.upper_source:
+        upper = whole.upper - bayes.lower
+        excess = dataclasses.replace(excess, upper=upper, upper_source=whole.upper_source)
+    elif excess.upper_source:
+        source = f"{bayes.upper_source} + {excess.upper_source}"
+        whole = dataclasses.replace(whole, upper=bayes.upper + excess.upper, upper_source=source)
+    if theorem is None:
+        whole = dataclasses.replace(whole, lower=bayes.lower, lower_source=bayes.lower_source)
+    return dataclasses.replace(whole, excess=dataclasses.replace(excess, quantity="excess error"))
+
+
+def sample_complexity(
+    process: Process | RateDistortion,
+    epsilon: ArrayLike,
+    *,
+    metric: str | None = "average",
+    theorem: str | None = None,
+    published: bool = False,
+) -> Bound:
+    """Bounds on T_ε, the least T whose Bayes error is at most `epsilon` nats.
+
+    `epsilon` has any shape, and values from 1e-100 to 1e100. The rest is as in `error`.
+    """
+    theory, metric = _theory(process), _metric(process, metric)
+    targets = arguments.epsilons(epsilon)
+    forms = _forms(theory, "samples", metric, theorem, published, targets)
+    return _bound(forms, "samples", targets, theory, repr(process), metric)
+
+
+def rate_distortion(
+    process: Process | RateDistortion,
+    epsilon: ArrayLike,
+    *,
+    samples: int | None = None,
+    theorem: str | None = None,
+    published: bool = False,
+) -> Bound:
+    """Bounds on H(ε): the nats needed to describe a teacher to within `epsilon` nats per sample.
+
+    The two sides are equal for `Scalar` and `Linear`. `samples` is one T, for the rates that depend
+    on it (F43, F52, and F48 as published). The rest is as in `sample_complexity`.
+    """
+    theory, distortions = _theory(process), arguments.epsilons(epsilon)
+    size = None if samples is None else float(_checks.integer("samples", samples, most=10**100))
+    forms = _forms(theory, "rate", "average", theorem, published, distortions)
+    return _bound(forms, "rate", distortions, theory, repr(process), None, size)
+
+
+def theorems(process: Process | RateDistortion, *, learner: Any = None) -> list[str]:
+    """The values of `theorem` whose conditions this process, or this learner on it, meets."""
+    theory = _theory(process)
+    forms = theory.forms if learner is None else learner_forms(process, learner)
+    return selection.names([form for form in forms if not form.unmet])
+
+
+def _theory(process: Any) -> Theory:
+    return theory_of(process if isinstance(process, RateDistortion) else require_process(process))
+
+
+def _metric(process: Any, metric: str | None) -> str:
+    if metric is None:
+        metric = "plugin" if getattr(process, "noise_std", None) else "final"
+    if metric == "plugin":
+        raise ValueError("metric must be 'average' or 'final': no theorem bounds 'plugin'")
+    return _checks.choice("metric", metric, ("average", "final"))
+
+
+def _forms(
+    theory: Theory, quantity: Quantity, metric: str, theorem: str | None, published: bool, at: Any
+) -> list[Form]:
+    published = _checks.boolean("published", published)
+    if theorem is not None:
+        return selection.named(theory, quantity, metric, theorem, published, at)
+    if published:
+        known = ", ".join(selection.names(theory.forms)) or "none is known here"
+        raise ValueError(f"published=True needs a theorem: {known}")
+    return selection.defaults(theory, quantity, metric)
+
+
+def _bound(
+    forms: list[Form],
+    quantity: Quantity,
+    at: NDArray[Any],
+    theory: Theory,
+    subject: str,
+    metric: str | None,
+    samples: float | None = None,
+) -> Bound:
+    points = at.ravel().astype(np.float64)
+    with np.errstate(over="ignore"):  # the searches visit points where a bound is inf
+        lower, lower_source = selection.best(
+            forms, "lower", quantity, points, theory.tasks, samples
+        )
+        upper, upper_source = selection.best(
+            forms, "upper", quantity, points, theory.tasks, samples
+        )
+    if quantity != "samples" and "published" not in upper_source:
+        crossed = lower > upper * (1 + 1e-9) + 1e-300
+        if crossed.any():
+            raise ValueError(f"lower exceeds upper at {points[crossed][0]:g} for {subject}")
+    return Bound(
+        quantity=_TITLES[quantity],
+        axis="samples" if quantity == "error" else "epsilon",
+        at=at[()],
+        lower=lower.reshape(at.shape)[()],
+        upper=upper.reshape(at.shape)[()],
+        lower_source=lower_source,
+        upper_source=upper_source,
+        subject=subject,
+        metric=metric,
+    )

@@ -1,0 +1,74 @@
+"""Bounds that are not about one process's error or rate."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks
+from infocurves.bounds import arguments
+from infocurves.bounds.forms import PublishedBoundWarning
+from infocurves.bounds.result import Bound
+
+
+def distinct_categories(
+    draws: ArrayLike, concentration: float, *, published: bool = False
+) -> Bound:
+    """F33, F67, F68: the mean number of distinct categories in n Dirichlet-multinomial draws.
+
+    It is at most 1 + K ln(1 + (n − 1)/K), for any number of categories. `published` gives the false
+    K ln(1 + n/K), with a warning. The result has the shape of `draws`.
+    """
+    n, k = arguments.counts("draws", draws), _concentration(concentration)
+    if _checks.boolean("published", published):
+        message = "F33 as published: it is false, and a lower bound for the Dirichlet process"
+        warnings.warn(message, PublishedBoundWarning, stacklevel=2)
+        upper, source = k * np.log1p(n / k), "F33 as published"
+    else:
+        upper, source = 1 + k * np.log1p((n - 1) / k), "F33 corrected"
+    return _upper("distinct categories", "draws", n, upper, source, f"concentration {k:g}")
+
+
+def approximation_error(draws: ArrayLike, concentration: float) -> Bound:
+    """F32: m units drawn by weight match a one-layer Dirichlet teacher to mean square K/m."""
+    m, k = arguments.counts("draws", draws), _concentration(concentration)
+    return _upper("mean square error", "draws", m, k / m, "F32", f"concentration {k:g}")
+
+
+def wrong_prior(divergence: float, samples: ArrayLike) -> Bound:
+    """F55: on any process, a wrong prior adds at most divergence/T to the "average" error.
+
+    `divergence` is KL(true prior ‖ believed prior), in nats.
+    """
+    nats = 0.0 if divergence == 0 else _checks.positive("divergence", divergence)
+    t = arguments.counts("samples", samples)
+    subject = f"a prior that is {nats:g} nats wrong"
+    return _upper("excess error", "samples", t, nats / t, "F55", subject, "average")
+
+
+def _concentration(value: Any) -> float:
+    return _checks.positive("concentration", value, 1e-100, 1e100)
+
+
+def _upper(
+    quantity: str,
+    axis: str,
+    at: Any,
+    upper: Any,
+    source: str,
+    subject: str,
+    metric: str | None = None,
+) -> Bound:
+    return Bound(
+        quantity=quantity,
+        axis=axis,
+        at=at[()],
+        lower=np.zeros(at.shape)[()],
+        upper=upper,
+        upper_source=source,
+        subject=subject,
+        metric=metric,
+    )

@@ -1,0 +1,116 @@
+"""The scalar and linear processes, whose rate-distortion functions are known exactly."""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from infocurves._checks import Floats
+from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
+from infocurves.processes import Linear, Scalar
+
+
+@functools.lru_cache(maxsize=64)
+def _chi_square_rule(dim: int) -> tuple[Floats, Floats]:
+    """Nodes and weights for ln(χ²(d)/d). On this scale the trapezoid rule converges fastest."""
+    nodes = np.arange(-400, 60) * min(0.25, 0.6 * math.sqrt(2 / dim))
+    weights = np.exp(dim / 2 * (nodes - np.expm1(nodes)))
+    kept = weights > 1e-18
+    return nodes[kept], weights[kept] / weights[kept].sum()
+
+
+def channel_information(dim: int, log_power: float) -> float:
+    """½ E ln(1 + power·χ²(d)/d)."""
+    nodes, weights = _chi_square_rule(dim)
+    return float(softplus(log_power + nodes) @ weights) / 2
+
+
+def _exact_rate(dim: int, log_snr: float, epsilon: Floats) -> Floats:
+    """The H that solves ε = ½ E ln(1 + snr·e^(−2H/d)·χ²(d)/d)."""
+    nodes, weights = _chi_square_rule(dim)
+    scales = np.exp(nodes)
+    costly = epsilon < channel_information(dim, log_snr)
+    target = 2 * epsilon[costly]
+    # Jensen's inequality gives a start within 1.3 of the root, and the function is convex.
+    log_power = log_expm1(target)
+    for _ in range(30):
+        powers = np.exp(log_power)[:, None] * scales
+        step = (np.log1p(powers) @ weights - target) / ((powers / (1 + powers)) @ weights)
+        log_power = log_power - step
+        if (np.abs(step) < 1e-8).all():
+            break
+    rate = np.zeros(epsilon.shape)
+    rate[costly] = np.maximum(dim / 2 * (log_snr - log_power), 0)
+    return rate
+
+
+def _gaussian_rate(dim: int, log_snr: float, epsilon: Floats) -> Floats:
+    return np.maximum(dim / 2 * (log_snr - log_expm1(2 * epsilon)), 0)
+
+
+def _exact(name: str, rate: Any) -> list[Form]:
+    return [
+        Form(f"{name} S12 S13 F18", "rate", "lower", rate, default=True),
+        Form(f"{name} S12 S13 F15", "rate", "upper", rate, default=True),
+    ]
+
+
+@theory_of.register
+def _scalar(process: Scalar) -> Theory:
+    log_snr = -2 * math.log(process.noise_std)
+    return Theory(_exact("S18", functools.partial(_gaussian_rate, 1, log_snr)))
+
+
+@theory_of.register
+def _linear(process: Linear) -> Theory:
+    d, variance = process.dim, process.noise_std**2
+    rho = variance / (d * process.weight_variance)
+    log_snr = -math.log(rho)
+
+    def rate_lower(c: float) -> Any:
+        return lambda e: np.maximum(-d / 2 * (math.log(c) + np.log(e)), 0)
+
+    def error_lower(c: float) -> Any:
+        def bound(t: Any) -> Any:
+            from scipy.special import lambertw
+
+            return d / (2 * t) * lambertw(2 * t / (d * c), 0, 1e-14).real
+
+        return bound
+
+    def leading(t: Floats) -> Any:
+        return np.maximum(d / (2 * t) * (np.log(t / d) + log_snr), 0)
+
+    spread = rho * d / max(d - 2, 1)
+    corrected, printed = 8 + 2 * spread, 8 + spread
+    f21: dict[str, Any] = {
+        "unmet": unless(d > 2, "dim > 2"),
+        "flaw": "the lower bound is false, as its constant drops a factor 2 of F63",
+    }
+    s23: dict[str, Any] = {
+        "unmet": unless(d > 2 and process.weight_variance == 1, "dim > 2 and prior_variance=1"),
+        "domain": (0, 1 / (2 * (4 * d + variance))),
+    }
+    s23_rate = rate_lower(8 + 2 * rho)
+    return Theory(
+        [
+            *_exact("exact", functools.partial(_exact_rate, d, log_snr)),
+            Form("S21 F20", "rate", "upper", functools.partial(_gaussian_rate, d, log_snr)),
+            Form("S23", "rate", "lower", s23_rate, **s23),
+            Form("S24", "samples", "lower", lambda e: s23_rate(e) / e, **s23),
+            Form("S24", "samples", "upper", lambda e: d / e * (log_snr - np.log(e)), **s23),
+            Form("F21", "rate", "lower", rate_lower(corrected), rate_lower(printed), **f21),
+            Form("F22", "error", "lower", error_lower(corrected), error_lower(printed), **f21),
+            Form(
+                "F22",
+                "error",
+                "upper",
+                lambda t: leading(t) + np.log1p(d / t) / 2,
+                lambda t: leading(t) + np.log1p(d / t) / (2 * t),
+                flaw="the upper bound is false, as its last term is T times too small",
+            ),
+        ]
+    )

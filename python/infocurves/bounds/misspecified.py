@@ -1,0 +1,129 @@
+"""Linear learners with a wrong prior or a dropped feature."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks
+from infocurves._checks import Floats
+from infocurves.bounds.forms import Form, learner_forms, unless
+from infocurves.bounds.linear import channel_information
+from infocurves.learners import BayesLinear
+from infocurves.processes import Linear, Scalar
+
+_RIGHT_NOISE = "a learner with the process's noise_std"
+
+
+def _divergence(variance: float, mean: Floats, covariance: Floats) -> float:
+    """KL(N(0, variance·I) ‖ N(mean, covariance)), which is inf for a singular covariance."""
+    spectrum, floor = np.diag(covariance), 0.0
+    if np.count_nonzero(covariance) > np.count_nonzero(spectrum):
+        spectrum, basis = np.linalg.eigh(covariance)
+        mean, floor = mean @ basis, len(mean) * math.ulp(spectrum.max())
+    if spectrum.min() <= floor:
+        return math.inf
+    log_ratio = np.log(variance / spectrum)
+    return float((np.expm1(log_ratio) - log_ratio + mean**2 / spectrum).sum()) / 2
+
+
+def _close(a: Any, b: Any) -> bool:
+    return bool(np.allclose(a, b, rtol=1e-12, atol=0))
+
+
+@learner_forms.register(Scalar)
+@learner_forms.register(Linear)
+def _bayes_linear(process: Linear | Scalar, learner: Any) -> list[Form]:
+    if not isinstance(learner, BayesLinear):
+        raise TypeError(f"learner must be a BayesLinear, got {_checks.show(learner)}")
+    d, s, noise = process.dim, process.weight_variance, process.noise_std**2
+    mean, covariance = learner._prior(d)
+    dropped = len(learner._dropped(d))
+    shift, divergence = float(mean @ mean), _divergence(s, mean, covariance)
+    right_spread, unit_spread = (_close(covariance, v * np.eye(d)) for v in (s, 1))
+    right_prior = right_spread and shift == 0
+
+    def needs(holds: bool, condition: str) -> str:
+        right_noise = _close(learner.noise_std, process.noise_std)
+        return unless(right_noise, _RIGHT_NOISE) or unless(holds, condition)
+
+    def wrong_mean(numerator: float) -> Any:
+        def bound(t: Floats) -> Any:
+            tail = np.exp(-((np.sqrt(t) / 2 - math.sqrt(d)) ** 2) / 2) / (2 * noise)
+            return d * shift * (numerator / t**2 + tail)
+
+        return bound
+
+    forms = [
+        Form(
+            "F55",
+            "excess",
+            "upper",
+            lambda t: divergence / t,
+            default=True,
+            unmet=needs(not dropped, "a learner that drops no feature"),
+        )
+    ]
+    if isinstance(process, Scalar):  # the other theorems need Gaussian inputs
+        return forms
+
+    if learner.dropped == "noise" and dropped:
+        limit = channel_information(dropped, math.log(dropped * s / noise))
+    else:
+        limit = dropped * s / (2 * noise)
+    printed_limit = channel_information(1, -math.log(noise))
+    s27: dict[str, Any] = {
+        "formula": lambda t: np.full(t.shape, limit),
+        "printed": lambda t: np.full(t.shape, printed_limit),
+        "flaw": unless(
+            learner.dropped == "noise" and s == 1 and dropped == 1,
+            "it is false but for one feature, dropped='noise' and prior_variance=1",
+        ),
+        "unmet": needs(right_prior and dropped > 0, "a dropped feature and the true prior"),
+        "metrics": ("average", "final"),
+    }
+    return [
+        *forms,
+        Form(
+            "F58",
+            "excess",
+            "upper",
+            lambda t: divergence / t,
+            lambda t: shift / (2 * t),
+            flaw=unless(s == 1 and unit_spread, "it is false unless both priors have variance 1"),
+            unmet=needs(
+                not dropped and (right_spread or unit_spread),
+                "no dropped feature, and a prior_covariance that is 1 or the true one",
+            ),
+        ),
+        Form(
+            "S26",
+            "excess",
+            "upper",
+            wrong_mean(8 * noise),
+            wrong_mean(2),
+            flaw="it is false, as its proof gives 8σ²/t² where it has 2/t²",
+            default=True,
+            unmet=needs(
+                s == 1 and unit_spread and not dropped,
+                "prior_variance=1, prior_covariance=1 and no dropped feature",
+            ),
+            domain=(4 * d, math.inf),
+            metrics=("final",),
+        ),
+        Form("S27", "limit", "lower", **s27),
+        Form("S27", "limit", "upper", **s27),
+        Form(
+            "F59",
+            "error",
+            "upper",
+            lambda t: (d - 1) / (2 * t) * (1 / noise + np.log1p(t / d)) + 1 / (d * noise),
+            default=True,
+            unmet=needs(
+                right_prior and _close(s, 1 / d) and dropped == 1 and learner.dropped == "marginal",
+                "prior_variance=1/dim, the true prior, and one feature with dropped='marginal'",
+            ),
+        ),
+    ]

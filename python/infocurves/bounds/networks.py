@@ -1,0 +1,147 @@
+"""Networks with Gaussian or Dirichlet weights."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from infocurves._checks import Floats
+from infocurves.bounds import optimise
+from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
+from infocurves.dirichlet.mean import mean_distinct
+from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, ReluNetwork
+
+RESTS_ON_F33 = "it rests on the count of distinct categories in F33, which is false"
+_GOES_NEGATIVE = "it drops the '1 +' in its logarithm, and is false (negative) at large σ²ε"
+_LOG_SURPLUSES = np.r_[-20:8:0.5]
+
+
+@theory_of.register
+def _relu(process: ReluNetwork) -> Theory:
+    d, n, noise = process.dim + process.bias, process.width, process.noise_std**2
+    layers = process.hidden_layers + 1
+    weights = sum(a * b for a, b in itertools.pairwise([d, *process.layer_sizes[1:]]))
+    s36_weights = layers * n**2 + d * n
+
+    def rate(e: Floats) -> Floats:
+        return weights / 2 * softplus(-math.log(noise) - log_expm1(2 * e / layers))
+
+    def error(t: Floats) -> Any:
+        return weights / (2 * t) * (1 + np.log1p(2 * layers * t / (noise * weights)))
+
+    def flawed(name: str, quantity: Any, printed: Any, unmet: str = "") -> Form:
+        valid = rate if quantity == "rate" else functools.partial(optimise.samples_upper, rate)
+        return Form(name, quantity, "upper", valid, printed, _GOES_NEGATIVE, unmet=unmet)
+
+    return Theory(
+        [
+            Form("F30", "rate", "upper", rate, default=True),
+            Form("F31", "error", "upper", error),
+            flawed(
+                "S28",
+                "rate",
+                lambda e: d * n / 2 * np.log(n / (2 * noise * e)),
+                unless(layers == 2, "hidden_layers=1"),
+            ),
+            flawed("S36", "rate", lambda e: s36_weights / 2 * np.log(layers / (2 * noise * e))),
+            flawed("S36", "samples", lambda e: s36_weights / e * np.log(layers / (noise * e))),
+            flawed(
+                "E.1.1",
+                "samples",
+                lambda e: d * n / e * np.log(n / (noise * e)),
+                unless(layers == 2 and process.bias, "hidden_layers=1 and bias=True"),
+            ),
+        ]
+    )
+
+
+def _cover_rate(
+    process: DirichletNetwork | DirichletProcessNetwork, width: int | None, epsilon: Floats
+) -> Floats:
+    """The least rate of m units drawn by weight and snapped to a δ-cover of the sphere."""
+    k = process.concentration
+    collision = (1 + (k / width if width else 0)) / (k + 1)
+    # The distortion is at most ε while 1/m + (1/m + collision)·δ² is within this budget.
+    budget = np.expm1(np.minimum(2 * epsilon.ravel(), 300)) * process.noise_std**2 / (2 * k)
+
+    def rate(draws: Floats) -> Floats:
+        radius = np.sqrt(np.maximum(budget * draws - 1, 0) / (1 + collision * draws))
+        with np.errstate(divide="ignore"):
+            each = np.log(2 * draws) + process.dim * np.log1p(2 / radius)
+        return np.asarray(mean_distinct(draws.ravel(), k, width).reshape(draws.shape) * each)
+
+    def draws(log_surplus: Floats) -> Floats:
+        return np.asarray(np.maximum((1 + np.exp(log_surplus)) / budget, 1))
+
+    best, _ = optimise.minimise(lambda u: rate(draws(u)), _LOG_SURPLUSES, rounds=6)
+    whole = np.floor(draws(best)) + np.array([[0], [1]])
+    return np.asarray(rate(whole).min(axis=0)).reshape(epsilon.shape)
+
+
+@theory_of.register
+def _dirichlet(process: DirichletNetwork) -> Theory:
+    d, m, noise, blocks = process.dim, process.concentration, process.noise_std**2, process.blocks
+    rate = functools.partial(_cover_rate, process, process.layer_sizes[1])
+    one_block: dict[str, Any] = {"flaw": RESTS_ON_F33, "unmet": unless(blocks == 1, "blocks=1")}
+
+    def s48(e: Floats) -> Any:
+        return d * m * np.log(3 * d / (noise * e)) ** 2
+
+    def s47(e: Floats) -> Any:
+        return d**2 * m * (math.log(6 / noise) - log_expm1(2 * e / d)) ** 2
+
+    def s37(e: Floats) -> Any:
+        return d**2 * m * blocks * np.log(3 * blocks / (noise * e)) ** 2
+
+    return Theory(
+        [
+            Form("S48", "rate", "upper", rate, s48, default=True, **one_block),
+            Form(
+                "E.1.2",
+                "samples",
+                "upper",
+                functools.partial(optimise.samples_upper, rate),
+                lambda e: 2 * s48(e / 2) / e,
+                **one_block,
+            ),
+            Form("S29", "rate", "upper", None, lambda e: d * s48(e), **one_block),
+            Form("S47", "rate", "upper", None, s47, **one_block),
+            Form("S37", "rate", "upper", None, s37, RESTS_ON_F33),
+            Form(
+                "S37",
+                "samples",
+                "upper",
+                None,
+                lambda e: 2 * d**2 * m * blocks / e * np.log(6 * blocks / (noise * e)),
+                f"{RESTS_ON_F33}, and its logarithm lacks a square",
+            ),
+        ]
+    )
+
+
+@theory_of.register
+def _dirichlet_process(process: DirichletProcessNetwork) -> Theory:
+    d, k, noise = process.dim, process.concentration, process.noise_std**2
+    rate = functools.partial(_cover_rate, process, None)
+
+    def f34(e: Floats) -> Any:
+        each = np.log(2 * k / (noise * e)) + 2 * d * np.log1p(4 / e)
+        return k * np.log1p(2 / (noise * e)) * each
+
+    def f35(t: Floats) -> Any:
+        each = np.log(t / (noise * d)) + 2 * d * np.log1p(t / (d * k))
+        return k / t * (np.log1p(t / (noise * d)) * each + 2 * d)
+
+    def error(t: Floats) -> Floats:
+        return optimise.error_upper(lambda e, _: rate(e), t)
+
+    return Theory(
+        [
+            Form("F34", "rate", "upper", rate, f34, RESTS_ON_F33, default=True),
+            Form("F35", "error", "upper", error, f35, RESTS_ON_F33),
+        ]
+    )

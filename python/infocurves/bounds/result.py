@@ -1,0 +1,89 @@
+"""What a bound returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves.results.base import Line, Result, text_table
+
+_X_LABELS = {"samples": "samples T", "epsilon": "ε (nats)", "draws": "draws"}
+_Y_LABELS = {
+    "rate": "rate (nats)",
+    "sample complexity": "samples T",
+    "distinct categories": "distinct categories",
+    "mean square error": "mean square error",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Bound(Result):
+    """A lower and an upper bound. Each has the shape of the argument that it was asked at.
+
+    Attributes:
+        quantity: What is bounded, such as "error", "excess error", "sample complexity" or "rate".
+        axis: The argument's name: "samples", "epsilon" or "draws".
+        at: The argument's values.
+        lower: The lower bound, or 0 where none is known.
+        upper: The upper bound, or inf where none is known.
+        lower_source: The theorems behind `lower`, or an empty string.
+        upper_source: The theorems behind `upper`, or an empty string.
+        subject: The process and the learner, as text.
+        metric: "average" or "final", for errors and sample complexities.
+        excess: With a learner, the bound on its error minus the Bayes error.
+    """
+
+    quantity: str
+    axis: str
+    at: Any
+    lower: Any
+    upper: Any
+    lower_source: str = ""
+    upper_source: str = ""
+    subject: str
+    metric: str | None = None
+    excess: Bound | None = None
+
+    @property
+    def source(self) -> str:
+        """The theorems behind both sides."""
+        if self.lower_source and self.upper_source and self.lower_source != self.upper_source:
+            return f"lower: {self.lower_source}; upper: {self.upper_source}"
+        return self.upper_source or self.lower_source or "no known bound"
+
+    def _values(self) -> dict[str, Any]:
+        values = {self.axis: self.at, "lower": self.lower, "upper": self.upper}
+        return {name: np.ravel(value) for name, value in values.items()}
+
+    def _about(self) -> dict[str, Any]:
+        return {"quantity": self.quantity, "metric": self.metric, "source": self.source}
+
+    def _columns(self) -> dict[str, Any]:
+        return self._values() | self._about()
+
+    def _lines(self) -> list[Line]:
+        x, lower, upper = self._values().values()
+        of = f" on the {self.quantity}" if "excess" in self.quantity else ""
+        return [
+            Line(
+                f"{side} bound{of}, {source}",
+                x,
+                y,
+                metric=self.metric,
+                style="upper" if side == "upper" else "lower",
+                x_label=_X_LABELS[self.axis],
+                y_label=_Y_LABELS.get(self.quantity, Line.y_label),
+            )
+            for side, y, source in (
+                ("upper", upper, self.upper_source),
+                ("lower", lower, self.lower_source),
+            )
+            if source
+        ]
+
+    def __repr__(self) -> str:
+        metric = f" ({self.metric})" if self.metric else ""
+        title = f"Bounds on the {self.quantity}{metric} of {self.subject} [{self.source}]"
+        return text_table(title, self._values())

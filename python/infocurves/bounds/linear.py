@@ -97,7 +97,7 @@ def _linear(process: Linear) -> Theory:
     s23_rate = rate_lower(8 + 2 * rho)
     return Theory(
         [
-            *_exact("exact", functools.partial(_exact_rate, d, log_snr)),
+            *_exact("exact-rate", functools.partial(_exact_rate, d, log_snr)),
             Form("S21 F20", "rate", "upper", functools.partial(_gaussian_rate, d, log_snr)),
             Form("S23", "rate", "lower", s23_rate, **s23),
             Form("S24", "samples", "lower", lambda e: s23_rate(e) / e, **s23),

@@ -69,9 +69,9 @@ def samples_upper(rate: Function, epsilon: Floats, tasks: int = 1) -> Floats:
     def objective(log_odds: Floats) -> Floats:
         odds = np.exp(log_odds)
         slack = epsilon / (1 + odds)
-        return rate(slack * odds) / (tasks * slack)
+        return np.asarray(rate(slack * odds) / (tasks * slack))
 
-    return np.asarray(np.maximum(1, np.ceil(minimise(objective, _LOG_ODDS)[1])))
+    return np.maximum(1, np.ceil(minimise(objective, _LOG_ODDS)[1]))
 
 
 def least_samples(error: Function, epsilon: Floats) -> Floats:

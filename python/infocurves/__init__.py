@@ -3,7 +3,7 @@
 A process generates data, a learner fits it, and a curve is error against sample size.
 """
 
-from infocurves import _isa, dirichlet, learners, processes, proxies, relu
+from infocurves import _isa, bounds, dirichlet, learners, processes, proxies, relu
 from infocurves._checks import DivergedError, TooLargeError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
@@ -23,6 +23,7 @@ __all__ = [
     "TooLargeError",
     "__version__",
     "bayes_curve",
+    "bounds",
     "dirichlet",
     "learners",
     "learning_curve",

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from infocurves._checks import DivergedError
-from infocurves.cli import curve, demo, info
+from infocurves.cli import bounds, curve, demo, info
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(curve.app, name="curve")
+app.add_typer(bounds.app, name="bounds")
 app.command()(info.info)
 
 

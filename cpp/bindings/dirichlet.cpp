@@ -1,0 +1,46 @@
+#include <algorithm>
+
+#include "bindings/bindings.hpp"
+#include "core/distinct_counts.hpp"
+
+namespace infocurves {
+namespace {
+
+Array<std::int64_t> distinct_counts(std::int64_t draws, double concentration, double categories,
+                                    std::uint64_t key, Index trials, Index trials_per_task,
+                                    int threads, const py::object& progress) {
+  require(trials >= 1 && trials_per_task >= 1, "trials must be at least 1");
+  const Urn urn{draws, concentration, categories};
+  Array<std::int64_t> counts(trials);
+  std::int64_t* out = counts.mutable_data();
+  const Index tasks = (trials - 1) / trials_per_task + 1;
+  run_tasks(tasks, threads, progress, [&](Index task, const StopToken& stop) {
+    const Index end = std::min(trials, (task + 1) * trials_per_task);
+    for (Index trial = task * trials_per_task; trial < end; ++trial) {
+      Stream stream(Key{key}.child(trial));
+      out[trial] = draw_distinct_count(urn, stream, stop);
+    }
+  });
+  return counts;
+}
+
+// NumPy's zeros, whose untouched pages cost nothing.
+Array<double> distinct_pmf(std::int64_t draws, double concentration, double categories) {
+  require(draws >= 0 && draws < (1LL << 53) && categories >= 1, "the urn is out of range");
+  const auto most = static_cast<Index>(std::min(static_cast<double>(draws), categories));
+  auto pmf = py::module_::import("numpy").attr("zeros")(most + 1).cast<Array<double>>();
+  const std::span<double> out(pmf.mutable_data(), most + 1);
+  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+    distinct_count_pmf({draws, concentration, categories}, out, stop);
+  });
+  return pmf;
+}
+
+}  // namespace
+
+void bind_dirichlet(py::module_& module) {
+  module.def("distinct_counts", &distinct_counts);
+  module.def("distinct_pmf", &distinct_pmf);
+}
+
+}  // namespace infocurves

@@ -1,0 +1,155 @@
+"""Simulated numbers of distinct categories."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from infocurves import _checks, _core, _seeds
+from infocurves._checks import Ints
+from infocurves._progress import Progress, track
+from infocurves._seeds import Rng
+from infocurves.dirichlet import _arguments
+from infocurves.dirichlet.mean import mean_distinct
+from infocurves.results import Line, Result
+
+_MOST_STEPS = 1e12
+_STEPS_PER_TASK = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class UniqueCounts(Result):
+    """Each trial's number of distinct categories. NumPy functions take it as `counts`.
+
+    Attributes:
+        counts: The counts, (trials,).
+        draws: n.
+        concentration: K.
+        categories: N, or None for the Dirichlet process.
+        seed: Pass it as `rng` to get these counts again.
+    """
+
+    counts: Ints
+    draws: int
+    concentration: float
+    categories: int | None
+    seed: int
+
+    @property
+    def mean(self) -> float:
+        """The mean count over trials."""
+        return float(self.counts.mean())
+
+    @property
+    def stderr(self) -> float:
+        """The standard error of `mean`; inf for one trial."""
+        trials = len(self)
+        return float(self.counts.std(ddof=1)) / math.sqrt(trials) if trials > 1 else math.inf
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.counts, dtype) if copy else np.asarray(self.counts, dtype)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # Without this, np.mean would try to call the number `mean`.
+        return function(*_as_arrays(args), **{k: _as_arrays(v) for k, v in kwargs.items()})
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[np.int64]:
+        return iter(self.counts)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.counts[index]
+
+    def __repr__(self) -> str:
+        return (
+            f"UniqueCounts(mean={self.mean:.6g} ± {self.stderr:.2g}, trials={len(self)}, "
+            f"draws={self.draws}, concentration={self.concentration:g}, "
+            f"categories={self.categories}, seed={self.seed})"
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        return {"trial": np.arange(len(self)), "count": self.counts}
+
+    def _lines(self) -> list[Line]:
+        values, times = np.unique(self.counts, return_counts=True)
+        share = times / len(self)
+        error = np.sqrt(share * (1 - share) / len(self))
+        label = f"n = {self.draws}, K = {self.concentration:g}, N = {self.categories or '∞'}"
+        return [
+            Line(
+                label,
+                values,
+                share,
+                share - error,
+                share + error,
+                x_label="distinct categories",
+                y_label="share of trials",
+            )
+        ]
+
+
+def _as_arrays(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_arrays, value))
+    return value.counts if isinstance(value, UniqueCounts) else value
+
+
+def unique_counts(
+    draws: int,
+    concentration: float,
+    categories: float | None = None,
+    *,
+    trials: int = 1000,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> UniqueCounts:
+    """Simulate the number of distinct categories among n draws, `trials` times.
+
+    A trial skips from one new category to the next, so it takes about (count + ln n) steps and no
+    memory. Work past 10¹² steps in all is refused.
+
+    Args:
+        draws: n, from 0 to 10¹⁸.
+        concentration: K. The categories' weights are Dirichlet(K/N, …, K/N), new in each trial.
+        categories: N, or None for the Dirichlet process.
+        trials: Number of independent trials. More trials keep the first ones.
+    """
+    draws = _arguments.draws(draws)
+    concentration = _arguments.concentration(concentration)
+    categories = _arguments.categories(categories)
+    trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
+    threads = _checks.threads(threads)
+    seed = _seeds.to_seed(rng)
+    _checks.memory(16.0 * trials, trials=trials)
+    steps = float(mean_distinct(max(draws, 1), concentration, categories)) + math.log1p(draws)
+    if steps * trials > _MOST_STEPS:
+        raise ValueError(
+            f"draws={draws}, concentration={concentration:g} and trials={trials} would take about "
+            f"{steps * trials:.1e} steps, and the limit is {_MOST_STEPS:.0e}: use expected_unique"
+        )
+
+    # Without n in the key, a trial's counts at several n lie on one path.
+    key = _seeds.stream_key(seed, "distinct-counts", repr(concentration), str(categories))
+    limit, per_task = float(categories or math.inf), math.ceil(_STEPS_PER_TASK / steps)
+    with track(progress, trials, "counting") as report:
+        counts = _core.distinct_counts(
+            draws,
+            concentration,
+            limit,
+            key,
+            trials,
+            per_task,
+            threads,
+            lambda tasks: report(min(tasks * per_task, trials)),
+        )
+    return UniqueCounts(
+        counts=counts, draws=draws, concentration=concentration, categories=categories, seed=seed
+    )

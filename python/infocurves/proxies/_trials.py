@@ -1,0 +1,104 @@
+"""Runs a simulation over teachers, a bounded number at a time."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks, _seeds, relu
+from infocurves._checks import AnyFloats, Floats
+from infocurves._progress import Progress, track
+from infocurves._seeds import Rng
+from infocurves.processes import Process
+from infocurves.processes.network import NetworkProcess
+
+_BYTES_AT_ONCE = 2**26
+_MOST_TRIALS_AT_ONCE = 256
+
+
+def settings(name: str, value: Any, least: float, most: float) -> Floats:
+    """One positive number or several, as a vector in the order given."""
+    values = np.atleast_1d(_checks.array(name, value))
+    if values.ndim != 1 or values.size == 0 or np.asarray(value).dtype == bool:
+        raise ValueError(f"{name} must be a number or a list of numbers, got {_checks.show(value)}")
+    return np.array([_checks.positive(name, each, least, most) for each in values])
+
+
+@dataclass(frozen=True)
+class Networks:
+    """Teachers' `weights` (teachers, out, in), `biases`, and inputs (teachers, points, dim)."""
+
+    weights: list[AnyFloats]
+    biases: list[AnyFloats]
+    x: AnyFloats
+
+
+class Trials:
+    """The checked arguments that all simulations share."""
+
+    def __init__(
+        self,
+        process: Process,
+        trials: int,
+        test_points: int,
+        rng: Rng,
+        threads: int | None,
+        progress: Progress,
+    ) -> None:
+        self.process = process
+        self.count = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
+        self.points = _checks.integer("test_points", test_points)
+        self.threads = _checks.threads(threads)
+        self.seed = _seeds.to_seed(rng)
+        self._progress = progress
+
+    def generator(self, trial: int, purpose: str) -> np.random.Generator:
+        """A stream that depends on the trial alone, so that more trials keep the first ones."""
+        return np.random.default_rng(self.process._key(self.seed, "proxy", purpose, trial))
+
+    def normals(self, chunk: range, purpose: str, shape: tuple[int, ...]) -> Floats:
+        """(len(chunk), *shape) standard normals."""
+        return np.stack([self.generator(i, purpose).standard_normal(shape) for i in chunk])
+
+    def networks(self, chunk: range) -> Networks:
+        batch = self.process.sample(
+            len(chunk),
+            self.points,
+            rng=self.seed,
+            first_teacher=chunk.start,
+            threads=self.threads,
+            progress=False,
+        )
+        teachers = list(batch.teachers)
+        weights = zip(*(teacher.weights for teacher in teachers), strict=True)
+        biases = zip(*(teacher.biases for teacher in teachers), strict=True)
+        return Networks([np.stack(w) for w in weights], [np.stack(b) for b in biases], batch.x)
+
+    def outputs(self, networks: Networks) -> Floats:
+        """(teachers, points, out)."""
+        values = relu.forward(networks.weights, networks.x, networks.biases, threads=self.threads)
+        return values.astype(np.float64)
+
+    def run(self, measure: Callable[[range], Floats], shape: tuple[int, ...], dim: int) -> Floats:
+        """(trials, *shape), from measure(chunk) -> (len(chunk), *shape)."""
+        sizes = self.process.layer_sizes if isinstance(self.process, NetworkProcess) else [dim, 1]
+        parameters = sum((a + 1) * b for a, b in itertools.pairwise(sizes))
+        each = 64.0 * (parameters + self.points * max(sizes))
+        _checks.memory(
+            each + 24.0 * self.count * float(np.prod(shape)),
+            process=self.process,
+            trials=self.count,
+            test_points=self.points,
+        )
+        step = int(min(max(_BYTES_AT_ONCE / each, 1), _MOST_TRIALS_AT_ONCE))
+        values = np.empty((self.count, *shape))
+        with track(self._progress, self.count, "simulating") as report:
+            for first in range(0, self.count, step):
+                chunk = range(first, min(first + step, self.count))
+                values[chunk.start : chunk.stop] = measure(chunk)
+                report(chunk.stop)
+        return values

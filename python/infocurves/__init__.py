@@ -11,6 +11,10 @@ from infocurves.curves import bayes_curve, learning_curve
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.plotting import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.results.power_law import PowerLaw, fit_power_law
+from infocurves.sweeps.frames import complexities, load
+from infocurves.sweeps.run import SweepResult, sweep
+from infocurves.sweeps.store import StoreError
 
 _isa.apply_override()
 
@@ -19,17 +23,24 @@ __all__ = [
     "Curve",
     "DivergedError",
     "LinearPosterior",
+    "PowerLaw",
     "SampleComplexity",
+    "StoreError",
+    "SweepResult",
     "TooLargeError",
     "__version__",
     "bayes_curve",
     "bounds",
+    "complexities",
     "dirichlet",
+    "fit_power_law",
     "learners",
     "learning_curve",
+    "load",
     "plot",
     "processes",
     "proxies",
     "relu",
     "sample_complexity",
+    "sweep",
 ]

@@ -18,14 +18,15 @@ _QUIET_SECONDS = 0.5
 
 
 @contextlib.contextmanager
-def track(progress: Progress, total: int, description: str) -> Iterator[Report]:
+def track(progress: Progress, total: int | Callable[[], int], description: str) -> Iterator[Report]:
     """Yield a function that takes the number of finished tasks.
 
     `progress` is True for a bar, False for none, None for one in a terminal or notebook once the
     work proves slow, or a function of (finished, total).
     """
+    current_total = total if callable(total) else lambda: total
     if callable(progress):
-        yield lambda finished: progress(finished, total)
+        yield lambda finished: progress(finished, current_total())
         return
     if not isinstance(progress, bool | None):
         raise TypeError(f"progress must be True, False, None or a function, got {show(progress)}")
@@ -42,7 +43,7 @@ def track(progress: Progress, total: int, description: str) -> Iterator[Report]:
             nonlocal bar
             if bar is None and time.monotonic() >= show_from:
                 open_bar = _notebook_bar if notebook else _terminal_bar
-                bar = stack.enter_context(open_bar(total, description))
+                bar = stack.enter_context(open_bar(current_total, description))
             if bar is not None:
                 bar(finished)
 
@@ -59,7 +60,7 @@ def _in_notebook() -> bool:
 
 
 @contextlib.contextmanager
-def _terminal_bar(total: int, description: str) -> Iterator[Report]:
+def _terminal_bar(total: Callable[[], int], description: str) -> Iterator[Report]:
     from rich import console, progress
 
     with progress.Progress(
@@ -71,12 +72,12 @@ def _terminal_bar(total: int, description: str) -> Iterator[Report]:
         transient=_in_terminal(),
         redirect_stdout=False,
     ) as bars:
-        task = bars.add_task(description, total=total)
-        yield lambda finished: bars.update(task, completed=finished)
+        task = bars.add_task(description, total=total())
+        yield lambda finished: bars.update(task, completed=finished, total=total())
 
 
 @contextlib.contextmanager
-def _notebook_bar(total: int, description: str) -> Iterator[Report]:
+def _notebook_bar(total: Callable[[], int], description: str) -> Iterator[Report]:
     # Rich would need ipywidgets here, and a plain display needs nothing.
     from IPython.display import HTML, display
 
@@ -87,8 +88,8 @@ def _notebook_bar(total: int, description: str) -> Iterator[Report]:
         nonlocal shown_at
         if time.monotonic() - shown_at > 0.2:
             shown_at = time.monotonic()
-            bar = f'<progress value="{finished}" max="{total}"></progress>'
-            handle.update(HTML(f"{html.escape(description)} {bar} {finished}/{total}"))
+            bar = f'<progress value="{finished}" max="{total()}"></progress>'
+            handle.update(HTML(f"{html.escape(description)} {bar} {finished}/{total()}"))
 
     try:
         yield report

@@ -13,7 +13,6 @@ from infocurves._progress import Progress
 from infocurves._seeds import Rng
 from infocurves.curves import learning_curve
 from infocurves.learners import scoring
-from infocurves.learners.bayes import Bayes
 from infocurves.processes.base import Process, require_process
 from infocurves.results import Curve, SampleComplexity
 
@@ -29,14 +28,33 @@ def ladder(first: int, last: int) -> Iterator[int]:
     yield last
 
 
-def is_settled(result: SampleComplexity) -> bool:
+def search_range(
+    process: Process, learner: Any, min_samples: int | None, max_samples: int | None
+) -> tuple[int, int]:
+    """The first and last sizes of a search."""
+    first, last = (
+        (1, _checks.MOST_SAMPLES)
+        if scoring.is_exact(learner, process)
+        else (2, DEFAULT_MAX_SAMPLES)
+    )
+    if min_samples is not None:
+        first = _checks.integer("min_samples", min_samples, scoring.least_samples(learner))
+    return first, _checks.integer(
+        "max_samples", last if max_samples is None else max_samples, first
+    )
+
+
+def is_settled(curve: Curve, epsilon: float, confidence: float = 0.95) -> bool:
     """Whether a search may stop: the target is reached, and the interval has an upper end.
 
     The interval gets only a few more rungs, because each doubles the cost of the search.
     """
+    if curve.mean.min() > epsilon:
+        return False
+    result = curve.sample_complexity(epsilon, confidence=confidence)
     past = (result.curve.samples > result.rung).sum()
     bounded = math.isfinite(result.interval[1]) or result.curve.trials == 1
-    return result.reached and bool(bounded or past >= _MOST_RUNGS_PAST_CROSSING)
+    return bool(bounded or past >= _MOST_RUNGS_PAST_CROSSING)
 
 
 def sample_complexity(
@@ -65,11 +83,7 @@ def sample_complexity(
     epsilon = _checks.positive("epsilon", epsilon)
     confidence = _checks.confidence(confidence)
     prepared = scoring.prepare(require_process(process), learner)
-    exact = isinstance(prepared, Bayes) and prepared.is_exact(process)
-    first, last = (1, _checks.MOST_SAMPLES) if exact else (2, DEFAULT_MAX_SAMPLES)
-    if min_samples is not None:
-        first = _checks.integer("min_samples", min_samples, scoring.least_samples(prepared))
-    last = _checks.integer("max_samples", last if max_samples is None else max_samples, first)
+    first, last = search_range(process, prepared, min_samples, max_samples)
     measure = functools.partial(
         learning_curve,
         process,
@@ -88,13 +102,11 @@ def sample_complexity(
             if hasattr(error, "__notes__"):  # it came from the learner
                 error.add_note("if the learner needs more samples than that, raise min_samples")
             raise
-        if curve.mean.min() <= epsilon and is_settled(
-            curve.sample_complexity(epsilon, confidence=confidence)
-        ):
+        if is_settled(curve, epsilon, confidence):
             break
     assert curve is not None
     result = curve.sample_complexity(epsilon, confidence=confidence)
-    if not exact or not result.reached or result.starts_below:
+    if not scoring.is_exact(prepared, process) or not result.reached or result.starts_below:
         return result
     refined = _bisected(curve, epsilon, measure).sample_complexity(epsilon, confidence=confidence)
     return dataclasses.replace(refined, rung=result.rung)

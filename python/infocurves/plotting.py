@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _STYLES: dict[str, dict[str, Any]] = {
     "measured": {"marker": "o", "markersize": 3.5},
+    "points": {"marker": "o", "markersize": 3.5, "linestyle": "none"},
     "upper": {"linestyle": "--", "color": "0.25"},
     "lower": {"linestyle": ":", "color": "0.25"},
 }

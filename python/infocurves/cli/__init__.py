@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from infocurves._checks import DivergedError
-from infocurves.cli import bounds, curve, demo, info
+from infocurves.cli import bounds, curve, demo, info, sweep
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
@@ -23,12 +23,14 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(curve.app, name="curve")
 app.add_typer(bounds.app, name="bounds")
+app.command()(sweep.sweep)
 app.command()(info.info)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A mistake in the input is one line on stderr and a non-zero exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    sys.path.append(os.getcwd())  # for "module:name", as with `python -m`
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -1,6 +1,7 @@
 """`infocurves demo`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,8 @@ from infocurves.cli import options, output
 from infocurves.curves import bayes_curve, learning_curve
 from infocurves.learners import AdamNetwork
 from infocurves.plotting import plot
-from infocurves.processes import Linear, ReluNetwork
+from infocurves.processes import Linear, Process, ReluNetwork
+from infocurves.results import Curve
 
 _TARGETS = (1.0, 0.3, 0.1)
 _COLUMNS = ["process", "label", "metric", "samples", "mean", "stderr", "lower", "upper"]
@@ -43,7 +45,7 @@ def demo(
     linear, sizes = Linear(dim=10, noise_std=0.1), [2**k for k in range(14)]
     linear_curves = [bayes_curve(linear, sizes, metric="average", **shared)]
     linear_bound = bounds.error(linear, sizes)
-    panels = [
+    panels: list[tuple[str, Process, Sequence[Curve], bounds.Bound]] = [
         ("ReLU network, d = N = 4, σ = 0.1", network, network_curves, network_bound),
         ("Linear regression, d = 10, σ = 0.1", linear, linear_curves, linear_bound),
     ]

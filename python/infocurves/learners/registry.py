@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import functools
 import inspect
 import pkgutil
@@ -13,19 +14,29 @@ from infocurves.learners import KINDS
 from infocurves.processes import Process
 
 
+def resolve(what: str, kind: str, built_in: Mapping[str, Any]) -> Any:
+    """The built-in class of that name, or the object at "module:name"."""
+    if ":" not in kind:
+        if kind not in built_in:
+            nearest = difflib.get_close_matches(kind.lower(), built_in, n=1, cutoff=0)[0]
+            raise ValueError(
+                f"{what} {kind!r} is unknown: the nearest is {nearest!r}. "
+                f"Give one of {', '.join(built_in)}, or module:name"
+            )
+        return built_in[kind]
+    try:
+        return pkgutil.resolve_name(kind)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"{what} {kind!r} cannot be imported: {error}") from None
+
+
 def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any:
     """`kind` is a built-in name or "module:callable".
 
     The callable is called with the options to make the learner, unless it is itself a learner: an
     object with `fit`, or a function of (x, y), which then gets the options as keywords.
     """
-    if ":" not in kind:
-        factory: Any = KINDS[_checks.choice("learner", kind, KINDS)]
-    else:
-        try:
-            factory = pkgutil.resolve_name(kind)
-        except (ImportError, AttributeError, ValueError) as error:
-            raise ValueError(f"learner {kind!r} cannot be imported: {error}") from None
+    factory = resolve("learner", kind, KINDS)
     if hasattr(factory, "fit") and not isinstance(factory, type):
         if options:
             raise ValueError(f"learner {kind!r} is an instance, so it takes no options")

@@ -36,9 +36,12 @@ def prepare(process: Process, learner: Any) -> Any:
     return foreign.for_process(learner, process)
 
 
+def is_exact(learner: Any, process: Process) -> bool:
+    return isinstance(learner, Bayes) and learner.is_exact(process)
+
+
 def default_trials(learner: Any, process: Process) -> int:
-    exact = isinstance(learner, Bayes) and learner.is_exact(process)
-    return (process._exact_trials() if exact else None) or 32
+    return (process._exact_trials() if is_exact(learner, process) else None) or 32
 
 
 def least_samples(learner: Any) -> int:

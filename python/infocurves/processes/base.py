@@ -18,6 +18,7 @@ class Process:
 
     #: The stable name: it keys the random streams, and names the process on the command line.
     kind: ClassVar[str]
+    _is_built_in: ClassVar[bool] = True
 
     def sample(
         self,

@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-_MOST_ROWS_SHOWN = 24
-
 
 @dataclass(frozen=True, eq=False)
 class Line:
@@ -25,7 +23,7 @@ class Line:
     low: NDArray[Any] | None = None
     high: NDArray[Any] | None = None
     metric: str | None = None
-    style: Literal["measured", "upper", "lower", "mark"] = "measured"
+    style: Literal["measured", "points", "upper", "lower", "mark"] = "measured"
     x_label: str = "samples T"
     y_label: str = "error (nats)"
 
@@ -52,7 +50,7 @@ class Result(abc.ABC):
         return plot(self, ax=ax)
 
 
-def text_table(title: str, columns: dict[str, Any]) -> str:
+def text_table(title: str, columns: dict[str, Any], most_rows: int | None = 24) -> str:
     """A title over right-aligned columns, for reprs, which must not load pandas."""
     cells = [
         [name, *(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values)]
@@ -60,6 +58,6 @@ def text_table(title: str, columns: dict[str, Any]) -> str:
     ]
     widths = [max(map(len, column)) + 2 for column in cells]
     rows = ["".join(map(str.rjust, row, widths)) for row in zip(*cells, strict=True)]
-    if len(rows) > _MOST_ROWS_SHOWN:
-        rows[_MOST_ROWS_SHOWN // 2 : -_MOST_ROWS_SHOWN // 2] = ["...".rjust(widths[0])]
+    if most_rows is not None and len(rows) > most_rows:
+        rows[most_rows // 2 : -most_rows // 2] = ["...".rjust(widths[0])]
     return "\n".join([title, *rows])

@@ -111,7 +111,7 @@ class Curve(Result):
         )
 
     def _bootstrap_key(self) -> int:
-        return _seeds.stream_key(self.seed, "bootstrap", repr(self.process))
+        return _seeds.stream_key(self.seed, "bootstrap", str(self.process))
 
     def _band(self, confidence: float) -> Floats:
         """(2, sizes) confidence limits for the true curve."""

@@ -1,0 +1,125 @@
+"""Fitting T_ε = prefactor · size^exponent."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks
+from infocurves._checks import Floats
+from infocurves.results import crossing
+from infocurves.results.base import Line, Result
+from infocurves.results.curve import SampleComplexity
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PowerLaw(Result):
+    """A least-squares line on log-log axes.
+
+    Attributes:
+        exponent: The slope.
+        prefactor: The fitted value at size 1.
+        interval: For the exponent. It reflects the noise of the trials, and not how well a power
+            law fits. For plain numbers it is Student's interval, from the scatter about the line.
+        confidence: The interval's level.
+        size: The sizes, (points,).
+        values: What was fitted, (points,): T_ε, or ε·T_ε.
+    """
+
+    exponent: float
+    prefactor: float
+    interval: tuple[float, float]
+    confidence: float
+    size: Floats
+    values: Floats
+    quantity: str
+
+    def __call__(self, size: Any) -> Floats:
+        """The fitted line at `size`."""
+        return np.asarray(self.prefactor * _checks.array("size", size) ** self.exponent)
+
+    def _columns(self) -> dict[str, Any]:
+        return {"size": self.size, "value": self.values, "fitted": self(self.size)}
+
+    def _lines(self) -> list[Line]:
+        axes: dict[str, Any] = {"x_label": "size", "y_label": self.quantity}
+        law = f"{self.prefactor:.3g} · size^{self.exponent:.3g}"
+        return [
+            Line("measured", self.size, self.values, style="points", **axes),
+            Line(law, self.size, self(self.size), style="upper", **axes),
+        ]
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"PowerLaw(exponent={self.exponent:.4g}, prefactor={self.prefactor:.4g}, "
+            f"interval=({low:.4g}, {high:.4g}))"
+        )
+
+
+def fit_power_law(
+    size: Any, results: Any, *, times_epsilon: bool = False, confidence: float = 0.95
+) -> PowerLaw:
+    """Fit T_ε = prefactor · size^exponent, with a bootstrap interval over whole trials.
+
+    Args:
+        size: A positive number for each result, such as d·N or 1/ε.
+        results: `SampleComplexity` objects, a table from `complexities`, or plain numbers.
+        times_epsilon: Fit ε·T_ε, to pool results of different ε.
+        confidence: The interval's level.
+    """
+    confidence = _checks.confidence(confidence)
+    sizes = np.array(_checks.array("size", size), np.float64)
+    if hasattr(results, "columns") and "result" in results:
+        results = results["result"]
+    if sizes.ndim != 1 or not hasattr(results, "__len__") or len(results) != len(sizes):
+        raise ValueError(
+            f"size and results must be lists of one length, and size has shape {sizes.shape}"
+        )
+    if len(np.unique(sizes)) < 2 or sizes.min() <= 0:
+        raise ValueError("size must be positive, and hold at least two different values")
+    found = [result for result in results if isinstance(result, SampleComplexity)]
+    for result in found:
+        if not result.reached or result.starts_below:
+            raise ValueError(f"results must each have a measured T_ε: leave out {result}")
+    if times_epsilon and not found:
+        raise ValueError("times_epsilon needs results that know their ε, not plain numbers")
+    scale = np.array([result.epsilon for result in found]) if times_epsilon else np.ones(len(sizes))
+    values = scale * _checks.column("results", [r.samples for r in found] or results, len(sizes))
+    if values.min() <= 0:
+        raise ValueError(f"results must be positive, got {values.min()}")
+
+    x, y = np.log(sizes), np.log(values)
+    weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
+    exponent = float(weights @ y)
+    intercept = float(y.mean() - exponent * x.mean())
+    low, high = -np.inf, np.inf
+    if found and min(result.curve.trials for result in found) > 1:
+        slopes = weights @ np.log(scale[:, None] * [_resampled(result) for result in found])
+        low, high = np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+    elif not found and (freedom := len(x) - 2) > 0:
+        from scipy.special import stdtrit
+
+        variance = np.sum((y - intercept - exponent * x) ** 2) / freedom * (weights @ weights)
+        reach = float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance))
+        low, high = exponent - reach, exponent + reach
+    return PowerLaw(
+        exponent=exponent,
+        prefactor=float(np.exp(intercept)),
+        interval=(low, high),
+        confidence=confidence,
+        size=sizes,
+        values=values,
+        quantity="ε·T_ε" if times_epsilon else "T_ε" if found else "value",
+    )
+
+
+def _resampled(result: SampleComplexity) -> Floats:
+    """Bootstrap draws of T_ε. Curves that share their teachers are resampled alike."""
+    curve = result.curve._sorted()
+    means = crossing.resampled_means(curve.errors, curve._bootstrap_key())
+    draws = crossing.first_crossing(curve.samples, means, result.epsilon)
+    # A resample that ends just above the target is continued as 1/T.
+    return np.where(np.isfinite(draws), draws, curve.samples[-1] * means[:, -1] / result.epsilon)

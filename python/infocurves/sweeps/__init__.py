@@ -1,0 +1,1 @@
+"""Studies over grids of processes and learners, kept in a store and resumed at will."""

@@ -1,0 +1,118 @@
+"""A cell of a sweep: one process, one learner, one metric and one seed."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks
+from infocurves.learners import KINDS, scoring
+from infocurves.learners.registry import make_learner
+from infocurves.processes import Process
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Everything that decides a trial's result, and a label, which does not."""
+
+    process: Process
+    learner_kind: str
+    options: Mapping[str, Any]
+    metric: str
+    seed: int
+    label: str | None = None
+
+    def learner(self) -> Any:
+        return make_learner(self.learner_kind, self.options, self.process)
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether a trial runs no code of the user's."""
+        return self.learner_kind in KINDS and self.process._is_built_in
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Names the results in a store. Defaults are left out, so that writing one out, or a later
+        release adding one, finds the same results."""
+        learner = self._learner_settings()
+        if self.learner_kind in KINDS:
+            defaults = KINDS[self.learner_kind]._defaults()
+            learner = {name: v for name, v in learner.items() if v != _plain(defaults[name])}
+        identity = {
+            "process": [self.process._stream_name(), getattr(self.process, "noise_std", None)],
+            "learner": [self.learner_kind, learner],
+            "metric": self.metric,
+            "seed": self.seed,
+        }
+        return hashlib.blake2b(
+            json.dumps(identity, sort_keys=True).encode(), digest_size=16
+        ).hexdigest()
+
+    @functools.cached_property
+    def columns(self) -> dict[str, Any]:
+        """What a table shows of the cell. A list is text, so that it can be grouped by."""
+        learner = {"kind": self.learner_kind} | self._learner_settings()
+        return {
+            "process": repr(self.process),
+            "label": self.label or scoring.label(self.learner()),
+            **_process_columns("process", self.process),
+            **{
+                f"learner.{name}": json.dumps(value) if isinstance(value, list | dict) else value
+                for name, value in learner.items()
+            },
+            "metric": self.metric,
+            "seed": self.seed,
+        }
+
+    @functools.cached_property
+    def size(self) -> float:
+        """A rough cost per sample, good enough to start large cells first."""
+        values = _process_columns("process", self.process).values()
+        return math.prod(max(value, 1) for value in values if isinstance(value, int | float))
+
+    def _learner_settings(self) -> dict[str, Any]:
+        if self.learner_kind not in KINDS:
+            return {name: _plain(value, keep_type=True) for name, value in self.options.items()}
+        return {
+            name: _plain(value)
+            for name, value in self.learner().get_params().items()
+            if value is not self.process
+        }
+
+
+def _process_columns(prefix: str, process: Process) -> dict[str, Any]:
+    columns: dict[str, Any] = {f"{prefix}.kind": process.kind}
+    for field in dataclasses.fields(process):
+        value = getattr(process, field.name)
+        if isinstance(value, Process):
+            columns |= _process_columns(f"{prefix}.{field.name}", value)
+        elif not callable(value):
+            columns[f"{prefix}.{field.name}"] = value
+    return columns
+
+
+def _plain(value: Any, keep_type: bool = False) -> Any:
+    """A setting as JSON data. 4.0 becomes 4, but not for others' learners, to which it matters."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item, keep_type) for item in value]
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item, keep_type) for name, item in value.items()}
+    if isinstance(value, float) and value.is_integer() and not keep_type:
+        return int(value)
+    if not isinstance(value, int | float | str | None):
+        raise TypeError(
+            f"a sweep stores its settings, so they must be numbers, text or lists of them; got "
+            f"{_checks.show(value)}. Build such a learner in a function, and name it as "
+            '"module:function"'
+        )
+    return value

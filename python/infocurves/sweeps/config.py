@@ -1,0 +1,226 @@
+"""Reading a study's config. Every mistake is found before any work starts."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import inspect
+import itertools
+import math
+import os
+import tomllib
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from infocurves import _checks, _seeds, learners, processes
+from infocurves.learners import scoring
+from infocurves.learners.registry import resolve
+from infocurves.processes import Process
+from infocurves.sweeps.cells import Cell
+
+Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+
+MOST_CELLS = 100_000
+
+_KEYS = (
+    "title",
+    "seed",
+    "trials",
+    "samples",
+    "epsilon",
+    "metric",
+    "min_samples",
+    "max_samples",
+    "process",
+    "learner",
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A checked config. Exactly one of `samples` and `epsilon` is empty."""
+
+    cells: list[Cell]
+    samples: list[int]
+    epsilon: list[float]
+    trials: int | None
+    min_samples: int | None
+    max_samples: int | None
+    title: str
+
+    def trials_of(self, cell: Cell) -> int:
+        return self.trials or scoring.default_trials(cell.learner(), cell.process)
+
+    def settings(self) -> dict[str, Any]:
+        """As JSON data, with the cells by key."""
+        return vars(self) | {"cells": [cell.key for cell in self.cells]}
+
+
+def read_study(config: Config) -> Study:
+    """`config` is the path of a TOML file, or the same content as a dict."""
+    if isinstance(config, Mapping):
+        return _study(config)
+    if not isinstance(config, str | os.PathLike):
+        raise TypeError(f"config must be a path or a dict, got {_checks.show(config)}")
+    path = Path(config).expanduser()
+    with _located(str(path)):
+        try:
+            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise ValueError("it is not UTF-8 text: save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"it is not valid TOML: {error}") from None
+        return _study(content)
+
+
+@contextlib.contextmanager
+def _located(where: str) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise TypeError(f"{where}: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def _study(config: Mapping[str, Any]) -> Study:
+    for key in config:
+        _checks.known_key("the config", key, _KEYS)
+    if ("samples" in config) == ("epsilon" in config):
+        raise ValueError("the config needs either samples or epsilon, above the first [table]")
+    limits = {
+        name: _checks.integer(name, config[name]) if name in config else None
+        for name in ("trials", "min_samples", "max_samples")
+    }
+    if "samples" in config and (limits["min_samples"] or limits["max_samples"]):
+        raise ValueError("min_samples and max_samples limit a search, so they need epsilon")
+    samples = [_checks.integer("samples", size) for size in _axis("samples", config, [])]
+    epsilon = [_checks.positive("epsilon", target) for target in _axis("epsilon", config, [])]
+    seeds = [
+        _checks.integer("seed", seed, 0, _seeds.SEED_LIMIT - 1)
+        for seed in _axis("seed", config, [0])
+    ]
+    metrics = _axis("metric", config, [None])
+    with _located("[process]"):
+        teachers = [each for table in _tables("process", config) for each in _processes(table)]
+    with _located("[learner]"):
+        students = [each for table in _tables("learner", config) for each in _learners(table)]
+    _require_few(len(teachers) * len(students) * len(metrics) * len(seeds))
+
+    cells: dict[str, Cell] = {}
+    for process, (kind, options, label), metric, seed in itertools.product(
+        teachers, students, metrics, seeds
+    ):
+        cell = Cell(process, kind, options, process._metric(metric), seed, label)
+        with _located("[learner]"):
+            least = scoring.least_samples(scoring.prepare(process, cell.learner()))
+            cells.setdefault(cell.key, cell)
+        if samples:
+            _checks.integer("samples", min(samples), least)
+        first = _checks.integer("min_samples", limits["min_samples"] or 2, least)
+        _checks.integer("max_samples", limits["max_samples"] or first, first)
+    study = Study(
+        list(cells.values()),
+        sorted(set(samples)),
+        sorted(set(epsilon), reverse=True),
+        title=_text("title", config.get("title", "")),
+        **limits,
+    )
+    _checks.memory(
+        64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
+    )
+    return study
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text in quotes, got {_checks.show(value)}")
+    return value
+
+
+def _require_few(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise ValueError(f"the grid has {cells} cells, and the limit is {MOST_CELLS}")
+
+
+def _axis(name: str, table: Mapping[str, Any], default: list[Any]) -> list[Any]:
+    """A list is an axis of the grid, and anything else is its only value. TOML has no None."""
+    if name not in table:
+        return default
+    value = table[name]
+    values = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    if not values:
+        raise ValueError(f"{name} is an empty list: an axis needs at least one value")
+    return [None if isinstance(item, str) and item == "none" else item for item in values]
+
+
+def _grid(axes: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    _require_few(math.prod(map(len, axes.values())))
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _tables(name: str, config: Mapping[str, Any]) -> list[Any]:
+    if name not in config:
+        raise ValueError("the config needs this table")
+    return _axis(name, config, [])
+
+
+def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[str, Any]]]:
+    """Each kind of a table, with the rest of the table. A bare name stands for {kind = name}."""
+    table = {"kind": table} if isinstance(table, str) else table
+    if not isinstance(table, Mapping):
+        raise TypeError(f"it must be a table, got {_checks.show(table)}")
+    if "kind" not in table and default is None:
+        raise ValueError(f"it needs the key 'kind', and has only {list(table)}")
+    rest = {name: value for name, value in table.items() if name != "kind"}
+    for name in rest.keys() & {"samples", "epsilon", "trials", "seed"}:
+        raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
+    return [(_text("kind", kind), rest) for kind in _axis("kind", table, [default])]
+
+
+def _processes(table: Any, default_kind: str | None = None) -> list[Process]:
+    if isinstance(table, Process):
+        return [table]
+    found = []
+    for kind, rest in _with_kinds(table, default_kind):
+        factory = resolve("kind", kind, processes.KINDS)
+        if isinstance(factory, Process):
+            for name in rest:
+                _checks.known_key(kind, name, ())
+            found.append(factory)
+            continue
+        parameters = inspect.signature(factory).parameters
+        for name in rest:
+            _checks.known_key(kind, name, parameters)
+        for name, parameter in parameters.items():
+            if parameter.default is parameter.empty and name not in rest:
+                raise ValueError(f"{kind} needs the key {name!r}")
+        axes = {name: _axis(name, rest, []) for name in rest}
+        types = typing.get_type_hints(factory) if dataclasses.is_dataclass(factory) else {}
+        for name in axes:
+            if inner := getattr(types.get(name), "kind", None):
+                axes[name] = [each for part in axes[name] for each in _processes(part, inner)]
+        found += [processes.base.require_process(factory(**values)) for values in _grid(axes)]
+    return found
+
+
+def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
+    """(kind, options, label) for each point of the table's grid."""
+    if type(table) in learners.KINDS.values():
+        return [(table.kind, table.get_params(), None)]
+    found = []
+    for kind, rest in _with_kinds(table):
+        label = _text("label", rest["label"]) if "label" in rest else None
+        grid = _grid({name: _axis(name, rest, []) for name in rest if name != "label"})
+        for options in grid:
+            # One label for several learners would make their lines look alike.
+            varied = [
+                f"{name}={options[name]}" for name in options if len(_axis(name, rest, [])) > 1
+            ]
+            found.append((kind, options, label and ", ".join([label, *varied])))
+    return found

@@ -1,0 +1,76 @@
+"""Where tasks run: local threads, any `concurrent.futures` executor, or a Dask cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from infocurves import _checks
+from infocurves.sweeps.store import Failure, Row
+from infocurves.sweeps.tasks import Task, run_task
+
+Outcomes = list[Row | Failure]
+
+
+@dataclass(frozen=True)
+class Workers:
+    submit: Callable[[Task], Future[Outcomes]]
+    count: Callable[[], int]
+
+
+@contextlib.contextmanager
+def open_workers(executor: Any, threads: int) -> Iterator[Workers]:
+    with contextlib.ExitStack() as stack:
+        if executor is None:
+            yield _local(stack, threads)
+        elif isinstance(executor, Executor):
+            yield Workers(lambda task: executor.submit(run_task, task), lambda: threads)
+        elif isinstance(executor, str):
+            yield _dask(stack.enter_context(_connect(executor)))
+        elif hasattr(executor, "get_executor"):
+            yield _dask(executor)
+        else:
+            raise TypeError(
+                "executor must be None, a Dask client, a scheduler's address or a "
+                f"concurrent.futures.Executor, got {_checks.show(executor)}"
+            )
+
+
+def _local(stack: contextlib.ExitStack, threads: int) -> Workers:
+    pool, cancel = ThreadPoolExecutor(threads, "infocurves"), threading.Event()
+    stack.callback(pool.shutdown, cancel_futures=True)
+    stack.callback(cancel.set)
+
+    def submit(task: Task) -> Future[Outcomes]:
+        if task.cell.is_built_in:
+            return pool.submit(run_task, task, cancel)
+        # Users' code may seed a global generator, which threads would share.
+        done: Future[Outcomes] = Future()
+        done.set_result(run_task(task))
+        return done
+
+    return Workers(submit, lambda: threads)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("a scheduler needs Dask: install the extra 'dask'") from None
+    return Client(address, set_as_default=False)
+
+
+def _dask(client: Any) -> Workers:
+    executor = client.get_executor(pure=False)
+
+    def count() -> int:
+        if client.status != "running":
+            raise ConnectionError("the Dask scheduler is gone: rerun the sweep to resume")
+        return max(1, sum(client.nthreads().values()))
+
+    return Workers(functools.partial(executor.submit, run_task), count)

@@ -1,0 +1,171 @@
+"""Deciding what is left to do, and in what order."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from infocurves import _checks, _seeds
+from infocurves.complexity import is_settled, ladder, search_range
+from infocurves.results import Curve
+from infocurves.sweeps.cells import Cell
+from infocurves.sweeps.config import Study
+from infocurves.sweeps.store import Failure, Row
+from infocurves.sweeps.tasks import Task
+
+# Long enough to hide the cost of handing a task out, short enough that a kill loses little.
+_TASK_SECONDS = 0.25
+_MOST_TRIALS_PER_TASK = 4096
+# A learner may fail on too few samples and work on more, so a search climbs past a few failures.
+_MOST_FAILED_RUNGS = 6
+
+
+@dataclass(frozen=True)
+class Shard:
+    index: int = 0
+    count: int = 1
+
+    @classmethod
+    def parse(cls, shard: Any) -> Shard:
+        """ "3/100" or (3, 100). Shard n of n is shard 0, so job arrays may count from 0 or 1."""
+        if shard is None:
+            return cls()
+        try:
+            index, count = map(int, shard.split("/")) if isinstance(shard, str) else shard
+        except (TypeError, ValueError):
+            raise ValueError(f'shard must be like "3/100", got {_checks.show(shard)}') from None
+        count = _checks.integer("the number of shards", count)
+        return cls(_checks.integer("shard", index, 0, count) % count, count)
+
+
+@dataclass
+class _Search:
+    """One cell's climb up the doubling ladder."""
+
+    sizes: Iterator[int]
+    columns: dict[int, list[float]] = field(default_factory=dict)
+    failed_rungs: int = 0
+
+
+@dataclass
+class _Rung:
+    cell: Cell
+    samples: int
+    errors: dict[int, float]
+    waiting: list[int]
+    unfinished: int
+    seconds_per_trial: float | None
+
+
+class Plan:
+    """Hands out tasks, costliest first. `stored(key, samples)` gives the errors that exist."""
+
+    def __init__(
+        self, study: Study, shard: Shard, stored: Callable[[str, int], dict[int, float]]
+    ) -> None:
+        self._study, self._shard, self._stored = study, shard, stored
+        self._queue: list[tuple[float, int, _Rung]] = []
+        self._order = itertools.count()
+        self._rungs: dict[tuple[str, int], _Rung] = {}
+        self._searches: dict[str, _Search] = {}
+        self.reused = 0
+        self.planned = 0
+        self.cells = study.cells
+        if study.epsilon:
+            # A search needs all of a cell's trials, so shards take whole cells, dealt out by size.
+            by_size = sorted(study.cells, key=lambda cell: (-cell.size, cell.key))
+            self.cells = by_size[shard.index :: shard.count]
+        for cell in self.cells:
+            for samples in study.samples:
+                self._open(cell, samples, None)
+            if study.epsilon:
+                limits = search_range(
+                    cell.process, cell.learner(), study.min_samples, study.max_samples
+                )
+                self._searches[cell.key] = _Search(ladder(*limits))
+                self._climb(cell, None)
+
+    def missing(self) -> dict[str, dict[int, int]]:
+        """The trials not yet handed out, by cell key and sample size."""
+        counts: dict[str, dict[int, int]] = {}
+        for (key, samples), rung in self._rungs.items():
+            counts.setdefault(key, {})[samples] = len(rung.waiting)
+        return counts
+
+    def next_runs_users_code(self) -> bool:
+        return bool(self._queue) and not self._queue[0][-1].cell.is_built_in
+
+    def next_task(self) -> Task | None:
+        if not self._queue:
+            return None
+        rung = self._queue[0][-1]
+        count = 1
+        if rung.seconds_per_trial is not None:
+            count = (
+                int(
+                    _TASK_SECONDS
+                    / max(rung.seconds_per_trial, _TASK_SECONDS / _MOST_TRIALS_PER_TASK)
+                )
+                or 1
+            )
+        trials, rung.waiting = rung.waiting[:count], rung.waiting[count:]
+        if not rung.waiting:
+            heapq.heappop(self._queue)
+        return Task(rung.cell, rung.samples, trials)
+
+    def record(self, task: Task, outcomes: list[Row | Failure]) -> None:
+        rung = self._rungs[task.cell.key, task.samples]
+        rows = [outcome for outcome in outcomes if isinstance(outcome, Row)]
+        rung.errors.update((row.trial, row.error) for row in rows)
+        if rows:
+            rung.seconds_per_trial = sum(row.seconds for row in rows) / len(rows)
+        rung.unfinished -= len(outcomes)
+        if rung.unfinished == 0:
+            del self._rungs[task.cell.key, task.samples]
+            if self._study.epsilon and not self._search_ends_with(rung):
+                self._climb(task.cell, rung.seconds_per_trial)
+
+    def _open(self, cell: Cell, samples: int, seconds_per_trial: float | None) -> _Rung:
+        wanted = range(self._study.trials_of(cell))
+        if self._study.samples:
+            # From the cell's own key, so that a grown grid leaves every trial in its shard.
+            start = (self._shard.index - _seeds.stream_key(samples, cell.key)) % self._shard.count
+            wanted = wanted[start :: self._shard.count]
+        errors = {
+            trial: e for trial, e in self._stored(cell.key, samples).items() if trial in wanted
+        }
+        waiting = [trial for trial in wanted if trial not in errors]
+        rung = _Rung(cell, samples, errors, waiting, len(waiting), seconds_per_trial)
+        self.reused += len(errors)
+        self.planned += len(waiting)
+        if waiting:
+            self._rungs[cell.key, samples] = rung
+            heapq.heappush(self._queue, (-cell.size * samples, next(self._order), rung))
+        return rung
+
+    def _climb(self, cell: Cell, seconds_per_trial: float | None) -> None:
+        for samples in self._searches[cell.key].sizes:
+            rung = self._open(cell, samples, seconds_per_trial and 2 * seconds_per_trial)
+            if rung.waiting or self._search_ends_with(rung):
+                return
+
+    def _search_ends_with(self, rung: _Rung) -> bool:
+        cell, search = rung.cell, self._searches[rung.cell.key]
+        if len(rung.errors) < self._study.trials_of(cell):
+            search.failed_rungs += 1
+            return search.failed_rungs >= _MOST_FAILED_RUNGS
+        search.columns[rung.samples] = [error for _, error in sorted(rung.errors.items())]
+        curve = Curve(
+            samples=np.array(list(search.columns)),
+            errors=np.array(list(search.columns.values())).T,
+            metric=cell.metric,
+            seed=cell.seed,
+            label="",
+            process=cell.process,
+        )
+        return is_settled(curve, min(self._study.epsilon))

@@ -1,0 +1,182 @@
+"""Running a study into a store."""
+
+from __future__ import annotations
+
+import functools
+import queue
+import time
+import warnings
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from infocurves import _checks
+from infocurves._progress import Progress, track
+from infocurves.results import Line, Result
+from infocurves.sweeps import frames
+from infocurves.sweeps.config import Config, read_study
+from infocurves.sweeps.executors import Outcomes, Workers, open_workers
+from infocurves.sweeps.plan import Plan, Shard
+from infocurves.sweeps.store import (
+    Failure,
+    Row,
+    StorePath,
+    Writer,
+    store_path,
+    stored_errors,
+    writing,
+)
+from infocurves.sweeps.tasks import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A commit waits for the disk, so trials that end close together share one.
+_COMMIT_SECONDS = 0.2
+_RECOUNT_SECONDS = 2.0
+_TASKS_PER_WORKER = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SweepResult(Result):
+    """What one call of `sweep` did. `to_frame()` and `plot()` show the study's stored trials.
+
+    Attributes:
+        store: The store's path.
+        computed: Trials that it ran and stored.
+        reused: Trials that the store already had.
+        failures: A description of each trial that raised. A rerun tries them again.
+        seconds: Wall time.
+    """
+
+    store: Path
+    computed: int
+    reused: int
+    failures: list[str]
+    seconds: float
+    cells: list[str]
+
+    def to_frame(self) -> pd.DataFrame:
+        return frames.load_cells([self.store], self.cells)
+
+    def _columns(self) -> dict[str, Any]:
+        return {str(name): column for name, column in self.to_frame().items()}
+
+    def _lines(self) -> list[Line]:
+        return frames.lines(self.to_frame())
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.store}: {self.computed} trials computed, {self.reused} reused, "
+            f"{len(self.failures)} failed, in {self.seconds:.1f} s"
+        )
+
+
+def sweep(
+    config: Config,
+    store: StorePath,
+    *,
+    executor: Any = None,
+    shard: str | tuple[int, int] | None = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> SweepResult:
+    """Run the trials of a study that the store does not have yet.
+
+    Args:
+        config: A TOML file's path, or its content as a dict.
+        store: The SQLite file. It is made if need be, and has one writer at a time.
+        executor: None for local threads, a Dask client or scheduler address, or a
+            `concurrent.futures.Executor`.
+        shard: "3/100" runs that share of the work. Give each shard its own store.
+        threads: Local threads, or the workers of a `concurrent.futures.Executor`.
+        progress: As in `learning_curve`. A search's total grows as it climbs.
+    """
+    start = time.perf_counter()
+    study, share = read_study(config), Shard.parse(shard)
+    with open_workers(executor, _checks.threads(threads)) as workers, writing(store) as writer:
+        writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells})
+        plan = Plan(study, share, functools.partial(stored_errors, writer.database))
+        run = _Run(plan, workers, writer)
+        with track(progress, lambda: plan.planned, study.title or "sweep") as report:
+            run.finish(report)
+    if run.failures:
+        warnings.warn(
+            f"{len(run.failures)} trials failed, and a rerun tries them again. "
+            f"The first: {run.failures[0]}",
+            stacklevel=2,
+        )
+    keys = [cell.key for cell in study.cells]
+    seconds = time.perf_counter() - start
+    return SweepResult(store_path(store), run.computed, plan.reused, run.failures, seconds, keys)
+
+
+class _Run:
+    """Keeps the workers busy, and stores what they return."""
+
+    def __init__(self, plan: Plan, workers: Workers, writer: Writer) -> None:
+        self._plan, self._workers, self._writer = plan, workers, writer
+        self._running: dict[Future[Outcomes], Task] = {}
+        self._ended: queue.SimpleQueue[Future[Outcomes]] = queue.SimpleQueue()
+        self._unsaved: list[tuple[str, Row | Failure]] = []
+        self.computed = 0
+        self.failures: list[str] = []
+
+    def finish(self, report: Any) -> None:
+        counted_at = saved_at = time.monotonic()
+        capacity = _TASKS_PER_WORKER * self._workers.count()
+        try:
+            while self._top_up(capacity):
+                self._collect()
+                now = time.monotonic()
+                if now - saved_at > _COMMIT_SECONDS or self._is_about_to_block():
+                    self._save()
+                    saved_at = now
+                    report(self.computed + len(self.failures))
+                if now - counted_at > _RECOUNT_SECONDS:  # a cluster grows and shrinks
+                    capacity, counted_at = _TASKS_PER_WORKER * self._workers.count(), now
+        finally:
+            for future in self._running:
+                future.cancel()
+            self._save()
+        report(self.computed + len(self.failures))
+
+    def _top_up(self, capacity: int) -> bool:
+        """Submit tasks until the workers are full or one has ended. False when all is done."""
+        while len(self._running) < capacity and (task := self._plan.next_task()):
+            future = self._workers.submit(task)
+            self._running[future] = task
+            future.add_done_callback(self._ended.put)
+            if future.done():
+                break
+        return bool(self._running)
+
+    def _is_about_to_block(self) -> bool:
+        """Users' code runs on this thread, for as long as it likes: save before it does."""
+        return self._plan.next_runs_users_code() and bool(self._unsaved)
+
+    def _collect(self) -> None:
+        try:
+            future = self._ended.get(timeout=_COMMIT_SECONDS / 2)
+        except queue.Empty:
+            return
+        task = self._running.pop(future)
+        try:
+            outcomes = future.result()
+        except (CancelledError, BrokenExecutor) as error:
+            raise ConnectionError("the workers are gone: rerun the sweep to resume") from error
+        except Exception as error:  # the task killed its workers, or could not be sent to them
+            outcomes = task.failed(error)
+        self._unsaved += [(task.cell.key, outcome) for outcome in outcomes]
+        for outcome in outcomes:
+            if isinstance(outcome, Row):
+                self.computed += 1
+            else:
+                self.failures.append(frames.describe_failure(task.cell.columns, outcome))
+        self._plan.record(task, outcomes)
+
+    def _save(self) -> None:
+        if self._unsaved:
+            self._writer.commit(self._unsaved)
+            self._unsaved = []

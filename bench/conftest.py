@@ -25,6 +25,17 @@ def one_core(request):
 
 
 @pytest.fixture
+def record_time(benchmark):
+    """record_time(group, who, seconds) adds a line to the table."""
+
+    def record(group, who, seconds):
+        if benchmark.enabled:
+            _timings[group][who] = seconds
+
+    return record
+
+
+@pytest.fixture
 def measure(benchmark):
     """measure(group, who, function, units) times function() and returns its answer.
 

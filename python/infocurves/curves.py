@@ -47,7 +47,7 @@ def learning_curve(
     prepared = scoring.prepare(process, learner)
     sizes = _checks.sample_sizes(samples, scoring.least_samples(prepared))
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
-    metric = process._metric(metric)
+    metric = scoring.checked_metric(process, prepared, metric)
     _checks.memory(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
     seed = _seeds.to_seed(rng)
     label = scoring.label(learner)

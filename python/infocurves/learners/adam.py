@@ -176,11 +176,7 @@ class AdamNetwork(Learner):
 
     def _score_natively(self, trials: Trials) -> Scores | None:
         process = trials.process
-        if (
-            type(self) is not AdamNetwork
-            or not isinstance(process, IidProcess)
-            or trials.metric == "average"
-        ):
+        if type(self) is not AdamNetwork or not isinstance(process, IidProcess):
             return None
         self._validate()
         settings = {

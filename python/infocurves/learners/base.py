@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from infocurves import _checks
 from infocurves._checks import AnyFloats
 from infocurves.learners.trials import Scores, Trials
+from infocurves.processes import Process
 
 
 class Learner:
@@ -76,6 +77,9 @@ class Learner:
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
             raise ValueError(f"this {type(self).__name__} is not fitted: call fit(x, y) first")
+
+    def _gives_average(self, process: Process) -> bool:
+        return False
 
     def _score_natively(self, trials: Trials) -> Scores | None:
         """Run whole trials in the core. None means that they must go through fit and predict."""

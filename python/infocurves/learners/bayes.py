@@ -19,6 +19,9 @@ class Bayes(Learner):
     def is_exact(self, process: Process) -> bool:
         return process._exact_trials() is not None
 
+    def _gives_average(self, process: Process) -> bool:
+        return True
+
     def _score_natively(self, trials: Trials) -> Scores:
         process = trials.process
         if not self.is_exact(process):

@@ -13,7 +13,7 @@ from infocurves._checks import Floats
 from infocurves.learners.base import Learner
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.learners.trials import Scores, Trials
-from infocurves.processes import Linear, Scalar
+from infocurves.processes import Linear, Process, Scalar
 
 
 class BayesLinear(Learner):
@@ -106,6 +106,9 @@ class BayesLinear(Learner):
         else:
             mean[dropped] = root[dropped] = 0
         return mean, root, noise_root, used
+
+    def _gives_average(self, process: Process) -> bool:
+        return type(self) is BayesLinear and isinstance(process, Linear | Scalar)
 
     def _score_natively(self, trials: Trials) -> Scores | None:
         process = trials.process

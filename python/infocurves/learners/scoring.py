@@ -36,6 +36,18 @@ def prepare(process: Process, learner: Any) -> Any:
     return foreign.for_process(learner, process)
 
 
+def checked_metric(process: Process, learner: Any, metric: str | None) -> str:
+    metric = process._metric(metric)
+    if metric == "average" and not (
+        isinstance(learner, Learner) and learner._gives_average(process)
+    ):
+        raise ValueError(
+            'metric="average" scores a prediction after every sample, which only "bayes" and '
+            'BayesLinear on linear data give: use "final"'
+        )
+    return metric
+
+
 def is_exact(learner: Any, process: Process) -> bool:
     return isinstance(learner, Bayes) and learner.is_exact(process)
 
@@ -62,11 +74,6 @@ def score(learner: Any, trials: Trials) -> Scores:
     start = time.perf_counter()
     scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
     if scores is None:
-        if trials.metric == "average":
-            raise ValueError(
-                'metric="average" scores a prediction after every sample, which only "bayes" and '
-                'BayesLinear on linear data give: use "plugin" or "final"'
-            )
         rows: list[dict[str, float]] = []
         for trial, samples in trials.fits.tolist():
             trials.report(len(rows))

@@ -118,7 +118,9 @@ def _study(config: Mapping[str, Any]) -> Study:
     ):
         cell = Cell(process, kind, options, process._metric(metric), seed, label)
         with _located("[learner]"):
-            least = scoring.least_samples(scoring.prepare(process, cell.learner()))
+            prepared = scoring.prepare(process, cell.learner())
+            scoring.checked_metric(process, prepared, metric)
+            least = scoring.least_samples(prepared)
             cells.setdefault(cell.key, cell)
         if samples:
             _checks.integer("samples", min(samples), least)

@@ -112,7 +112,10 @@ def failures(*stores: StorePath) -> list[str]:
                 found[key, *fields[:2]] = describe_failure(json.loads(columns), Failure(*fields))
     for store in stores if found and len(stores) > 1 else ():
         with reading(store) as database:
-            query = "SELECT 1 FROM trials JOIN cells ON cell = id WHERE (key, samples, trial) = (?, ?, ?)"
+            query = (
+                "SELECT 1 FROM trials JOIN cells ON cell = id "
+                "WHERE (key, samples, trial) = (?, ?, ?)"
+            )
             found = {
                 at: text for at, text in found.items() if not database.execute(query, at).fetchone()
             }
@@ -151,7 +154,7 @@ def curves(frame: pd.DataFrame) -> Iterator[tuple[dict[str, Any], Curve]]:
         table = rows.pivot(index="trial", columns="samples", values=["error", *present]).astype(
             float
         )
-        complete = ~np.isnan(table["error"].to_numpy()).any(axis=0)
+        complete = np.asarray(~np.isnan(table["error"].to_numpy()).any(axis=0))
         sizes = table["error"].columns.to_numpy(np.int64)
         if not complete.any() or not complete[: complete.sum()].all():
             warnings.warn(

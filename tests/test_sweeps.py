@@ -148,7 +148,7 @@ def test_a_store_of_version_1_opens_whole_and_resumes(store):
     shutil.copy(DATA / "store-v1.db", store)
     frame = ic.load(store)
     assert len(frame) == 36
-    assert frame["error"].sum() == pytest.approx(STORED_SUM)
+    assert frame["error"].sum() == pytest.approx(17.2472838)
     again = ic.sweep(DATA / "store-v1.toml", store)
     assert (again.computed, again.reused) == (0, 36)
 

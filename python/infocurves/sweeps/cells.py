@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from inspect import Parameter
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ class Cell:
         learner = self._learner_settings()
         if self.learner_kind in KINDS:
             defaults = KINDS[self.learner_kind]._defaults()
-            learner = {name: v for name, v in learner.items() if v != _plain(defaults[name])}
+            defaults = {name: _plain(v) for name, v in defaults.items() if v is not Parameter.empty}
+            learner = {name: v for name, v in learner.items() if (name, v) not in defaults.items()}
         identity = {
             "process": [self.process._stream_name(), getattr(self.process, "noise_std", None)],
             "learner": [self.learner_kind, learner],

@@ -31,12 +31,14 @@ _SIZES = {
 class Name:
     """A cell in words, showing only the settings in which cells differ.
 
-    `family` leaves out the settings that make up `size`, which is NaN if the process has none.
+    `process` splits into `member`, the settings that make up `size`, and `family`, the rest.
+    `size` is NaN if the process has none.
     """
 
     learner: str
     process: str
     family: str
+    member: str
     kind: str
     metric: str
     symbol: str
@@ -104,6 +106,7 @@ def names(cells: Sequence[Columns]) -> list[Name]:
                 learner=joined(label or "learner", _settings(cell, of_learner[label] + seed)),
                 process=joined(head, _settings(cell, of_process[kind])),
                 family=joined(head, _settings(cell, others)),
+                member=_settings(cell, [name for name in of_process[kind] if name in factors]),
                 kind=str(kind or ""),
                 metric=str(cell.get("metric", "plugin")),
                 symbol=symbol,

@@ -55,7 +55,9 @@ def queries_figure(frame: pd.DataFrame) -> Figure | None:
     for name, (_, curve) in zip(families.names([cell for cell, _ in found]), found, strict=True):
         if (queries := curve.details.get("fit.queries")) is not None:
             mean, error = queries.mean(axis=0), standard_error(queries)
-            series.append(_Series(name, curve.samples * 1.0, mean, mean - error, mean + error))
+            series.append(
+                _Series(name, curve.samples.astype(float), mean, mean - error, mean + error)
+            )
     return _lines_figure(series, "samples $T$", "queries $Q$")
 
 
@@ -66,7 +68,7 @@ def epsilon_figure(table: pd.DataFrame) -> Figure | None:
     measured = [pair for pair in pairs if families.is_measured(pair[1])]
     series = []
     for cell in grouped(measured, lambda pair: (pair[0].metric, pair[0].learner, pair[0].process)):
-        points = sorted((1 / r["epsilon"], r["samples"], r["low"], r["high"]) for _, r in cell)
+        points = sorted((1 / r["epsilon"], r["samples"], *_interval(r)) for _, r in cell)
         series.append(_Series(cell[0][0], *np.array(points).T))
     if not any(len(each.x) > 1 for each in series):
         return None
@@ -83,9 +85,10 @@ def scaling_figure(table: pd.DataFrame) -> Figure | None:
         return None
     targets = sorted({row["epsilon"] for each in found for row in each.rows}, reverse=True)
     figure, axes = _grid(len(found))
+    handles: dict[str, Any] = {}
     for ax, scaling in zip(axes, found, strict=True):
         name, law = scaling.name, scaling.law
-        epsilon, low, high = np.array([[r["epsilon"], r["low"], r["high"]] for r in scaling.rows]).T
+        epsilon, low, high = np.array([[r["epsilon"], *_interval(r)] for r in scaling.rows]).T
         few = len(targets) <= len(_COLOURS)
         for target in sorted(set(epsilon), reverse=True):
             style = _style(targets.index(target) if few else 0)
@@ -97,16 +100,20 @@ def scaling_figure(table: pd.DataFrame) -> Figure | None:
             ax.plot(points.x, points.y, linestyle="none", markersize=3.5, label=label, **style)
             _bars(ax, points, style["color"])
         along = np.geomspace(law.size.min(), law.size.max(), 60)
-        label = f"exponent {law.exponent:.2f}"
+        fit = f"exponent {law.exponent:.2f}"
         if np.isfinite(law.interval).all():
-            label += f" ({law.interval[0]:.2f} to {law.interval[1]:.2f})"
-        ax.plot(along, law(along), "k--", linewidth=1, label=label)
+            fit += f" ({law.interval[0]:.2f} to {law.interval[1]:.2f})"
+        ax.plot(along, law(along), "k--", linewidth=1, label="power law")
         if len(set(law.size)) > 2:
             trend = families.smoothed(law.size, law.values, along)
             ax.plot(along, trend, color="0.55", linewidth=1.5, zorder=1, label="smoothed trend")
         y_label = rf"$\varepsilon \cdot T_\varepsilon$ ({name.metric} error)"
         _finish(ax, joined(name.learner, name.family), f"${name.symbol}$", y_label)
-        _legend(ax)
+        ax.set_title(f"{ax.get_title()}\n{fit}", fontsize=9)
+        if len(sizes := np.unique(law.size)) <= 6 and np.diff(np.log(sizes)).min() > 0.4:
+            ax.set_xticks(sizes, [f"{size:g}" for size in sizes])
+        handles |= {str(handle.get_label()): handle for handle in ax.get_legend_handles_labels()[0]}
+    _shared_legend(figure, dict(sorted(handles.items())))
     return figure
 
 
@@ -132,7 +139,7 @@ def _lines_figure(
     figure, axes = _grid(len(panels))
     labels = [[label for label, _ in lines] for _, lines in panels]
     every_label = list(dict.fromkeys(label for some in labels for label in some))
-    shared = len(panels) > 1 and len(every_label) <= len(_COLOURS)
+    shared = len(panels) > 1 and len(every_label) <= len(_COLOURS) and all(every_label)
     handles = {}
     for ax, (title, lines) in zip(axes, panels, strict=True):
         if len(lines) > len(_COLOURS):
@@ -141,18 +148,26 @@ def _lines_figure(
             for index, (label, each) in enumerate(lines):
                 style = _style(every_label.index(label) if shared else index)
                 handles[label] = _draw(ax, each, label, bars, style)
-            if not shared:
+            if not shared and any(label for label, _ in lines):
                 _legend(ax, beside=len(panels) == 1 and len(lines) > 3)
         _finish(ax, title, x_label, y_label.replace("{metric}", lines[0][1].name.metric))
     if shared and handles:
-        figure.legend(
-            handles=list(handles.values()),
-            loc="outside lower center",
-            ncols=2 if max(map(len, handles)) > 24 else 4,
-            frameon=False,
-            fontsize=8,
-        )
+        _shared_legend(figure, handles)
     return figure
+
+
+def _shared_legend(figure: Figure, handles: dict[str, Any]) -> None:
+    widest = min(max(map(len, handles)), 36)
+    columns = max(1, int(figure.get_figwidth() / (0.5 + 0.06 * widest)))
+    rows = math.ceil(len(handles) / columns)
+    figure.set_figheight(figure.get_figheight() + 0.2 * rows)
+    figure.legend(
+        handles=list(handles.values()),
+        loc="outside lower center",
+        ncols=math.ceil(len(handles) / rows),
+        frameon=False,
+        fontsize=8,
+    )
 
 
 def _panels(series: list[_Series]) -> list[tuple[str, list[tuple[str, _Series]]]]:
@@ -176,7 +191,7 @@ def _panels(series: list[_Series]) -> list[tuple[str, list[tuple[str, _Series]]]
     readable = all(len(lines) <= len(_COLOURS) for _, lines in by_process)
     if not one_learner and readable and len(by_process) <= 12:
         return by_process
-    by_family = split(lambda name: joined(name.learner, name.family), lambda name: name.process)
+    by_family = split(lambda name: joined(name.learner, name.family), lambda name: name.member)
     if len(by_family) <= min(MOST_PANELS, len(series) / 2):
         return by_family
     return split(lambda name: name.kind, in_full)
@@ -207,13 +222,18 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": _COLOURS[index], "marker": _MARKERS[index]}
 
 
+def _interval(row: families.Columns) -> tuple[float, float]:
+    """A lower end of 1 stands for no bound at all."""
+    return row["low"] if row["low"] > 1 else 0.0, row["high"]
+
+
 def _positive(values: Floats) -> Floats:
     return np.where(values > 0, values, np.nan)
 
 
 def _draw(ax: Axes, series: _Series, label: str, bars: bool, style: dict[str, Any]) -> Any:
     x, y = series.x, _positive(series.y)
-    (line,) = ax.plot(x, y, linewidth=1.2, markersize=3.5, label=_wrapped(label, 44), **style)
+    (line,) = ax.plot(x, y, linewidth=1.2, markersize=3.5, label=_wrapped(label, 36), **style)
     if bars or len(x) == 1:
         _bars(ax, series, style["color"])
     else:
@@ -264,18 +284,21 @@ def _legend(ax: Axes, beside: bool = False) -> None:
 def _finish(ax: Axes, title: str, x_label: str, y_label: str) -> None:
     from matplotlib import ticker
 
-    ax.set_title(_wrapped(title, 40), fontsize=9)
+    ax.set_title(_wrapped(title, 34), fontsize=9)
     ax.set_xlabel(x_label, fontsize=9)
     ax.set_ylabel(y_label, fontsize=9)
     ax.tick_params(which="both", labelsize=8)
     ax.grid(True, alpha=0.25, linewidth=0.5)
     ax.spines[["top", "right"]].set_visible(False)
+    ax.autoscale_view()
     for axis in (ax.xaxis, ax.yaxis):
-        ax.autoscale_view()
         low, high = axis.get_view_interval()
         axis.set_minor_formatter(ticker.NullFormatter())
         if high / low < 100:  # powers of ten alone would leave one label, or none
-            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+            wide = high / low > 8
+            axis.set_major_locator(
+                ticker.LogLocator(subs=(1, 2, 5)) if wide else ticker.MaxNLocator(5)
+            )
             axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
 
 

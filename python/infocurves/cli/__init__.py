@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import typer
 
 from infocurves._checks import DivergedError
-from infocurves.cli import bounds, curve, demo, info, sweep
+from infocurves.cli import bounds, curve, demo, export, info, report, reproduce, sweep
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
@@ -24,6 +24,9 @@ app.command()(demo.demo)
 app.add_typer(curve.app, name="curve")
 app.add_typer(bounds.app, name="bounds")
 app.command()(sweep.sweep)
+app.command()(export.export)
+app.command()(report.report)
+app.command()(reproduce.reproduce)
 app.command()(info.info)
 
 

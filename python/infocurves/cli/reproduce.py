@@ -1,0 +1,97 @@
+"""`infocurves reproduce`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from infocurves import _checks
+from infocurves.cli import options
+from infocurves.cli.sweep import DryRun, Scheduler, ShardOption, print_estimate, stopping_cleanly
+from infocurves.sweeps import run
+from infocurves.sweeps.estimate import estimate
+from infocurves.sweeps.studies import STUDIES, Summary
+from infocurves.sweeps.studies.base import Configs
+
+
+def reproduce(
+    study: Annotated[str, typer.Argument(help=f"One of {', '.join(STUDIES)}.")],
+    stores: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[STORE]...", help="With --summarise, the stores to read."),
+    ] = None,
+    scale: Annotated[
+        str, typer.Option(metavar="small|paper", help="A few minutes, or the full grid.")
+    ] = "small",
+    store: Annotated[
+        Path | None, typer.Option(help="The trials, which studies share. Default: paper.db.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where figures go.")] = Path("figures"),
+    summarise: Annotated[
+        bool, typer.Option("--summarise", help="Run nothing, and read finished stores.")
+    ] = False,
+    scheduler: Scheduler = None,
+    shard: ShardOption = None,
+    dry_run: DryRun = False,
+    threads: options.Threads = None,
+    seed: options.Seed = 0,
+    trials: Annotated[int | None, typer.Option(help="In place of the scale's number.")] = None,
+) -> None:
+    """Run one of the paper's experiments, and print our figures beside the paper's.
+
+    \b
+    Examples:
+      infocurves reproduce gaussian --scale small --store paper.db --out figures
+      infocurves reproduce gaussian --scale paper --shard 3/16 --store shard-3.db
+      infocurves reproduce gaussian --scale paper --summarise shard-*.db
+    """
+    _checks.choice("STUDY", study, tuple(STUDIES))
+    configs = STUDIES[study].configs(scale, seed, trials)
+    if stores and not summarise:
+        raise ValueError(f"to read {stores[0]} add --summarise, and to run into it use --store")
+    if summarise and (shard is not None or scheduler is not None or dry_run):
+        raise ValueError("--summarise runs nothing: leave out --shard, --scheduler and --dry-run")
+    if store is None and shard is not None and not dry_run:
+        raise ValueError("--shard needs --store: each shard has a store of its own")
+    paths = [*([store] if store else []), *(stores or [])] or [Path("paper.db")]
+    if dry_run:
+        cells = [cell for config in configs for cell in estimate(config, paths[0], shard)]
+        print_estimate(cells, threads)
+        return
+    if shard is None:
+        out.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the long part
+    if not summarise:
+        titled = [config | {"title": f"{study}, {scale} scale"} for config in configs]
+        _run(titled, paths[0], scheduler, shard, threads)
+    if shard is None:
+        _show(STUDIES[study].summarise(configs, paths), out / study)
+
+
+def _run(
+    configs: Configs, store: Path, scheduler: str | None, shard: str | None, threads: int | None
+) -> None:
+    with stopping_cleanly(store):
+        results = [
+            run.sweep(config, store, executor=scheduler, shard=shard, threads=threads)
+            for config in configs
+        ]
+    failed = sum(len(result.failures) for result in results)
+    print(
+        f"{store}: {sum(result.computed for result in results)} trials computed, "
+        f"{sum(result.reused for result in results)} reused, {failed} failed",
+        file=sys.stderr,
+    )
+    if failed:
+        raise typer.Exit(1)
+
+
+def _show(summary: Summary, prefix: Path) -> None:
+    from infocurves.sweeps.figures import save_figure
+
+    print(summary, end="\n\n")
+    for name, figure in summary.figures.items():
+        if figure is not None:
+            stem = prefix.with_name(f"{prefix.name}-{name}")
+            save_figure(figure, stem)
+            print(f"Wrote {stem}.pdf and .png")

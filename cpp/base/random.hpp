@@ -15,6 +15,7 @@ enum class Purpose : std::uint8_t {
   kInputs = 1,
   kNoise = 2,
   kTestInputs = 3,
+  kAnnealing = 4,
 };
 
 struct Key {
@@ -53,6 +54,11 @@ class GammaTransform {
     if (std::abs(t) < 1e-3) return 3 * d_ * t * t * t * t * (-0.25 + t * (0.2 - t / 6));
     return 3 * d_ * (std::log1p(t) - t * (1 - t * (0.5 - t / 3)));
   }
+  [[nodiscard]] double log_ratio_slope(double root) const {
+    const double t = c_ * root;
+    return -3 * d_ * c_ * t * t * t / (1 + t);
+  }
+  [[nodiscard]] double log_value_slope(double root) const { return 3 * c_ / (1 + c_ * root); }
 
  private:
   double d_;

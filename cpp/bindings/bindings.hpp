@@ -50,6 +50,7 @@ inline void run_tasks(Index count, int threads, const py::object& progress, cons
 }
 
 void bind_dirichlet(py::module_& module);
+void bind_annealing(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_processes(py::module_& module);

@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   infocurves::bind_kernels(module);
   infocurves::bind_processes(module);
   infocurves::bind_linear(module);
+  infocurves::bind_annealing(module);
   infocurves::bind_relu(module);
   infocurves::bind_training(module);
 }

@@ -1,8 +1,10 @@
 #include "bindings/bindings.hpp"
 #include "core/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
+#include "core/processes/dirichlet_process_network.hpp"
 #include "core/processes/linear.hpp"
 #include "core/processes/relu_network.hpp"
+#include "core/processes/sequence_process.hpp"
 #include "core/sampling.hpp"
 
 namespace infocurves {
@@ -32,6 +34,24 @@ py::tuple sample_iid(const IidProcess& process, std::uint64_t key, Index first_t
   return (single ? sample_as<float> : sample_as<double>)(process, request, threads, progress);
 }
 
+py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, Index first_teacher,
+                           Index teachers, Index samples, int threads, const py::object& progress) {
+  const Index tasks = process.tasks();
+  const Index length = process.lead() + samples;
+  const Index count = process.parameter_count();
+  Array<std::int32_t> tokens({teachers, tasks, length});
+  Array<double> laws({teachers, tasks, samples, process.classes()});
+  Array<double> parameters({teachers, count});
+  const SequenceArrays all{tokens.mutable_data(), laws.mutable_data(), parameters.mutable_data()};
+  run_tasks(teachers, threads, progress, [&](Index i, const StopToken& stop) {
+    const SequenceArrays out{all.tokens + i * tasks * length,
+                             all.laws + i * tasks * samples * process.classes(),
+                             all.parameters + i * count};
+    process.sample(Key{key}.child(first_teacher + i), samples, out, stop);
+  });
+  return py::make_tuple(tokens, laws, parameters);
+}
+
 }  // namespace
 
 void bind_processes(py::module_& module) {
@@ -42,8 +62,13 @@ void bind_processes(py::module_& module) {
       .value("final", Metric::kFinal)
       .value("plugin", Metric::kPlugin);
   py::class_<Process>(module, "Process")
-      .def_property_readonly("parameter_count", &Process::parameter_count)
-      .def_property_readonly("latent_count", &Process::latent_count);
+      .def_property_readonly("parameter_count", &Process::parameter_count);
+  py::class_<SequenceProcess, Process>(module, "SequenceProcess")
+      .def_property_readonly("classes", &SequenceProcess::classes)
+      .def_property_readonly("tasks", &SequenceProcess::tasks)
+      .def_property_readonly("lead", &SequenceProcess::lead)
+      .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
+           "threads"_a, "progress"_a);
   py::class_<IidProcess, Process>(module, "IidProcess")
       .def("sample", &sample_iid, "key"_a, "first_teacher"_a, "teachers"_a, "first_sample"_a,
            "samples"_a, "test"_a, "single"_a, "threads"_a, "progress"_a);
@@ -53,6 +78,8 @@ void bind_processes(py::module_& module) {
   py::class_<ReluNetworkProcess, IidProcess>(module, "ReluNetwork")
       .def(py::init<LayerSizes, double, bool>(), "sizes"_a, "noise_std"_a, "bias"_a);
   py::class_<DirichletNetworkProcess, IidProcess>(module, "DirichletNetwork")
+      .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
+  py::class_<DirichletProcessNetworkProcess, IidProcess>(module, "DirichletProcessNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "core/network.hpp"
-#include "core/processes/process.hpp"
+#include "core/processes/iid_process.hpp"
 
 namespace infocurves {
 

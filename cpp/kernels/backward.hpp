@@ -4,6 +4,7 @@
 
 #include "kernels/forward.hpp"
 #include "kernels/gradient_tile.hpp"
+#include "kernels/losses.hpp"
 
 namespace infocurves {
 namespace {
@@ -200,26 +201,28 @@ void deep_backward(const NetworkView& network, const Batch& batch, const Sink si
   }
 }
 
-// Sends scale times the gradient of the sum of squared errors to the sink, and returns that sum.
-template <class Sink>
+// Sends scale times the gradient of the summed loss to the sink, and returns that sum.
+template <class Loss, class Sink>
 INFOCURVES_INLINE float differentiate(const NetworkView& network, const Batch& batch, float scale,
                                       const Sink& sink) {
   const bool shallow = network.shallow;
   (shallow ? shallow_forward<true> : deep_forward)(network, batch.x, batch.panels,
                                                    network.scratch.residuals);
-  const float squares = to_residuals(network, batch, 2 * scale);
+  const float loss = to_residuals<Loss>(network, batch, scale);
   (shallow ? shallow_backward<Sink> : deep_backward<Sink>)(network, batch, sink);
-  return squares;
+  return loss;
 }
 
 inline float adam_step(const NetworkView& network, const Batch& batch, const AdamStep& adam) {
-  return differentiate(network, batch, 1 / static_cast<float>(batch.samples * network.head.outputs),
-                       AdamSink{network.parameters, adam});
+  return differentiate<SquaredLoss>(network, batch,
+                                    1 / static_cast<float>(batch.samples * network.head.outputs),
+                                    AdamSink{network.parameters, adam});
 }
 
-inline float add_gradient(const NetworkView& network, const Batch& batch, float scale,
-                          float* gradient) {  // NOLINT(readability-non-const-parameter)
-  return differentiate(network, batch, scale, SumSink{gradient});
+template <class Loss>
+float add_gradient(const NetworkView& network, const Batch& batch, float scale,
+                   float* gradient) {  // NOLINT(readability-non-const-parameter)
+  return differentiate<Loss>(network, batch, scale, SumSink{gradient});
 }
 
 }  // namespace

@@ -168,32 +168,5 @@ inline void predict(const NetworkView& network, const float* x, Index panels, fl
   }
 }
 
-// Turns the predictions in Scratch::residuals into scale * (prediction - y), with 0 for padding,
-// and returns the sum of squared errors.
-INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
-  const Index inputs = network.hidden_count > 0 ? network.hidden[0].inputs : network.head.inputs;
-  const Index outputs = network.head.outputs;
-  float* residuals = network.scratch.residuals;
-  Floats squares{};
-  for (Index panel = 0; panel < batch.panels; ++panel) {
-    const float* present = batch.x + (panel * (inputs + 1) + inputs) * kPanel;
-    for (Index output = 0; output < outputs; ++output) {
-      INFOCURVES_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
-        const Index at = (panel * outputs + output) * kPanel + lane;
-        const Floats error = load(residuals + at) - load(batch.y + at);
-        const Floats counted = load(present + lane) > 0 ? error : Floats{};
-        squares = fma(counted, counted, squares);
-        store(residuals + at, counted * scale);
-      }
-    }
-  }
-  return lane_sum(squares)[0];
-}
-
-inline float squared_error(const NetworkView& network, const Batch& batch) {
-  predict(network, batch.x, batch.panels, network.scratch.residuals);
-  return to_residuals(network, batch, 1);
-}
-
 }  // namespace
 }  // namespace infocurves

@@ -5,6 +5,7 @@
 // same bits. The radius has 31 random bits, which cuts the tails at 6.66 standard deviations.
 #pragma once
 
+#include "kernels/elementary.hpp"
 #include "kernels/lanes.hpp"
 
 namespace infocurves {
@@ -35,19 +36,6 @@ INFOCURVES_INLINE void philox(Words (&counter)[4], std::uint64_t key) {
     key0 += 0x9E3779B9;
     key1 += 0xBB67AE85;
   }
-}
-
-INFOCURVES_INLINE Floats to_floats(Ints x) { return __builtin_convertvector(x, Floats); }
-
-// For positive normal x. Splits off a mantissa m near 1 and sums 2 atanh((m - 1) / (m + 1)).
-INFOCURVES_INLINE Floats log(Floats x) {
-  constexpr int kBitsOfSqrtHalf = 0x3F3504F3;
-  const Ints exponent = ((Ints)x - kBitsOfSqrtHalf) >> 23;
-  const auto mantissa = (Floats)((Words)x - ((Words)exponent << 23));
-  const Floats s = (mantissa - 1) / (mantissa + 1);
-  const Floats q = s * s;
-  const Floats series = 2 + q * (2.F / 3 + q * (2.F / 5 + q * (2.F / 7 + q * (2.F / 9))));
-  return to_floats(exponent) * 0.69314718F + s * series;
 }
 
 INFOCURVES_INLINE void box_muller(Words radius_bits, Words angle_bits, float* first,

@@ -19,7 +19,8 @@ constinit const Kernels INFOCURVES_TABLE = {
     .predict = predict,
     .squared_error = squared_error,
     .adam_step = adam_step,
-    .add_gradient = add_gradient,
+    .add_gradient = add_gradient<SquaredLoss>,
+    .add_logistic_gradient = add_gradient<LogisticLoss>,
 };
 
 }  // namespace infocurves

@@ -83,6 +83,9 @@ struct Kernels {
   // Adds scale times the gradient of that sum to `gradient`, which is laid out like the parameters.
   float (*add_gradient)(const NetworkView& network, const Batch& batch, float scale,
                         float* gradient);
+  // The same for minus the log-probability of bits y, where the outputs are their log-odds.
+  float (*add_logistic_gradient)(const NetworkView& network, const Batch& batch, float scale,
+                                 float* gradient);
 };
 
 extern const Kernels kBaselineKernels;

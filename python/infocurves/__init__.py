@@ -11,6 +11,7 @@ from infocurves.curves import bayes_curve, learning_curve
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.plotting import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.results.bayes_curve import WideBracketWarning
 from infocurves.results.power_law import PowerLaw, fit_power_law
 from infocurves.sweeps.frames import complexities, load
 from infocurves.sweeps.run import SweepResult, sweep
@@ -28,6 +29,7 @@ __all__ = [
     "StoreError",
     "SweepResult",
     "TooLargeError",
+    "WideBracketWarning",
     "__version__",
     "bayes_curve",
     "bounds",

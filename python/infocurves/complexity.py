@@ -106,6 +106,8 @@ def sample_complexity(
             break
     assert curve is not None
     result = curve.sample_complexity(epsilon, confidence=confidence)
+    if result.reached:
+        curve._at(curve.samples == result.rung)._warn_if_wide()
     if not scoring.is_exact(prepared, process) or not result.reached or result.starts_below:
         return result
     refined = _bisected(curve, epsilon, measure).sample_complexity(epsilon, confidence=confidence)

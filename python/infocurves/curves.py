@@ -77,6 +77,7 @@ def bayes_curve(
     metric: str | None = None,
     trials: int | None = None,
     method: str = "auto",
+    effort: float = 1.0,
     rng: Rng = None,
     threads: int | None = None,
     progress: Progress = None,
@@ -85,11 +86,13 @@ def bayes_curve(
 
     Args:
         method: "exact" averages unbiased draws of a formula, for `Scalar` and `Linear`.
+            "annealed" brackets the error of any process. "auto" is exact where it can be.
+        effort: Scales the annealing work. More narrows the bracket, and a wide one warns.
         trials: The number of draws. None suits the process.
 
     The other arguments are those of `learning_curve`.
     """
-    bayes = Bayes(method=method)
+    bayes = Bayes(method=method, effort=effort)
     if trials is None:
         trials = scoring.default_trials(bayes, require_process(process))
     curve = learning_curve(
@@ -102,4 +105,6 @@ def bayes_curve(
         threads=threads,
         progress=progress,
     )
-    return cast(BayesCurve, curve)
+    bracket = cast(BayesCurve, curve)
+    bracket._warn_if_wide()
+    return bracket

@@ -5,7 +5,7 @@
 #include <Eigen/Core>
 
 #include "core/network.hpp"
-#include "core/processes/process.hpp"
+#include "core/processes/relu_network.hpp"
 
 namespace infocurves {
 
@@ -30,20 +30,16 @@ class LinearTeacher final : public Teacher {
   std::vector<double> weights_;
 };
 
-class LinearProcess : public IidProcess {
+class LinearProcess : public ReluNetworkProcess {
  public:
   LinearProcess(Index dim, double noise_std, double variance)
-      : IidProcess(dim, noise_std), weight_std_(std::sqrt(variance)) {}
+      : ReluNetworkProcess({dim, 1}, noise_std, false, std::sqrt(variance * dim)),
+        weight_std_(std::sqrt(variance)) {}
 
   [[nodiscard]] double weight_std() const { return weight_std_; }
-  [[nodiscard]] Index latent_count() const override { return dim(); }
-  [[nodiscard]] Index parameter_count() const override { return dim(); }
-  void to_parameters(std::span<const double> latent, std::span<double> parameters) const override {
-    for (Index i = 0; i < dim(); ++i) parameters[i] = weight_std_ * latent[i];
-  }
   [[nodiscard]] std::unique_ptr<Teacher> teacher(
       std::span<const double> parameters) const override {
-    return std::make_unique<LinearTeacher>(parameters);
+    return std::make_unique<LinearTeacher>(parameters.first(dim()));
   }
 
  private:

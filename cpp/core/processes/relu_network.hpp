@@ -1,15 +1,15 @@
-// Independent N(0, 1 / fan-in) weights. A bias is a constant input, so only the first layer has
-// one.
+// Independent N(0, gain^2 / fan-in) weights. A bias is a constant input, so only the first layer
+// has one. With no hidden layer this is linear or logistic regression.
 #pragma once
 
-#include "core/processes/network_process.hpp"
+#include "core/processes/iid_process.hpp"
 
 namespace infocurves {
 
-class ReluNetworkProcess final : public NetworkProcess {
+class ReluNetworkProcess : public IidProcess {
  public:
-  ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias)
-      : NetworkProcess(std::move(sizes), noise_std), bias_(bias) {}
+  ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias, double gain = 1)
+      : IidProcess(std::move(sizes), noise_std), bias_(bias), gain_(gain) {}
 
   [[nodiscard]] Index latent_count() const override {
     Index count = 0;
@@ -19,14 +19,14 @@ class ReluNetworkProcess final : public NetworkProcess {
     return count;
   }
 
-  void to_parameters(std::span<const double> latent, std::span<double> parameters) const override {
-    const double* next = latent.data();
-    for_each_layer(parameters.data(), [&](std::size_t layer, auto& matrix) {
-      const Eigen::Map<const RowMatrix> normals(next, matrix.rows(), fan_in(layer));
-      matrix.rightCols(1).setZero();
-      matrix.leftCols(normals.cols()) = normals / std::sqrt(normals.cols());
-      next += normals.size();
-    });
+  void to_parameters(const double* latent, double* parameters) const override {
+    std::fill_n(parameters, parameter_count(), 0.0);
+    for_each_weight([&](Index at, double scale) { parameters[at] = scale * *latent++; });
+  }
+
+  void pull_back(const double* /*latent*/, const double* /*parameters*/, const double* by_parameter,
+                 double* by_latent) const override {
+    for_each_weight([&](Index at, double scale) { *by_latent++ = scale * by_parameter[at]; });
   }
 
  private:
@@ -34,7 +34,21 @@ class ReluNetworkProcess final : public NetworkProcess {
     return sizes()[layer] + (layer == 0 && bias_ ? 1 : 0);
   }
 
+  // Calls visit(index in the dense form, standard deviation) in the order of the latents.
+  template <class Visit>
+  void for_each_weight(const Visit& visit) const {
+    Index row = 0;
+    for (std::size_t layer = 0; layer + 1 < sizes().size(); ++layer) {
+      const Index inputs = fan_in(layer);
+      const double scale = gain_ / std::sqrt(inputs);
+      for (Index unit = 0; unit < sizes()[layer + 1]; ++unit, row += sizes()[layer] + 1) {
+        for (Index input = 0; input < inputs; ++input) visit(row + input, scale);
+      }
+    }
+  }
+
   bool bias_;
+  double gain_;
 };
 
 }  // namespace infocurves

@@ -1,7 +1,7 @@
 // One whole trial: draw a teacher and its data, fit a student, and score it on fresh points.
 #pragma once
 
-#include "core/processes/process.hpp"
+#include "core/processes/iid_process.hpp"
 #include "core/training/fit.hpp"
 
 namespace infocurves {

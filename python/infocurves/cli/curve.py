@@ -56,6 +56,7 @@ def curve(
     }
     if sizes:
         measured = learning_curve(process, student, sizes, **shared)
+        measured._warn_if_wide()
         complexities = [measured.sample_complexity(target) for target in targets]
     else:
         search: Callable[[float], SampleComplexity] = functools.partial(

@@ -4,10 +4,11 @@ from infocurves.learners.adam import AdamNetwork
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.bayes_linear import BayesLinear
+from infocurves.learners.posterior_mean import PosteriorMean
 
 #: The learners that the command line knows, by the name it knows them by.
 KINDS: dict[str, type[Learner]] = {
-    learner.kind: learner for learner in (AdamNetwork, BayesLinear, Bayes)
+    learner.kind: learner for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes)
 }
 
-__all__ = ["KINDS", "AdamNetwork", "BayesLinear", "Learner"]
+__all__ = ["KINDS", "AdamNetwork", "BayesLinear", "Learner", "PosteriorMean"]

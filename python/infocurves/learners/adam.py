@@ -176,7 +176,11 @@ class AdamNetwork(Learner):
 
     def _score_natively(self, trials: Trials) -> Scores | None:
         process = trials.process
-        if type(self) is not AdamNetwork or not isinstance(process, IidProcess):
+        if (
+            type(self) is not AdamNetwork
+            or not isinstance(process, IidProcess)
+            or not process._is_built_in
+        ):
             return None
         self._validate()
         settings = {

@@ -78,6 +78,14 @@ class Learner:
         if not hasattr(self, "n_features_in_"):
             raise ValueError(f"this {type(self).__name__} is not fitted: call fit(x, y) first")
 
+    def _check_process(self, process: Process) -> None:
+        """Refuse a process that this learner cannot be scored on."""
+        if getattr(process, "noise_std", None) is None:
+            raise ValueError(
+                f"learner {type(self).__name__} predicts real numbers, and {process} has discrete "
+                'outputs: use "bayes", PosteriorMean, or a learner that gives probabilities'
+            )
+
     def _gives_average(self, process: Process) -> bool:
         return False
 

@@ -2,31 +2,45 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from infocurves import _checks
 from infocurves.learners.base import Learner
 from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Process
 
 
+def checked_effort(effort: Any) -> float:
+    return _checks.positive("effort", effort, 1e-3, 1e6)
+
+
 class Bayes(Learner):
-    """What the name "bayes" stands for. It has errors, but nothing to fit."""
+    """What the name "bayes" stands for. It has errors, but nothing to fit. See `bayes_curve`."""
 
     kind = "bayes"
 
-    def __init__(self, *, method: str = "auto") -> None:
-        self.method = _checks.choice("method", method, ("auto", "exact"))
+    def __init__(self, *, method: str = "auto", effort: float = 1.0) -> None:
+        self.method = _checks.choice("method", method, ("auto", "exact", "annealed"))
+        self.effort = checked_effort(effort)
 
     def is_exact(self, process: Process) -> bool:
-        return process._exact_trials() is not None
+        return self.method != "annealed" and process._exact_trials() is not None
+
+    def _check_process(self, process: Process) -> None:
+        if self.method == "exact" and not self.is_exact(process):
+            raise ValueError(
+                f'method="exact" needs Scalar or Linear, got {process}: use "annealed"'
+            )
 
     def _gives_average(self, process: Process) -> bool:
         return True
 
     def _score_natively(self, trials: Trials) -> Scores:
-        process = trials.process
-        if not self.is_exact(process):
-            raise ValueError(f"process must be Scalar or Linear for an exact curve, got {process}")
-        errors = process._exact_errors(
-            trials.seed, trials.fits, trials.metric, trials.threads, trials.report
-        )
-        return {"error": errors}
+        process, work = trials.process, (trials.seed, trials.fits, trials.metric)
+        if self.is_exact(process):
+            return {"error": process._exact_errors(*work, trials.threads, trials.report)}
+        ends = process._anneal(*work, True, self.effort, trials.threads, trials.report)
+        if trials.metric == "average":
+            observations = trials.fits[:, 1] * float(getattr(process, "tasks", 1))
+            ends = {name: v if name == "seconds" else v / observations for name, v in ends.items()}
+        return {"error": (ends["lower"] + ends["upper"]) / 2} | ends

@@ -10,12 +10,13 @@ import numpy as np
 
 from infocurves import _checks
 from infocurves._checks import AnyFloats, DivergedError
-from infocurves.learners import foreign
+from infocurves.learners import foreign, sequential
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.trials import Scores, Trials, test_points
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.sequence import SequenceProcess
 
 _DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
 
@@ -24,8 +25,16 @@ def prepare(process: Process, learner: Any) -> Any:
     """Check the learner, and let it see the process if it asks to."""
     if isinstance(learner, str) and learner == Bayes.kind:
         learner = Bayes()
-    if isinstance(learner, Bayes):
-        return learner
+    if isinstance(learner, Learner):
+        learner._check_process(process)
+        return foreign.for_process(learner, process)
+    if isinstance(process, SequenceProcess) and (
+        isinstance(learner, type) or not callable(learner)
+    ):
+        raise TypeError(
+            f"learner must be a function (earlier_tasks, prefix) -> probabilities for {process}, "
+            f"got {_checks.show(learner)}"
+        )
     if isinstance(learner, type):
         raise TypeError(f"learner must be an instance: write {learner.__name__}(...)")
     if not (hasattr(learner, "fit") or callable(learner)):
@@ -38,12 +47,15 @@ def prepare(process: Process, learner: Any) -> Any:
 
 def checked_metric(process: Process, learner: Any, metric: str | None) -> str:
     metric = process._metric(metric)
-    if metric == "average" and not (
-        isinstance(learner, Learner) and learner._gives_average(process)
-    ):
+    gives = (
+        learner._gives_average(process)
+        if isinstance(learner, Learner)
+        else isinstance(process, SequenceProcess)
+    )
+    if metric == "average" and not gives:
         raise ValueError(
-            'metric="average" scores a prediction after every sample, which only "bayes" and '
-            'BayesLinear on linear data give: use "final"'
+            'metric="average" scores a prediction after every sample, which only "bayes", '
+            'sequence models and BayesLinear on linear data give: use "final"'
         )
     return metric
 
@@ -73,6 +85,8 @@ def score(learner: Any, trials: Trials) -> Scores:
     """Fit and score a prepared learner. Every error is finite."""
     start = time.perf_counter()
     scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
+    if scores is None and isinstance(trials.process, SequenceProcess):
+        scores = sequential.score_predictor(learner, trials)
     if scores is None:
         rows: list[dict[str, float]] = []
         for trial, samples in trials.fits.tolist():
@@ -101,13 +115,15 @@ def score(learner: Any, trials: Trials) -> Scores:
 def _score_in_python(learner: Any, trials: Trials, trial: int, samples: int) -> dict[str, float]:
     start = time.perf_counter()
     process = trials.process
-    if not isinstance(process, IidProcess):
-        raise ValueError(f"process must have inputs and outputs to fit a learner to, got {process}")
+    assert isinstance(process, IidProcess)
     batch = process._sample(trials.seed, trial, 1, samples, 1, False)
+    assert batch.x is not None
     fitted = foreign.fit_clone(learner, batch.x[0], batch.y[0], trials.learner_seed(trial))
     count = test_points(samples)
     total = sum(
-        _gaussian_error(fitted, x, mean, process.noise_std, trials.metric)
+        _binary_error(fitted, x, mean)
+        if process.noise_std is None
+        else _gaussian_error(fitted, x, mean, process.noise_std, trials.metric)
         for x, mean in process._test_points(trials.seed, trial, count)
     )
     row = {"error": total / count, "seconds": time.perf_counter() - start}
@@ -133,3 +149,27 @@ def _gaussian_error(
     with np.errstate(over="ignore"):  # the caller reports an infinite error
         log_ratio = 2 * (math.log(noise_std) - np.log(std)) if np.ndim(std) else 0.0
         return float(np.sum((distance / std) ** 2 + (np.expm1(log_ratio) - log_ratio)) / 2)
+
+
+def _binary_error(fitted: Any, x: AnyFloats, chance: AnyFloats) -> float:
+    """The sum over x of KL(Bernoulli(chance) ‖ prediction)."""
+    from scipy.special import rel_entr
+
+    name = "the learner's probabilities"
+    given = _checks.array(name, foreign.predict(fitted, x, "predict_proba"))
+    classes = np.asarray(getattr(fitted, "classes_", (0, 1)))
+    if given.shape == (len(x), len(classes)):
+        if not np.isin(classes, (0, 1)).all() or np.abs(given.sum(axis=1) - 1).max() > 1e-4:
+            raise ValueError(f"{name} must sum to 1 over the classes 0 and 1")
+        ones, zeros = (given[:, classes == bit].sum(axis=1) / given.sum(axis=1) for bit in (1, 0))
+    else:
+        ones = _checks.column(f"{name} of a 1, if not one column for each class,", given, len(x))
+        zeros = 1 - ones
+    if min(ones.min(), zeros.min()) < 0:
+        raise ValueError(f"{name} must lie from 0 to 1")
+    total = float(np.sum(rel_entr(chance, ones) + rel_entr(1 - chance, zeros)))
+    if math.isinf(total):
+        raise DivergedError(
+            f"{name} are 0 for an outcome that can happen, so its error is infinite: smooth them"
+        )
+    return total

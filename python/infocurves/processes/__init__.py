@@ -3,6 +3,7 @@
 from infocurves.processes.base import Process
 from infocurves.processes.batch import Batch
 from infocurves.processes.binary_ar import BinaryAR
+from infocurves.processes.custom import Custom
 from infocurves.processes.dirichlet_network import DirichletNetwork
 from infocurves.processes.dirichlet_process_network import DirichletProcessNetwork
 from infocurves.processes.linear import Linear, Scalar
@@ -33,6 +34,7 @@ __all__ = [
     "KINDS",
     "Batch",
     "BinaryAR",
+    "Custom",
     "DirichletNetwork",
     "DirichletProcessNetwork",
     "Linear",

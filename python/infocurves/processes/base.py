@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, ClassVar
 
-from infocurves import _checks, _seeds
+from infocurves import _checks, _core, _seeds
 from infocurves._checks import Floats, Ints
 from infocurves._progress import Progress, Report
 from infocurves._seeds import Rng
@@ -55,6 +55,54 @@ class Process:
         metrics = ("plugin", "final", "average") if regression else ("final", "average")
         return _checks.choice("metric", metrics[0] if metric is None else metric, metrics)
 
+    def _native(self) -> _core.Process:
+        raise NotImplementedError
+
+    def _working_bytes(self) -> float:
+        """What one thread needs to draw and evaluate a teacher."""
+        raise NotImplementedError
+
+    def _data_bytes(self, samples: int) -> float:
+        """What one teacher's data need."""
+        raise NotImplementedError
+
+    def _annealing_bytes(self, samples: int) -> float:
+        """The data twice, and a few hundred posterior draws."""
+        return 2 * self._data_bytes(samples) + 160 * self._working_bytes()
+
+    def _anneal(
+        self,
+        seed: int,
+        fits: Ints,
+        metric: str,
+        with_lower: bool,
+        effort: float,
+        threads: int,
+        report: Report,
+    ) -> dict[str, Floats]:
+        """ "lower", "upper" and "seconds" for each (trial, samples) row of `fits`.
+
+        For "average" they are informations, and meta-learning adds "task_lower" and "task_upper".
+        """
+        largest = int(fits[:, 1].max())
+        threads = _checks.threads_within_memory(
+            threads, self._annealing_bytes(largest), process=self, samples=largest
+        )
+        ends = _core.anneal(
+            self._native(),
+            self._key(seed),
+            fits,
+            getattr(_core.Metric, metric),
+            with_lower,
+            effort,
+            threads,
+            report,
+        )
+        split = (
+            ("task_lower", "task_upper") if metric == "average" and hasattr(self, "tasks") else ()
+        )
+        return {name: ends[name] for name in ("lower", "upper", "seconds", *split)}
+
     def _exact_trials(self) -> int | None:
         """The default number of draws for an exact Bayes curve, or None if there is no formula."""
         return None
@@ -74,9 +122,11 @@ class Process:
         # Without noise_std, noise levels compare in pairs. Without defaults, a field added in a
         # later release leaves existing streams alone.
         named = [
-            f"{field.name}={value!r}"
+            f"{field.name}={value._stream_name() if isinstance(value, Process) else repr(value)}"
             for field in dataclasses.fields(self)
-            if field.name != "noise_std" and (value := getattr(self, field.name)) != field.default
+            if field.repr
+            and field.name != "noise_std"
+            and (value := getattr(self, field.name)) != field.default
         ]
         return f"{self.kind}({','.join(named)})"
 

@@ -36,22 +36,24 @@ class Teachers(Sequence[Any]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
-    """Teachers and their data. The leading axes are (teachers, samples).
+    """Teachers and their data. The axes are (teachers, samples) or (teachers, tasks, samples).
 
     Attributes:
-        x: The inputs, with a last axis of length dim.
+        x: The inputs, with a last axis of length dim. None for sequences.
         y: The observed outputs.
-        mean: The noiseless outputs.
+        mean: The noiseless outputs, the chance of a 1, or with a last axis the law of each token.
+        start: For sequences, the uniform tokens that come before y and are not samples.
         teachers: One callable for each teacher, which shows its weights.
         seed: Pass it as `rng` to draw this batch again.
     """
 
-    x: AnyFloats
+    x: AnyFloats | None
     y: NDArray[Any]
     mean: AnyFloats
     teachers: Sequence[Any]
     seed: int
     first_teacher: int = 0
+    start: NDArray[Any] | None = None
 
     def __repr__(self) -> str:
         return f"Batch(teachers={len(self.y)}, samples={self.y.shape[-1]}, seed={self.seed})"
@@ -60,7 +62,12 @@ class Batch:
         """A row for each teacher and sample."""
         import pandas as pd
 
-        teacher, sample = np.indices(self.y.shape).reshape(2, -1)
-        columns: dict[str, Any] = {"teacher": teacher + self.first_teacher, "sample": sample}
-        columns |= {f"x{k}": self.x[..., k].ravel() for k in range(self.x.shape[-1])}
-        return pd.DataFrame(columns | {"y": self.y.ravel(), "mean": self.mean.ravel()})
+        axes = ("teacher", "task", "sample") if self.y.ndim == 3 else ("teacher", "sample")
+        columns: dict[str, Any] = dict(zip(axes, np.indices(self.y.shape), strict=True))
+        columns["teacher"] += self.first_teacher
+        for name, values in (("x", self.x), ("y", self.y), ("mean", self.mean)):
+            if values is not None and values.ndim == self.y.ndim:
+                columns[name] = values
+            elif values is not None:
+                columns |= {f"{name}{k}": values[..., k] for k in range(values.shape[-1])}
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})

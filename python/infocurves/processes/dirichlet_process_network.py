@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from infocurves import _checks
-from infocurves.processes.base import Process
-from infocurves.processes.network import checked_noise
+from infocurves import _checks, _core
+from infocurves.processes.network import NetworkProcess, checked_noise
+
+LEFTOVER_MASS = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class DirichletProcessNetwork(Process):
+class DirichletProcessNetwork(NetworkProcess):
     """An infinitely wide ReLU network whose weights come from a Dirichlet process.
 
-    f(x) = √K Σ ±wₙ ReLU(aₙ·x), with w by stick-breaking and each aₙ uniform on the unit sphere.
+    f(x) = √K Σ ±wₙ ReLU(aₙ·x), with w by stick-breaking and each aₙ uniform on the unit sphere. The
+    stick is broken until 1e-6 of it is left on average, and one last unit takes that.
 
     Args:
         dim: Input dimension d.
@@ -33,3 +36,11 @@ class DirichletProcessNetwork(Process):
             concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e6),
             noise_std=checked_noise(self.noise_std),
         )
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        breaks = math.ceil(-math.log(LEFTOVER_MASS) / math.log1p(1 / self.concentration))
+        return [self.dim, breaks + 1, 1]
+
+    def _native(self) -> _core.IidProcess:
+        return _core.DirichletProcessNetwork(self.layer_sizes, self.noise_std, self.concentration)

@@ -30,7 +30,7 @@ class IidProcess(Process, abc.ABC):
         @property
         def dim(self) -> int: ...
         @property
-        def noise_std(self) -> float: ...
+        def noise_std(self) -> float | None: ...
 
     @abc.abstractmethod
     def _native(self) -> _core.IidProcess: ...
@@ -39,17 +39,27 @@ class IidProcess(Process, abc.ABC):
     def _teacher(self, parameters: Floats) -> Any: ...
 
     def _working_bytes(self) -> float:
-        """What one thread needs to draw and evaluate a teacher."""
         return 32.0 * self._native().parameter_count + 1024.0 * self.dim
+
+    def _data_bytes(self, samples: int) -> float:
+        return samples * (
+            (4.0 * self.dim + 8) if self.dtype is np.float32 else (12.0 * self.dim + 16)
+        )
+
+    def _posterior(
+        self, x: AnyFloats, y: AnyFloats, effort: float, key: int
+    ) -> tuple[Floats, Floats]:
+        """The parameters of annealed posterior draws, and their weights."""
+        return _core.posterior(self._native(), x, y, effort, key)
 
     def _sample(
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
         native = self._native()
         single = self.dtype is np.float32
-        row_bytes = (4 * self.dim + 8) if single else (12 * self.dim + 16)
         _checks.memory(
-            teachers * (samples * row_bytes + 8.0 * native.parameter_count) + self._working_bytes(),
+            teachers * (self._data_bytes(samples) + 8.0 * native.parameter_count)
+            + self._working_bytes(),
             teachers=teachers,
             samples=samples,
             process=self,
@@ -60,6 +70,8 @@ class IidProcess(Process, abc.ABC):
                 self._key(seed), first, teachers, 0, samples, False, single, threads, report
             )
         x = x.astype(self.dtype, copy=False)
+        if self.noise_std is None:
+            y = y.astype(np.int32)
         return Batch(x, y, mean, Teachers(self._teacher, parameters), seed, first)
 
     def _test_points(

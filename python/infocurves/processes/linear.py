@@ -73,7 +73,7 @@ class Linear(IidProcess):
         return _core.linear_bayes_errors(self.dim, ratio, key, fits, native_metric, threads, report)
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
-        return LinearTeacher(parameters)
+        return LinearTeacher(parameters[: self.dim])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +118,7 @@ class Scalar(IidProcess):
         return (np.log1p(variance) if metric == "final" else variance) / 2
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
-        return LinearTeacher(parameters)
+        return LinearTeacher(parameters[: self.dim])
 
 
 def _checked_noise(noise_std: Any) -> float:

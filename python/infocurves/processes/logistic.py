@@ -4,12 +4,26 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from infocurves import _checks
-from infocurves.processes.base import Process
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats
+from infocurves.processes.iid import IidProcess
+from infocurves.processes.linear import LinearTeacher
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticTeacher(LinearTeacher):
+    """The function x ↦ sigmoid(weights·x), the chance that y is 1."""
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        """The chances (samples,) at x (samples, dim)."""
+        return np.asarray(np.exp(-np.logaddexp(0, -super().__call__(x))))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Logistic(Process):
+class Logistic(IidProcess):
     """y ~ Bernoulli(sigmoid(θ·x)), with θ ~ N(0, I/d).
 
     Args:
@@ -22,3 +36,14 @@ class Logistic(Process):
 
     def __post_init__(self) -> None:
         self._set(dim=_checks.units("dim", self.dim))
+
+    @property
+    def noise_std(self) -> None:
+        """None: the outputs are bits."""
+        return None
+
+    def _native(self) -> _core.IidProcess:
+        return _core.ReluNetwork([self.dim, 1], 0.0, False)
+
+    def _teacher(self, parameters: Floats) -> LogisticTeacher:
+        return LogisticTeacher(parameters[: self.dim])

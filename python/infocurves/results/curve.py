@@ -131,11 +131,16 @@ class Curve(Result):
         )
 
     def _sorted(self) -> Self:
-        order = np.argsort(self.samples)
+        return self._at(np.argsort(self.samples))
+
+    def _at(self, order: NDArray[Any]) -> Self:
         details = {name: values[:, order] for name, values in self.details.items()}
         return dataclasses.replace(
             self, samples=self.samples[order], errors=self.errors[:, order], details=details
         )
+
+    def _warn_if_wide(self) -> None:
+        """Only a bracket can be."""
 
     def _statistics(self) -> dict[str, Any]:
         return {"samples": self.samples, "mean": self.mean, "stderr": self.stderr}

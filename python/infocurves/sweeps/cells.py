@@ -96,7 +96,7 @@ def _process_columns(prefix: str, process: Process) -> dict[str, Any]:
         value = getattr(process, field.name)
         if isinstance(value, Process):
             columns |= _process_columns(f"{prefix}.{field.name}", value)
-        elif not callable(value):
+        elif field.repr:
             columns[f"{prefix}.{field.name}"] = value
     return columns
 

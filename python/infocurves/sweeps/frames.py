@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _NEEDED = ("samples", "trial", "error")
-_PER_TRIAL = (*Row._fields, "lower", "upper", "bayes", "excess", "meta", "task")
+_PER_TRIAL = (*Row._fields, "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
 
 
 def load(*stores: StorePath) -> pd.DataFrame:

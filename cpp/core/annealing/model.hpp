@@ -1,0 +1,84 @@
+// What the annealer needs to know about one data set.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/random.hpp"
+#include "base/stop_token.hpp"
+#include "kernels/table.hpp"
+
+namespace infocurves {
+
+using Latent = std::vector<double>;
+
+// A prior over a latent vector, and the likelihood of the data. It may own scratch space.
+//
+// The first continuous_count() latents are standard normal, times exp(log_prior_ratio). Any after
+// them are discrete values, stored as doubles, which only gibbs() moves.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual Index continuous_count() const = 0;
+  virtual Latent draw_prior(Stream& stream) const {
+    Latent latent(continuous_count());
+    for (double& value : latent) value = stream.normal();
+    return latent;
+  }
+  // Up to a constant. Adds its gradient to `gradient`.
+  virtual double log_prior_ratio(const Latent& /*latent*/, double* /*gradient*/) const { return 0; }
+
+  // Up to a constant. Unless `gradient` is null, overwrites its continuous_count() entries.
+  virtual double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) = 0;
+  // Without one, the annealer uses elliptical slice moves, and log_prior_ratio must be 0.
+  [[nodiscard]] virtual bool has_gradient() const { return true; }
+  // Roughly the nanoseconds of one gradient, from the sizes alone. It sets the default effort.
+  [[nodiscard]] virtual double cost() const = 0;
+
+  // A move of the discrete latents that is reversible for prior * likelihood^beta, such as Gibbs
+  // updates in a random order. Returns whether anything may have changed.
+  virtual bool gibbs(Latent& /*latent*/, double /*beta*/, Stream& /*stream*/,
+                     const StopToken& /*stop*/) {
+    return false;
+  }
+};
+
+// One trial at one sample size.
+struct Problem {
+  std::unique_ptr<Model> model;
+  Latent truth;  // what generated the data
+  // What a latent says about the next observation at each test point: a mean if classes is 0, and
+  // otherwise (points, classes) probabilities. It may use the model.
+  std::function<std::vector<double>(const Latent&, const StopToken&)> predict;
+  Index classes = 0;
+  double noise_std = 0;
+};
+
+// Estimates whose expectations lie below and above a quantity.
+struct Bracket {
+  double lower;
+  double upper;
+};
+
+// Anything whose Bayes error the annealer can bracket.
+class Process {
+ public:
+  virtual ~Process() = default;
+
+  [[nodiscard]] virtual Index parameter_count() const = 0;
+  [[nodiscard]] virtual Problem problem(Key trial, Index samples, const StopToken& stop) const = 0;
+
+  // For meta-learning: I(data; the tasks' own parameters | the shared ones), in nats. `anneal`
+  // brackets the information of a problem, such as one with the shared latents held at the truth.
+  [[nodiscard]] virtual std::optional<Bracket> task_information(
+      Key /*trial*/, Index /*samples*/, const std::function<Bracket(Problem&)>& /*anneal*/,
+      const StopToken& /*stop*/) const {
+    return std::nullopt;
+  }
+};
+
+}  // namespace infocurves

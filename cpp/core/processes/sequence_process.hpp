@@ -1,0 +1,51 @@
+// Processes that emit tokens, in one sequence or in one for each task.
+#pragma once
+
+#include <cstdint>
+
+#include "core/annealing/model.hpp"
+
+namespace infocurves {
+
+// One trial's output. `laws` and `parameters` may be null.
+struct SequenceArrays {
+  std::int32_t* tokens;  // (tasks, lead + samples)
+  double* laws;          // (tasks, samples, classes): the true law of each counted token
+  double* parameters;    // (parameter_count)
+};
+
+// Problem::predict gives, for each task, the law of the token after its last: (tasks, classes).
+class SequenceProcess : public Process {
+ public:
+  SequenceProcess(Index classes, Index tasks, Index lead)
+      : classes_(classes), tasks_(tasks), lead_(lead) {}
+
+  [[nodiscard]] Index classes() const { return classes_; }
+  [[nodiscard]] Index tasks() const { return tasks_; }
+  // Uniform tokens that start each sequence, and do not count as samples.
+  [[nodiscard]] Index lead() const { return lead_; }
+
+  // More samples must keep each task's earlier tokens: draw them from token_stream(trial, task).
+  virtual void sample(Key trial, Index samples, const SequenceArrays& out,
+                      const StopToken& stop) const = 0;
+
+ protected:
+  static Stream token_stream(Key trial, Index task) {
+    return Stream(trial.child(Purpose::kNoise).child(task));
+  }
+
+ private:
+  Index classes_;
+  Index tasks_;
+  Index lead_;
+};
+
+// An index drawn with the given probabilities, which sum to 1.
+inline std::int32_t draw_category(std::span<const double> probabilities, Stream& stream) {
+  double left = stream.uniform();
+  std::int32_t index = 0;
+  while (index + 1 < std::ssize(probabilities) && (left -= probabilities[index]) > 0) ++index;
+  return index;
+}
+
+}  // namespace infocurves

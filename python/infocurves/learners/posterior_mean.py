@@ -1,0 +1,126 @@
+"""A learner that comes close to the Bayes optimum, by averaging posterior draws."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _seeds
+from infocurves._checks import Floats
+from infocurves._seeds import Rng
+from infocurves.learners.base import Learner
+from infocurves.learners.bayes import checked_effort
+from infocurves.learners.trials import Scores, Trials
+from infocurves.processes import Process
+from infocurves.processes.batch import Teachers
+from infocurves.processes.iid import IidProcess
+
+
+class PosteriorMean(Learner):
+    """Anneals chains from the prior to the posterior, and averages the teachers that they visit.
+
+    It sees the data and the prior, and never the teacher.
+
+    Args:
+        process: The prior that it believes: any process with inputs and outputs.
+        effort: Scales the work, as in `bayes_curve`.
+        rng: Seeds the chains. Curves seed each trial if it is None.
+
+    Attributes:
+        draws_: The teachers drawn.
+        weights_: Their importance weights, which sum to 1.
+    """
+
+    kind = "posterior-mean"
+
+    def __init__(self, process: IidProcess, *, effort: float = 1.0, rng: Rng = None) -> None:
+        if not isinstance(process, IidProcess):
+            raise TypeError(
+                f"process must have inputs and outputs, got {_checks.show(process)}. For "
+                "sequences, "
+                "the upper curve of bayes_curve is this learner's"
+            )
+        checked_effort(effort)
+        self.process = process
+        self.effort = effort
+        self.rng = rng
+
+    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to x (samples, dim) and y (samples,)."""
+        process = self.process
+        rows = _checks.inputs(x, process.dim, process.dtype)
+        targets = _checks.column("y", y, len(rows), process.dtype)
+        if len(rows) == 0:
+            raise ValueError("x must hold at least one sample")
+        if process.noise_std is None:
+            if not np.isin(targets, (0, 1)).all():
+                raise ValueError(f"y must be 0 or 1 for {process}")
+            self.classes_ = np.array([0, 1])
+        _checks.memory(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
+        key = _seeds.stream_key(_seeds.to_seed(self.rng), self.kind)
+        parameters, self.weights_ = process._posterior(rows, targets, self.effort, key)
+        self.draws_ = Teachers(process._teacher, parameters)
+        self.n_features_in_ = process.dim
+        return self
+
+    def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
+        """Means (samples,) at x (samples, dim), and if asked their spread, noise included.
+
+        Where y is a bit, the likelier one.
+        """
+        mean, variance = self._moments(x)
+        if self.process.noise_std is None:
+            return (mean > 0.5).astype(int)
+        return (mean, np.sqrt(variance + self.process.noise_std**2)) if return_std else mean
+
+    def predict_proba(self, x: ArrayLike) -> Floats:
+        """The chances of 0 and 1, (samples, 2), where y is a bit."""
+        if self.process.noise_std is not None:
+            raise ValueError(f"{self.process} has real outputs: use predict")
+        chance = np.clip(self._moments(x)[0], 0, 1)
+        return np.column_stack([1 - chance, chance])
+
+    def __repr__(self) -> str:
+        return "PosteriorMean()" if self.effort == 1 else f"PosteriorMean(effort={self.effort:g})"
+
+    def _moments(self, x: ArrayLike) -> tuple[Floats, Floats]:
+        self._require_fitted()
+        rows = _checks.inputs(x, self.process.dim, self.process.dtype)
+        # About one draw, so that a small variance does not cancel.
+        origin = np.asarray(self.draws_[int(self.weights_.argmax())](rows), np.float64)
+        shift, square = np.zeros((2, len(rows)))
+        for weight, teacher in zip(self.weights_, self.draws_, strict=True):
+            if weight > 1e-12:
+                distance = teacher(rows) - origin
+                shift += weight * distance
+                square += weight * distance**2
+        return origin + shift, np.maximum(square - shift**2, 0)
+
+    def _check_process(self, process: Process) -> None:
+        if not isinstance(process, IidProcess) or (process.dim, process.noise_std is None) != (
+            self.process.dim,
+            self.process.noise_std is None,
+        ):
+            raise ValueError(
+                f"learner believes {self.process}, whose data are unlike those of {process}"
+            )
+
+    def _score_natively(self, trials: Trials) -> Scores | None:
+        # For regression, the core's `final` is that of the draws' mixture and not of one normal.
+        same_prediction = trials.metric == "plugin" or self.process.noise_std is None
+        if type(self) is not PosteriorMean or self.rng is not None:
+            return None
+        if trials.process != self.process or not same_prediction:
+            return None
+        ends = self.process._anneal(
+            trials.seed,
+            trials.fits,
+            trials.metric,
+            False,
+            self.effort,
+            trials.threads,
+            trials.report,
+        )
+        return {"error": ends["upper"], "seconds": ends["seconds"]}

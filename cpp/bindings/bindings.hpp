@@ -56,5 +56,6 @@ void bind_linear(py::module_& module);
 void bind_processes(py::module_& module);
 void bind_relu(py::module_& module);
 void bind_training(py::module_& module);
+void bind_transformers(py::module_& module);
 
 }  // namespace infocurves

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_core, module) {
   infocurves::bind_annealing(module);
   infocurves::bind_relu(module);
   infocurves::bind_training(module);
+  infocurves::bind_transformers(module);
 }

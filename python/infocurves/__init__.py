@@ -8,6 +8,7 @@ from infocurves._checks import DivergedError, TooLargeError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
 from infocurves.curves import bayes_curve, learning_curve
+from infocurves.in_context import InContextCurve, in_context_curve
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.plotting import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
@@ -23,6 +24,7 @@ __all__ = [
     "BayesCurve",
     "Curve",
     "DivergedError",
+    "InContextCurve",
     "LinearPosterior",
     "PowerLaw",
     "SampleComplexity",
@@ -36,6 +38,7 @@ __all__ = [
     "complexities",
     "dirichlet",
     "fit_power_law",
+    "in_context_curve",
     "learners",
     "learning_curve",
     "load",

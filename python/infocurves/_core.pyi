@@ -10,6 +10,7 @@ _Records: TypeAlias = NDArray[np.void]
 _Report: TypeAlias = Callable[[int], object] | None
 
 SAMPLES_PER_TASK: int
+NEGLIGIBLE_WEIGHT: float
 compiler: str
 eigen_version: str
 
@@ -38,6 +39,23 @@ class SequenceProcess(Process):
         threads: int,
         progress: _Report,
     ) -> tuple[NDArray[np.int32], _Doubles, _Doubles]: ...
+
+class Transformer(SequenceProcess):
+    def __init__(self, vocabulary: int, dim: int, context: int, layers: int) -> None: ...
+
+class TransformerMixture(SequenceProcess):
+    def __init__(
+        self, component: Transformer, components: int, concentration: float, tasks: int
+    ) -> None: ...
+    def in_context(
+        self,
+        key: int,
+        trials: int,
+        sizes: Sequence[int],
+        metric: Metric,
+        threads: int,
+        progress: _Report,
+    ) -> _Doubles: ...
 
 class IidProcess(Process):
     def sample(

@@ -2,14 +2,68 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
-from infocurves import _checks
-from infocurves.processes.base import Process
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats
+from infocurves.processes.sequence import SequenceProcess
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TransformerTeacher:
+    """One transformer. Call it on a prefix of tokens for the law of the next one.
+
+    Attributes:
+        embeddings: A unit row for each token, (vocabulary, dim). Every learner may see them.
+        attention: Each layer's A, (dim, dim).
+        values: Each layer's V, (dim, dim). The last is (vocabulary, dim).
+        context: How many of the latest tokens it reads.
+    """
+
+    embeddings: Floats
+    attention: tuple[Floats, ...]
+    values: tuple[Floats, ...]
+    context: int
+
+    @property
+    def weights(self) -> list[Floats]:
+        """A and V of the first layer, then of the second, and so on."""
+        return [matrix for pair in zip(self.attention, self.values, strict=True) for matrix in pair]
+
+    def __call__(self, prefix: ArrayLike) -> Floats:
+        """The (vocabulary,) law of the token after `prefix`, which includes the first token."""
+        vocabulary, dim = self.embeddings.shape
+        tokens = _checks.array("prefix", prefix)
+        if tokens.ndim != 1 or tokens.size == 0:
+            raise ValueError(f"prefix must be a vector of one or more tokens, got {tokens.shape}")
+        if ((tokens < 0) | (tokens >= vocabulary) | (tokens % 1 != 0)).any():
+            raise ValueError(f"prefix must hold whole numbers from 0 to {vocabulary - 1}")
+        seen, repeats = np.unique(tokens[-self.context :], return_counts=True)
+        _checks.memory(32.0 * len(seen) * (len(seen) + dim), distinct_tokens=len(seen))
+        columns = self.embeddings[seen.astype(np.intp)].T
+        for layer, (a, v) in enumerate(zip(self.attention, self.values, strict=True), start=1):
+            asking = columns[:, seen == tokens[-1]] if layer == len(self.values) else columns
+            scores = columns.T @ a @ asking / math.sqrt(dim)
+            shares = repeats[:, None] * np.exp(scores - scores.max(axis=0))
+            columns = v @ (columns @ (shares / shares.sum(axis=0)))
+            columns /= np.maximum(np.linalg.norm(columns, axis=0), 1)
+        odds = np.exp(columns[:, 0])
+        return np.asarray(odds / odds.sum())
+
+    def __repr__(self) -> str:
+        vocabulary, dim = self.embeddings.shape
+        return (
+            f"TransformerTeacher(vocabulary={vocabulary}, dim={dim}, context={self.context}, "
+            f"layers={len(self.values)})"
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transformer(Process):
+class Transformer(SequenceProcess):
     """A sequence of tokens from a random transformer.
 
     Each layer maps the embeddings U of the last K tokens to Clip(V·U·softmax(UᵀAU/√r)). The next
@@ -36,3 +90,38 @@ class Transformer(Process):
             context=_checks.units("context", self.context),
             layers=_checks.integer("layers", self.layers, most=_checks.MOST_LAYERS),
         )
+
+    def _native(self) -> _core.Transformer:
+        return _core.Transformer(self.vocabulary, self.dim, self.context, self.layers)
+
+    def _teacher(self, parameters: Floats) -> TransformerTeacher:
+        rows = parameters.reshape(-1, self.dim)
+        return self._assemble(rows[: self.vocabulary], rows[self.vocabulary :])
+
+    def _assemble(self, embeddings: Floats, weights: Floats) -> TransformerTeacher:
+        matrices = np.split(weights.reshape(-1, self.dim), self.dim * np.arange(1, 2 * self.layers))
+        return TransformerTeacher(
+            embeddings=embeddings,
+            attention=tuple(matrices[::2]),
+            values=tuple(matrices[1::2]),
+            context=self.context,
+        )
+
+    def _attention_bytes(self, samples: int) -> float:
+        """What the forward pass keeps for the backward pass."""
+        columns = min(self.context, self.vocabulary, samples + 1)
+        return 8.0 * self.layers * columns * (columns + 5 * self.dim)
+
+    def _corpus_bytes(self, documents: int, samples: int) -> float:
+        """Each token's context, the distinct contexts, and the tallies of what follows them."""
+        tokens = documents * (samples + 1.0)
+        contexts = min(tokens, 2 * self.vocabulary ** min(self.context, 100))
+        columns = min(self.context, self.vocabulary, samples + 1)
+        tallies = min(tokens, documents * contexts * self.vocabulary)
+        return 12 * tokens + contexts * (160 + 16 * columns) + 150 * tallies
+
+    def _data_bytes(self, samples: int) -> float:
+        return super()._data_bytes(samples) + self._attention_bytes(samples)
+
+    def _annealing_bytes(self, samples: int) -> float:
+        return super()._annealing_bytes(samples) + self._corpus_bytes(1, samples)

@@ -2,18 +2,58 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from infocurves import _checks
-from infocurves.processes.base import Process
-from infocurves.processes.transformer import Transformer
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats, Ints
+from infocurves._progress import Report
+from infocurves.processes.batch import Teachers
+from infocurves.processes.sequence import SequenceProcess
+from infocurves.processes.transformer import Transformer, TransformerTeacher
+
+_MOST_WEIGHED = 10**6
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MixtureTeacher:
+    """The transformers behind M documents.
+
+    It shows min(N, M) components: those in use, in order of first use, and then unused ones.
+
+    Attributes:
+        embeddings: A unit row for each token, (vocabulary, dim), shared by all components.
+        components: The transformers.
+        weights: Their mixture weights. The rest of 1 belongs to the components not shown.
+        assignments: Each document's index into `components`, (tasks,).
+    """
+
+    embeddings: Floats
+    components: Sequence[TransformerTeacher]
+    weights: Floats
+    assignments: Ints
+
+    def __call__(self, prefix: ArrayLike, *, task: int = -1) -> Floats:
+        """The (vocabulary,) law of the token after `prefix` in a document, by default the last."""
+        tasks = len(self.assignments)
+        task = _checks.integer("task", task, least=-tasks, most=tasks - 1)
+        return self.components[self.assignments[task]](prefix)
+
+    def __repr__(self) -> str:
+        used = self.assignments.max() + 1
+        return f"MixtureTeacher(tasks={len(self.assignments)}, components_in_use={used})"
 
 
 @dataclass(frozen=True, kw_only=True)
-class TransformerMixture(Process):
+class TransformerMixture(SequenceProcess):
     """Documents that each come from one of several random transformers.
 
-    The N transformers are chosen with weights ~ Dirichlet(R/N, …).
+    The N transformers are chosen with weights ~ Dirichlet(R/N, …). They share their embeddings.
 
     Args:
         component: The prior of each transformer.
@@ -37,3 +77,64 @@ class TransformerMixture(Process):
             concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e12),
             tasks=_checks.integer("tasks", self.tasks),
         )
+
+    @property
+    def _slots(self) -> int:
+        return min(self.components, self.tasks)
+
+    def _native(self) -> _core.TransformerMixture:
+        # Beyond this the core's count of parameters could overflow.
+        _checks.memory(self._working_bytes(), process=self)
+        return _core.TransformerMixture(
+            self.component._native(), self.components, self.concentration, self.tasks
+        )
+
+    def _teacher(self, parameters: Floats) -> MixtureTeacher:
+        size = self.component.vocabulary * self.component.dim
+        embeddings, assignments, rest = np.split(parameters, [size, size + self.tasks])
+        embeddings = embeddings.reshape(self.component.vocabulary, -1)
+        rows = rest.reshape(self._slots, -1)
+        return MixtureTeacher(
+            embeddings=embeddings,
+            components=Teachers(partial(self.component._assemble, embeddings), rows[:, 1:]),
+            weights=rows[:, 0],
+            assignments=assignments.astype(np.int64),
+        )
+
+    def _working_bytes(self) -> float:
+        return self._slots * self.component._working_bytes() + 32.0 * self.tasks
+
+    def _data_bytes(self, samples: int) -> float:
+        return super()._data_bytes(samples) + self.component._attention_bytes(samples)
+
+    def _in_context_bytes(self, samples: int) -> float:
+        corpus = self.component._corpus_bytes(self.tasks, samples)
+        return 3 * self._data_bytes(samples) + corpus + self._working_bytes()
+
+    def _annealing_bytes(self, samples: int) -> float:
+        # Each document's score in each slot, and its next token's law under each posterior draw.
+        tables = 8.0 * self.tasks * (self._slots + 512 * self.component.vocabulary)
+        return super()._annealing_bytes(samples) + self._in_context_bytes(samples) + tables
+
+    def _check_in_context(self) -> None:
+        """Refuse a mixture with too many components of weight for the exact learner to list."""
+        weighed = min(self.components, -math.log(_core.NEGLIGIBLE_WEIGHT) * self.concentration)
+        if weighed > _MOST_WEIGHED:
+            raise _checks.TooLargeError(
+                f"the in-context error of {self} sums over about {weighed:.3g} components, and the "
+                f"limit is {_MOST_WEIGHED:,}: lower concentration or components"
+            )
+
+    def _anneal(
+        self,
+        seed: int,
+        fits: Ints,
+        metric: str,
+        with_lower: bool,
+        effort: float,
+        threads: int,
+        report: Report,
+    ) -> dict[str, Floats]:
+        if metric == "average":
+            self._check_in_context()
+        return super()._anneal(seed, fits, metric, with_lower, effort, threads, report)

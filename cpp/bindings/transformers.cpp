@@ -1,0 +1,50 @@
+#include "bindings/bindings.hpp"
+#include "core/metric.hpp"
+#include "core/processes/transformer.hpp"
+#include "core/processes/transformer_mixture.hpp"
+
+namespace infocurves {
+namespace {
+
+// (trials, sizes) errors.
+Array<double> in_context(const TransformerMixtureProcess& process, std::uint64_t key, Index trials,
+                         const std::vector<Index>& sizes, Metric metric, int threads,
+                         const py::object& progress) {
+  require(!sizes.empty() && std::ranges::min(sizes) >= 1, "sizes must be at least 1");
+  Array<double> table({trials, static_cast<Index>(sizes.size())});
+  double* rows = table.mutable_data();
+  run_tasks(trials, threads, progress, [&](Index trial, const StopToken& stop) {
+    std::vector<double> errors =
+        process.in_context_errors(Key{key}.child(trial), std::ranges::max(sizes), stop);
+    const bool average = metric == Metric::kAverage;
+    if (average) std::partial_sum(errors.begin(), errors.end(), errors.begin());
+    double* out = rows + trial * std::ssize(sizes);
+    for (const Index size : sizes) {
+      *out++ = average ? errors[size - 1] / static_cast<double>(size) : errors[size];
+    }
+  });
+  return table;
+}
+
+}  // namespace
+
+void bind_transformers(py::module_& module) {
+  using py::literals::operator""_a;
+  module.attr("NEGLIGIBLE_WEIGHT") = kNegligibleWeight;
+  py::class_<TransformerProcess, SequenceProcess>(module, "Transformer")
+      .def(py::init([](Index vocabulary, Index dim, Index context, Index layers) {
+             return TransformerProcess({vocabulary, dim, context, layers});
+           }),
+           "vocabulary"_a, "dim"_a, "context"_a, "layers"_a);
+  py::class_<TransformerMixtureProcess, SequenceProcess>(module, "TransformerMixture")
+      .def(py::init([](const TransformerProcess& component, Index components, double concentration,
+                       Index tasks) {
+             return TransformerMixtureProcess(component.shape(),
+                                              {components, concentration, tasks});
+           }),
+           "component"_a, "components"_a, "concentration"_a, "tasks"_a)
+      .def("in_context", &in_context, "key"_a, "trials"_a, "sizes"_a, "metric"_a, "threads"_a,
+           "progress"_a);
+}
+
+}  // namespace infocurves

@@ -1,0 +1,55 @@
+// One sequence from a random transformer. The parameters are the embeddings, then the weights.
+#pragma once
+
+#include "core/processes/sequence_process.hpp"
+#include "core/transformer/models.hpp"
+
+namespace infocurves {
+
+class TransformerProcess final : public SequenceProcess {
+ public:
+  explicit TransformerProcess(TransformerShape shape)
+      : SequenceProcess(shape.vocabulary, 1, 1), shape_(shape) {}
+
+  [[nodiscard]] const TransformerShape& shape() const { return shape_; }
+  [[nodiscard]] Index parameter_count() const override {
+    return shape_.embedding_count() + shape_.weight_count();
+  }
+
+  void sample(Key trial, Index samples, const SequenceArrays& out,
+              const StopToken& stop) const override {
+    TransformerNetwork network = teacher(trial).network;
+    network.write(samples, token_stream(trial, 0), out.tokens, out.laws, stop);
+    if (out.parameters == nullptr) return;
+    double* weights = std::ranges::copy(network.embeddings(), out.parameters).out;
+    std::ranges::copy(network.weights(), weights);
+  }
+
+  [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override {
+    auto [network, truth] = teacher(trial);
+    std::vector<std::int32_t> tokens(1 + samples);
+    network.write(samples, token_stream(trial, 0), tokens.data(), nullptr, stop);
+    auto model = std::make_unique<TransformerModel>(
+        std::move(network), Corpus(std::move(tokens), 1 + samples, shape_.context, stop), stop);
+    const auto predict = std::bind_front(&TransformerModel::predict, model.get());
+    return {std::move(model), std::move(truth), predict, classes()};
+  }
+
+ private:
+  struct Teacher {
+    TransformerNetwork network;
+    Latent latent;
+  };
+
+  [[nodiscard]] Teacher teacher(Key trial) const {
+    Stream stream(trial.child(Purpose::kTeacher));
+    Teacher drawn{{shape_, stream}, Latent(shape_.weight_count())};
+    for (double& value : drawn.latent) value = stream.normal();
+    drawn.network.set_latent(drawn.latent.data());
+    return drawn;
+  }
+
+  TransformerShape shape_;
+};
+
+}  // namespace infocurves

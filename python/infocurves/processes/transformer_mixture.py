@@ -42,7 +42,7 @@ class MixtureTeacher:
         """The (vocabulary,) law of the token after `prefix` in a document, by default the last."""
         tasks = len(self.assignments)
         task = _checks.integer("task", task, least=-tasks, most=tasks - 1)
-        return self.components[self.assignments[task]](prefix)
+        return self.components[int(self.assignments[task])](prefix)
 
     def __repr__(self) -> str:
         used = self.assignments.max() + 1

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import infocurves as ic
 from infocurves.learners import BayesLinear
@@ -137,3 +137,12 @@ def test_linear_samples_have_their_laws():
     noise = batch.y - np.einsum("tsd,td->ts", batch.x, weights)
     assert stats.kstest(noise.ravel() / 1e-9, "norm").pvalue > 1e-3
     assert (Scalar(noise_std=1).sample(2, 70, rng=0).x == 1).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_plugin_error_of_a_large_square_problem_follows_the_smallest_eigenvalue(seed):
+    dim, noise_std = 300, 1e-8
+    gammas = np.exp(special.gammaln((dim + 1) / 2) - special.gammaln(dim / 2))
+    expected = np.pi / 2 * np.sqrt(1 / dim / 2) / noise_std * gammas
+    curve = ic.bayes_curve(Linear(dim=dim, noise_std=noise_std), dim, rng=seed)
+    assert abs(curve.mean[0] - expected) < 4 * curve.stderr[0] < 0.25 * expected

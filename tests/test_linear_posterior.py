@@ -84,3 +84,8 @@ def test_a_rejected_update_changes_nothing(x, y):
 def test_a_bad_covariance_is_refused(covariance):
     with pytest.raises(ValueError, match="prior_covariance"):
         ic.LinearPosterior(2, 1, prior_covariance=covariance)
+
+
+def test_rounding_never_passes_for_information():
+    with pytest.raises(ValueError, match="collinear"):
+        ic.LinearPosterior(2, 1e-17).update(np.ones((100, 2)), np.ones(100))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from infocurves.processes import DirichletNetwork, ReluNetwork
+from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, ReluNetwork
 from reference import assert_close
 
 PROCESSES = [
@@ -13,6 +13,7 @@ PROCESSES = [
     ReluNetwork(dim=17, width=33, noise_std=2, hidden_layers=3, bias=False),
     DirichletNetwork(dim=3, concentration=2, noise_std=0.1),
     DirichletNetwork(dim=4, concentration=1.5, noise_std=0.1, width=7, blocks=3),
+    DirichletProcessNetwork(dim=3, concentration=2, noise_std=0.1),
 ]
 
 
@@ -106,3 +107,17 @@ def test_a_batch_makes_a_table():
     batch = PROCESSES[0].sample(2, 3, rng=0, first_teacher=5)
     row = batch.to_frame().iloc[4]
     assert (row["teacher"], row["x2"], row["y"]) == (6, batch.x[1, 1, 2], batch.y[1, 1])
+
+
+@pytest.mark.parametrize("concentration", [0.5, 4])
+def test_dirichlet_process_weights_break_a_stick(concentration):
+    process = DirichletProcessNetwork(dim=3, concentration=concentration, noise_std=1)
+    batch = process.sample(4000, 0, rng=0)
+    signed = layer(batch, 1)[:, 0].astype(float) / np.sqrt(concentration)
+    shares = np.abs(signed)
+    left = np.cumsum(shares[:, ::-1], axis=1)[:, ::-1]
+    np.testing.assert_allclose(left[:, 0], 1, rtol=1e-6)
+    assert fits((shares / left)[:, :3], stats.beta(1, concentration))
+    assert (concentration / (concentration + 1)) ** (shares.shape[1] - 1) <= 1e-6
+    assert fits(layer(batch, 0)[..., 0], stats.uniform(-1, 2))
+    assert stats.chisquare(np.bincount(np.signbit(signed[:, :3]) @ [1, 2, 4])).pvalue > 1e-4

@@ -19,6 +19,9 @@ def works():
 """
 
 ENDLESS_CALLS = [
+    "ic.bayes_curve(process, 10**5, effort=1e6)",
+    "ic.learning_curve(ic.processes.Linear(dim=50, noise_std=1),"
+    " ic.learners.BayesLinear(noise_std=1), 10**12)",
     "endless.fit(np.ones((10**5, 8)), np.ones(10**5))",
     "ic.learning_curve(process, endless, 10**5)",
     "ic.processes.ReluNetwork(dim=1, width=1500, noise_std=1, hidden_layers=4).sample(1, 10**8)",

@@ -66,6 +66,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, named):
         ({"samples": []}, "samples is an empty"),
         ({"samples": [1]}, "samples must be an integer from 2"),
         ({"epsilon": 1}, "either samples or epsilon"),
+        ({"process": {"kind": "logistic", "dim": 2}}, "discrete"),
         ({"metric": "mse"}, "metric"),
         ({"metric": "average"}, "average"),
         ({"process": PROCESS | {"noise": 1}}, "'noise'.*'noise_std'"),

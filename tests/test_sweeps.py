@@ -158,3 +158,11 @@ def test_a_dry_run_lists_cells_and_writes_nothing(cli, store):
     assert status == 0
     assert "6 cells, about 36 trials" in out
     assert not store.exists()
+
+
+def test_missing_trials_never_pass_unnoticed(store):
+    frame = ic.sweep(CONFIG | {"process": TEACHER}, store).to_frame()
+    with pytest.warns(UserWarning, match="1 of its trials at every size"):
+        ic.complexities(frame.query("trial != 1"), 1)
+    with pytest.warns(UserWarning, match=r"samples=\[16\]"):
+        ic.complexities(frame.iloc[:-1], 1e-9)

@@ -115,6 +115,7 @@ void bind_linear(py::module_& module) {
       .def(py::init<GaussianPrior>(), "prior"_a)
       .def("updated", &updated, "x"_a, "y"_a, "noise_std"_a)
       .def("is_finite", &LinearPosterior::is_finite)
+      .def("drowned_directions", &LinearPosterior::drowned_directions)
       .def("information", &LinearPosterior::information)
       .def("log_evidence", &LinearPosterior::log_evidence)
       .def("mean", &LinearPosterior::mean)

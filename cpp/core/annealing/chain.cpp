@@ -1,7 +1,6 @@
 #include "core/annealing/chain.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <limits>
 #include <numbers>
 #include <utility>
@@ -9,14 +8,10 @@
 namespace infocurves {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? std::atof(s) : value;
-}
 // Directions that the data leave free keep the prior's unit scale, so a trajectory should be about
 // that long. The cap stops stiff posteriors from spending the whole budget on a few temperatures.
-const double kTrajectory = knob("TRAJ", 1.0);
-const double kMostLeapfrogs = knob("MOSTL", 32);
+constexpr double kTrajectory = 1.0;
+constexpr double kMostLeapfrogs = 32;
 constexpr Index kSliceCost = 6;
 
 }  // namespace

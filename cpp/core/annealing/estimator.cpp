@@ -1,6 +1,5 @@
 #include "core/annealing/estimator.hpp"
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "core/annealing/schedule.hpp"
@@ -9,20 +8,15 @@
 namespace infocurves {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? std::atof(s) : value;
-}
 // Shares of the budget, beside the pilot's.
 constexpr double kOneDirection = 0.45;
-const double kEnsembleAnnealing = knob("EA", 0.45);
-const double kEnsembleDraws = knob("ED", 0.2);
-const double kSpokes = knob("SP", 0.35);
+constexpr double kEnsembleAnnealing = 0.45;
+constexpr double kEnsembleDraws = 0.2;
+constexpr double kSpokes = 0.35;
 
-const Index kChains = knob("CH", 8);
-const Index kDrawsPerChain = 256 / kChains;
-const Index kSpokeCount = knob("SK", 32);
-const double kTemper = knob("TEMP", 1);
+constexpr Index kChains = 8;
+constexpr Index kDrawsPerChain = 256 / kChains;
+constexpr Index kSpokeCount = 32;
 
 // Anneals the chain from the prior to the posterior or back, and returns its log-weight.
 double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward) {
@@ -48,8 +42,7 @@ Ensemble ensemble(Model& model, const Schedule& schedule, Stream& stream, const 
     Chain chain(model, model.draw_prior(stream), stream, stop);
     const double log_weight =
         anneal(chain, schedule, schedule.stages(kEnsembleAnnealing / kChains), true);
-    result.weights.segment(index * kDrawsPerChain, kDrawsPerChain)
-        .setConstant(kTemper * log_weight);
+    result.weights.segment(index * kDrawsPerChain, kDrawsPerChain).setConstant(log_weight);
     for (Index draw = 0; draw < kDrawsPerChain; ++draw) {
       mix(chain, schedule, schedule.posterior_moves(kEnsembleDraws / (kChains * kDrawsPerChain)));
       result.draws.push_back(chain.latent());

@@ -1,17 +1,11 @@
 #include "core/annealing/schedule.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace infocurves {
 namespace {
 
-double knob(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? std::atof(s) : value;
-}
-const double kTargetAcceptance = knob("ACC", 0.65);
-const double kPower = knob("POW", 1.0);
+constexpr double kTargetAcceptance = 0.65;
 constexpr double kPilotShare = 0.1;
 
 // At effort 1: enough evaluations for an easy problem's difficulty, but no more than fit in about
@@ -44,7 +38,7 @@ Schedule::Schedule(Model& model, double effort, Stream& stream, const StopToken&
 // The log-likelihood's spread falls as 1 / beta once the data outweigh the prior, so equal steps in
 // this scale add equal variance to the weights.
 double Schedule::beta(double position) const {
-  return std::expm1(range_ * std::pow(position, kPower)) / std::expm1(range_);
+  return std::expm1(range_ * position) / std::expm1(range_);
 }
 
 Stage Schedule::at(double position) const {

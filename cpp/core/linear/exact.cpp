@@ -31,6 +31,16 @@ double information(Index dim, Index samples, double c, Stream& stream) {
   return (logs + std::log1p(product)) / 2;
 }
 
+// One over the posterior variance of a weight, in units of its prior variance.
+double precision(Index dim, Index samples, double c, Stream& stream) {
+  double value = 1;
+  for (Index i = std::min(dim, samples) - 1; i >= 0; --i) {
+    const double seen = chi_square(samples - i, stream);
+    value = 1 + c * seen / (1 + c * chi_square(dim - 1 - i, stream) / value);
+  }
+  return value;
+}
+
 // With few degrees of freedom, E[1 / (1 + c * chi-square)] comes from draws near 1 / c, which may
 // be too rare for any sample to hold. So a quarter of the draws are log-uniform from far below that
 // up to 1, and `weight` corrects for that.
@@ -57,17 +67,19 @@ double draw_linear_bayes_error(Index dim, Index samples, double signal_to_noise,
   if (metric == Metric::kAverage) {
     return information(dim, samples, c, stream) / static_cast<double>(samples);
   }
-  const bool heavy_tailed = metric == Metric::kPlugin && samples >= dim && c > 10;
-  double weight = 1;
-  double precision = 1;  // of the posterior along one direction, in units of the prior's
-  for (Index i = std::min(dim, samples) - 1; i >= 0; --i) {
-    const double seen = heavy_tailed && samples - i <= 4
-                            ? chi_square_near_zero(samples - i, c, stream, weight)
-                            : chi_square(samples - i, stream);
-    precision = 1 + c * seen / (1 + c * chi_square(dim - 1 - i, stream) / precision);
+  const auto d = static_cast<double>(dim);
+  if (metric == Metric::kFinal) {
+    return std::log1p(c * chi_square(dim, stream) / precision(dim, samples, c, stream)) / 2;
   }
-  if (metric == Metric::kPlugin) return weight * c * static_cast<double>(dim) / 2 / precision;
-  return std::log1p(c * chi_square(dim, stream) / precision) / 2;
+  const Index spare = samples - dim + 1;
+  if (spare < 1 || spare > 4 || c <= 10) return c * d / 2 / precision(dim, samples, c, stream);
+  // The first column of X splits into parts outside and inside the span of the others. That puts
+  // the whole heavy tail into one chi-square, where the bidiagonal model would spread it over all
+  // of them.
+  double weight = 1;
+  const double outside = chi_square_near_zero(spare, c, stream, weight);
+  const double inside = chi_square(dim - 1, stream) / precision(dim - 1, samples, c, stream);
+  return weight * c * d / 2 / (1 + c * (outside + inside));
 }
 
 }  // namespace infocurves

@@ -109,6 +109,16 @@ bool LinearPosterior::is_finite() const {
   return std::isfinite(log_evidence()) && state_.factor.allFinite();
 }
 
+Index LinearPosterior::drowned_directions() const {
+  Index count = 0;
+  for (Index j = 0; j < prior_.dim(); ++j) {
+    count += state_.factor(j, j) < 3e-14 * state_.factor.col(j).head(j + 1).cwiseAbs().maxCoeff()
+                 ? 1
+                 : 0;
+  }
+  return count;
+}
+
 Eigen::VectorXd LinearPosterior::mean() const {
   const Eigen::VectorXd z = triangle().solve(state_.factor.col(prior_.dim()).eval());
   if (prior_.root.cols() == 1) return prior_.mean + prior_.root.col(0).cwiseProduct(z);

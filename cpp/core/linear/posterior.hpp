@@ -46,6 +46,8 @@ class LinearPosterior {
   [[nodiscard]] const GaussianPrior& prior() const { return prior_; }
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] bool is_finite() const;
+  // Directions whose precision is no larger than the rounding of the others.
+  [[nodiscard]] Index drowned_directions() const;
   [[nodiscard]] double information() const { return state_.information; }
   [[nodiscard]] double log_evidence() const { return state_.log_evidence - state_.information; }
   [[nodiscard]] Eigen::VectorXd mean() const;

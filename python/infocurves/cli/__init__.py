@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 import warnings
@@ -33,6 +34,8 @@ app.command()(info.info)
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A mistake in the input is one line on stderr and a non-zero exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # tables hold ε, and a locale may not
     sys.path.append(os.getcwd())  # for "module:name", as with `python -m`
     try:
         with warnings.catch_warnings():

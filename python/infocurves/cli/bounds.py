@@ -1,6 +1,5 @@
 """`infocurves bounds`."""
 
-import dataclasses
 from typing import Annotated, Any
 
 import typer
@@ -46,7 +45,7 @@ def bounds(
             results["sample_complexity"] = theory.sample_complexity(process, targets, **choice)
 
     if as_json:
-        about = {"kind": process.kind} | dataclasses.asdict(process)
+        about = process._settings()
         tables = {name: result._columns() for name, result in results.items()}
         output.print_json({"process": about, "version": __version__} | tables)
     else:

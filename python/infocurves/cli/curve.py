@@ -1,6 +1,5 @@
 """`infocurves curve`."""
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -75,7 +74,7 @@ def curve(
     if as_json:
         output.print_json(
             {
-                "process": {"kind": process.kind} | dataclasses.asdict(process),
+                "process": process._settings(),
                 "learner": {"kind": learner} | learner_options,
                 "metric": measured.metric,
                 "trials": measured.trials,

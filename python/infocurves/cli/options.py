@@ -12,7 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
+from infocurves.learners.registry import resolve
 from infocurves.processes import KINDS, Process
+from infocurves.processes.base import require_process
 
 Seed = Annotated[
     int, typer.Option("--seed", "--rng", min=0, help="The same seed, the same result.")
@@ -26,6 +28,7 @@ Epsilon = Annotated[
     list[str] | None, typer.Option(metavar="E,E,...", help="Target errors in nats, such as 1,0.1.")
 ]
 
+_Source = Annotated[str, typer.Argument(metavar="MODULE:NAME")]
 _EXAMPLE_VALUES = {"noise_std": "0.1"}
 
 
@@ -65,16 +68,27 @@ def for_each_process(name: str, command: Callable[..., None], example: str) -> t
         summary = (inspect.getdoc(process_type) or "").partition("\n")[0]
         register = group.command(kind, help=summary, epilog=_example(name, process_type, example))
         register(_subcommand(process_type, command))
+    group.command(
+        "custom",
+        help="A process of your own, by its import path.",
+        epilog=f"\b\nExample:\n  infocurves {name} custom my_priors:process {example}",
+    )(_subcommand(_imported, command))
     return group
 
 
-def _parameters(process_type: type[Process]) -> list[inspect.Parameter]:
+def _imported(*, source: str) -> Process:
+    return require_process(resolve("process", source, KINDS))
+
+
+def _parameters(process_type: Any) -> list[inspect.Parameter]:
     """An option for each field. A field that is itself a process gives its own fields."""
     types = typing.get_type_hints(process_type)
     helps = dict(re.findall(r"^    (\w+): (.*)$", inspect.getdoc(process_type) or "", re.MULTILINE))
     parameters = []
     for name, parameter in inspect.signature(process_type).parameters.items():
-        if dataclasses.is_dataclass(types[name]):
+        if process_type is _imported:
+            parameters.append(parameter.replace(annotation=_Source))
+        elif dataclasses.is_dataclass(types[name]):
             parameters += _parameters(typing.cast(type[Process], types[name]))
         else:
             option = Annotated[types[name], typer.Option(help=helps.get(name))]  # type: ignore[valid-type]
@@ -104,7 +118,7 @@ def _example(name: str, process_type: type[Process], options: str) -> str:
     return f"\b\nExample:\n  infocurves {name} {process_type.kind} {' '.join(required)} {options}"
 
 
-def _subcommand(process_type: type[Process], command: Callable[..., None]) -> Callable[..., None]:
+def _subcommand(process_type: Any, command: Callable[..., None]) -> Callable[..., None]:
     own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
     parameters = _parameters(process_type) + [p.replace(kind=p.KEYWORD_ONLY) for p in own]
 

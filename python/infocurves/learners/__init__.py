@@ -11,4 +11,4 @@ KINDS: dict[str, type[Learner]] = {
     learner.kind: learner for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes)
 }
 
-__all__ = ["KINDS", "AdamNetwork", "BayesLinear", "Learner", "PosteriorMean"]
+__all__ = ["KINDS", "AdamNetwork", "Bayes", "BayesLinear", "Learner", "PosteriorMean"]

@@ -15,7 +15,10 @@ def checked_effort(effort: Any) -> float:
 
 
 class Bayes(Learner):
-    """What the name "bayes" stands for. It has errors, but nothing to fit. See `bayes_curve`."""
+    """The optimum, for where a learner is expected: "bayes" with a choice of settings.
+
+    It has errors, but nothing to fit. `method` and `effort` are those of `bayes_curve`.
+    """
 
     kind = "bayes"
 
@@ -31,6 +34,8 @@ class Bayes(Learner):
             raise ValueError(
                 f'method="exact" needs Scalar or Linear, got {process}: use "annealed"'
             )
+        if not self.is_exact(process):
+            process._check_annealable()
 
     def _gives_average(self, process: Process) -> bool:
         return True

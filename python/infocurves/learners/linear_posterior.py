@@ -59,6 +59,14 @@ class LinearPosterior:
         updated = self._native.updated(rows, targets, noise)
         if not updated.is_finite():
             raise ValueError("x and y must be small enough to square in units of noise_std")
+        # Rounding reaches such a direction only through a row that earlier rows already span.
+        if (drowned := updated.drowned_directions()) and self.samples + len(
+            rows
+        ) > self._dim - drowned:
+            raise ValueError(
+                "x has collinear rows that outweigh the prior by more than float64 can resolve: "
+                "raise noise_std, narrow the prior, or drop the redundant features"
+            )
         self._native = updated
         self.samples += len(rows)
         return self

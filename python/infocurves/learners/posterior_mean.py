@@ -43,6 +43,7 @@ class PosteriorMean(Learner):
                 "the upper curve of bayes_curve is this learner's"
             )
         checked_effort(effort)
+        process._check_annealable()
         self.process = process
         self.effort = effort
         self.rng = rng

@@ -34,7 +34,8 @@ def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any
     """`kind` is a built-in name or "module:callable".
 
     The callable is called with the options to make the learner, unless it is itself a learner: an
-    object with `fit`, or a function of (x, y), which then gets the options as keywords.
+    object with `fit`, or a function of (x, y) or (earlier_tasks, prefix), which then gets the
+    options as keywords.
     """
     factory = resolve("learner", kind, KINDS)
     if hasattr(factory, "fit") and not isinstance(factory, type):
@@ -52,7 +53,7 @@ def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any
         and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         and name not in options
     ]
-    if len(missing) == 2 and not isinstance(factory, type):
+    if len(set(missing) - {"embeddings"}) == 2 and not isinstance(factory, type):
         return functools.partial(factory, **options)
     # Learners that need the process or its noise level get them from it.
     known = {"process": process, "noise_std": getattr(process, "noise_std", None)}

@@ -66,6 +66,9 @@ class Process:
         """What one teacher's data need."""
         raise NotImplementedError
 
+    def _check_annealable(self) -> None:
+        """Refuse settings that the annealer cannot resolve."""
+
     def _annealing_bytes(self, samples: int) -> float:
         """The data twice, and a few hundred posterior draws."""
         return 2 * self._data_bytes(samples) + 160 * self._working_bytes()
@@ -117,6 +120,18 @@ class Process:
         """Store validated fields, so that 4 and 4.0 make one and the same process."""
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def _settings(self) -> dict[str, Any]:
+        """The kind and the fields, as JSON data."""
+        values = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.repr
+        }
+        return {"kind": self.kind} | {
+            name: value._settings() if isinstance(value, Process) else value
+            for name, value in values.items()
+        }
 
     def _stream_name(self) -> str:
         # Without noise_std, noise levels compare in pairs. Without defaults, a field added in a

@@ -61,9 +61,12 @@ class Linear(IidProcess):
         _require_visible_noise(self.noise_std, self.dim * self.weight_variance)
         return _core.Linear(self.dim, self.noise_std, self.weight_variance)
 
+    def _check_annealable(self) -> None:
+        _require_visible_noise(self.noise_std, self.dim * self.weight_variance, "anneal")
+
     def _exact_trials(self) -> int:
         # A draw averages over the dimensions, so a large problem needs fewer of them.
-        return min(16384, max(64, 2**20 // self.dim))
+        return min(16384, max(64, 2**22 // self.dim))
 
     def _exact_errors(
         self, seed: int, fits: Ints, metric: str, threads: int, report: Report
@@ -105,6 +108,9 @@ class Scalar(IidProcess):
         _require_visible_noise(self.noise_std, 1)
         return _core.Scalar(self.noise_std)
 
+    def _check_annealable(self) -> None:
+        _require_visible_noise(self.noise_std, 1, "anneal")
+
     def _exact_trials(self) -> int:
         return 2  # the least that shows a standard error, which is 0
 
@@ -125,9 +131,13 @@ def _checked_noise(noise_std: Any) -> float:
     return _checks.positive("noise_std", noise_std, 1e-50, 1e50)
 
 
-def _require_visible_noise(noise_std: float, signal_variance: float) -> None:
-    if noise_std < (least := 1e-12 * signal_variance**0.5):
+def _require_visible_noise(
+    noise_std: float, signal_variance: float, task: str = "simulate data"
+) -> None:
+    if task == "anneal":  # in float32, like the networks
+        _checks.positive("noise_std, to anneal,", noise_std, 1e-6, 1e6)
+    if noise_std < (least := (1e-6 if task == "anneal" else 1e-12) * signal_variance**0.5):
         raise ValueError(
-            f"noise_std must be at least {least:g} to simulate data, or rounding hides it; "
+            f"noise_std must be at least {least:g} to {task}, or rounding hides it; "
             f"got {noise_std:g}. Exact curves and bounds have no such limit"
         )

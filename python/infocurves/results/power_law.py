@@ -98,6 +98,8 @@ def fit_power_law(
     low, high = -np.inf, np.inf
     if found and min(result.curve.trials for result in found) > 1:
         slopes = weights @ np.log(scale[:, None] * [_resampled(result) for result in found])
+        # A noisy curve first crosses early, which shifts the draws: keep only their spread.
+        slopes += exponent - np.median(slopes)
         low, high = np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
     elif not found and (freedom := len(x) - 2) > 0:
         from scipy.special import stdtrit

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -122,11 +123,14 @@ def failures(*stores: StorePath) -> list[str]:
     return list(found.values())
 
 
-def curves(frame: pd.DataFrame) -> Iterator[tuple[dict[str, Any], Curve]]:
+def curves(
+    frame: pd.DataFrame, epsilon: float = math.inf
+) -> Iterator[tuple[dict[str, Any], Curve]]:
     """Each cell's columns and its curve.
 
     A sample size that lacks some of the cell's trials is left out, because a mean over the trials
-    that happened to finish would be biased. That warns, unless the curve merely ends early.
+    that happened to finish would be biased. That warns, unless the curve merely ends early, having
+    reached `epsilon`.
     """
     import pandas as pd
 
@@ -156,11 +160,17 @@ def curves(frame: pd.DataFrame) -> Iterator[tuple[dict[str, Any], Curve]]:
         )
         complete = np.asarray(~np.isnan(table["error"].to_numpy()).any(axis=0))
         sizes = table["error"].columns.to_numpy(np.int64)
-        if not complete.any() or not complete[: complete.sum()].all():
+        reached = (table["error"].to_numpy()[:, complete].mean(axis=0) <= epsilon).any()
+        if not complete.all() and not (reached and complete[: complete.sum()].all()):
             warnings.warn(
                 f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
-                "those "
-                "sizes are left out: rerun the sweep, or load every shard",
+                "those sizes are left out: rerun the sweep, or load every shard",
+                stacklevel=3,
+            )
+        if gaps := int(table.index.max() - table.index.min()) + 1 - len(table):
+            warnings.warn(
+                f"{label} on {process} lacks {gaps} of its trials at every size. If they failed, "
+                "the mean of the rest is biased",
                 stacklevel=3,
             )
         if complete.any():
@@ -206,7 +216,7 @@ def complexities(frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95)
         _checks.positive("epsilon", value) for value in _checks.array("epsilon", epsilon).ravel()
     ]
     rows = []
-    for columns, curve in curves(frame):
+    for columns, curve in curves(frame, min(targets, default=math.inf)):
         for target in targets:
             result = curve.sample_complexity(target, confidence=confidence)
             rows.append(columns | result._row() | {"trials": curve.trials, "result": result})

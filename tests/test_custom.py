@@ -1,0 +1,82 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import infocurves as ic
+
+pytestmark = pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
+
+LINEAR = ic.processes.Custom(
+    name="linear",
+    dim=2,
+    latent_dim=2,
+    mean=lambda z, x: z @ x.T,
+    noise_std=0.5,
+    vjp=lambda z, x, c: c @ x,
+)
+LOGISTIC = ic.processes.Custom(
+    name="logistic",
+    dim=1,
+    latent_dim=1,
+    mean=lambda z, x: special.expit(z @ x.T),
+    likelihood="bernoulli",
+)
+
+
+@pytest.mark.parametrize("vjp", [LINEAR.vjp, None, lambda z, x, c: c @ x / 2])
+def test_information_matches_the_exact_posterior_whatever_the_gradient(vjp):
+    process = dataclasses.replace(LINEAR, vjp=vjp)
+    curve = ic.bayes_curve(process, 8, metric="average", trials=24, effort=0.15, rng=0)
+    batch = process.sample(24, 8, rng=0)
+    exact = [
+        stats.norm(mean, 0.5).logpdf(y).sum()
+        - ic.LinearPosterior(2, 0.5, prior_covariance=1).update(x, y).log_evidence
+        for x, y, mean in zip(batch.x, batch.y, batch.mean, strict=True)
+    ]
+    lower, upper = (8 * curve.details[end][:, 0] - exact for end in ("lower", "upper"))
+    assert lower.mean() < 3 * stats.sem(lower) < 0.6
+    assert -upper.mean() < 3 * stats.sem(upper) < 0.6
+
+
+def test_bits_match_the_built_in_logistic_process():
+    ours = ic.bayes_curve(LOGISTIC, 4, trials=24, effort=0.1, rng=0)
+    theirs = ic.bayes_curve(ic.processes.Logistic(dim=1), 4, trials=200, rng=0)
+    assert abs(ours.lower - theirs.lower) < 4 * np.hypot(ours.lower_stderr, theirs.lower_stderr)
+    assert ic.bounds.error(LOGISTIC, 4).upper == pytest.approx(np.log(2))
+
+
+def test_samples_keep_their_prefix_with_the_users_inputs():
+    process = dataclasses.replace(LINEAR, inputs=lambda rng, n: rng.uniform(size=(2, n)).T)
+    whole, part = process.sample(3, 1500, rng=0), process.sample(1, 70, rng=0, first_teacher=2)
+    np.testing.assert_array_equal(part.y[0], whole.y[2, :70])
+    np.testing.assert_allclose(whole.teachers[1](whole.x[1]), whole.mean[1])
+    assert stats.kstest(whole.x.ravel(), "uniform").pvalue > 1e-3
+    assert stats.kstest((whole.y - whole.mean).ravel() / 0.5, "norm").pvalue > 1e-3
+
+
+def test_it_works_in_sweeps_and_on_the_command_line(tmp_path, cli):
+    learners = ["adam-network", {"kind": ["bayes", "posterior-mean"], "effort": 0.05}]
+    config = {"samples": 16, "trials": 3, "process": "test_custom:LINEAR", "learner": learners}
+    errors = ic.sweep(config, tmp_path / "s.db").to_frame().groupby("learner.kind")["error"].mean()
+    assert errors["posterior-mean"] < errors["adam-network"]
+    status, out, _ = cli("curve custom test_custom:LINEAR --samples 4 --trials 2 --json")
+    assert status == 0
+    assert '"name": "linear"' in out
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"mean": lambda z, x: x @ z.T}, "mean must return shape"),
+        ({"mean": lambda z, x: z @ x.T * np.nan}, "mean must be finite"),
+        ({"vjp": lambda z, x, c: c}, "vjp must return shape"),
+        ({"inputs": lambda rng, n: np.ones(n)}, "inputs must return shape"),
+        ({"noise_std": None}, "noise_std"),
+        ({"noise_std": None, "likelihood": "bernoulli"}, "chances from 0 to 1"),
+    ],
+)
+def test_a_mistake_in_the_users_functions_is_named(change, named):
+    with pytest.raises((ValueError, TypeError), match=named):
+        ic.bayes_curve(dataclasses.replace(LINEAR, **change), 4)

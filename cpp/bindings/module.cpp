@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   infocurves::bind_dirichlet(module);
   infocurves::bind_kernels(module);
   infocurves::bind_processes(module);
+  infocurves::bind_token_processes(module);
   infocurves::bind_linear(module);
   infocurves::bind_annealing(module);
   infocurves::bind_relu(module);

@@ -7,7 +7,7 @@ from infocurves import _isa, bounds, dirichlet, learners, processes, proxies, re
 from infocurves._checks import DivergedError, TooLargeError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
-from infocurves.curves import bayes_curve, learning_curve
+from infocurves.curves import bayes_curve, learning_curve, sequential_curve
 from infocurves.in_context import InContextCurve, in_context_curve
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.plotting import plot
@@ -47,5 +47,6 @@ __all__ = [
     "proxies",
     "relu",
     "sample_complexity",
+    "sequential_curve",
     "sweep",
 ]

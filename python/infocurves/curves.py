@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from infocurves.learners import scoring
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.trials import Trials, grid
 from infocurves.processes.base import Process, require_process
+from infocurves.processes.sequence import SequenceProcess
 from infocurves.results import BayesCurve, Curve
 
 _BYTES_PER_FIT = 500
@@ -67,6 +69,51 @@ def learning_curve(
         label=label,
         process=process,
         details=tables,
+    )
+
+
+def sequential_curve(
+    process: Process,
+    predictor: Callable[..., Any],
+    samples: Any,
+    *,
+    trials: int = 32,
+    metric: str | None = None,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> Curve:
+    """A sequence model's error on the last task, in nats a token, at each length T.
+
+    Args:
+        process: A process that emits tokens.
+        predictor: `predictor(earlier_tasks, prefix)` returns the next token's probabilities,
+            (classes,), or with two classes the chance of a 1. `earlier_tasks` is
+            (tasks − 1, start + T) and `prefix` is (start + position,), both int64, where start
+            counts the uniform tokens that open a sequence. If it has a parameter `embeddings`,
+            that gets the teacher's. It runs on the calling thread, and must not learn across calls.
+        metric: "final", the default, is the KL divergence after T samples, and compares with
+            `bayes_curve`. "average" is its mean after 0 to T − 1 samples. With several tasks that
+            covers the last task alone, so its optimum lies between the Bayes curve and its `task`.
+
+    The other arguments are those of `learning_curve`.
+    """
+    if not isinstance(require_process(process), SequenceProcess):
+        raise TypeError(f"process must emit tokens, got {process}: use learning_curve")
+    if isinstance(predictor, type) or not callable(predictor):
+        raise TypeError(
+            "predictor must be a function (earlier_tasks, prefix) -> probabilities, "
+            f"got {_checks.show(predictor)}"
+        )
+    return learning_curve(
+        process,
+        predictor,
+        samples,
+        trials=trials,
+        metric=metric,
+        rng=rng,
+        threads=threads,
+        progress=progress,
     )
 
 

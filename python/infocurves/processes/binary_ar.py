@@ -4,12 +4,39 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from infocurves import _checks
-from infocurves.processes.base import Process
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats
+from infocurves.processes.sequence import SequenceProcess
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryARTeacher:
+    """The function from a prefix of bits to the chance that the next is 1.
+
+    Attributes:
+        weights: (order, dim). Row k belongs to the bit k + 1 steps back.
+        embeddings: (2, dim), the unit vectors of the bits 0 and 1.
+    """
+
+    weights: Floats
+    embeddings: Floats
+
+    def __call__(self, prefix: ArrayLike) -> float:
+        """The chance of a 1 after `prefix`, which holds at least `order` bits, oldest first."""
+        bits, order = _checks.array("prefix", prefix), len(self.weights)
+        if bits.ndim != 1 or len(bits) < order or not np.isin(bits, (0, 1)).all():
+            raise ValueError(
+                f"prefix must be a vector of at least {order} bits, got {_checks.show(prefix)}"
+            )
+        logit = np.vdot(self.weights, self.embeddings[bits[::-1][:order].astype(int)])
+        return float(np.exp(-np.logaddexp(0, -logit)))
 
 
 @dataclass(frozen=True, kw_only=True)
-class BinaryAR(Process):
+class BinaryAR(SequenceProcess):
     """A sequence of bits, each a logistic function of the K before it.
 
     The next bit is Bernoulli(sigmoid(Σₖ θₖ·Φ(bit k steps back))), with θₖ ~ N(0, I/K) and Φ two
@@ -21,9 +48,22 @@ class BinaryAR(Process):
     """
 
     kind = "binary-ar"
+    _is_binary = True
 
     dim: int
     order: int
 
     def __post_init__(self) -> None:
         self._set(dim=_checks.units("dim", self.dim), order=_checks.units("order", self.order))
+
+    def _native(self) -> _core.SequenceProcess:
+        return _core.BinaryAR(self.dim, self.order)
+
+    def _teacher(self, parameters: Floats) -> BinaryARTeacher:
+        rows = parameters.reshape(self.order + 2, self.dim)
+        return BinaryARTeacher(rows[: self.order], rows[self.order :])
+
+    def _annealing_bytes(self, samples: int) -> float:
+        """The teacher, the bits, a table of their distinct contexts, and the posterior draws."""
+        contexts = min(samples, 2 ** min(self.order, 64))
+        return self._working_bytes() + 13.0 * samples + 128.0 * contexts + 8192.0 * self.order

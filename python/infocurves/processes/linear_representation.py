@@ -4,12 +4,39 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from infocurves import _checks
-from infocurves.processes.base import Process
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _checks, _core
+from infocurves._checks import Floats
+from infocurves.processes.sequence import SequenceProcess
+
+
+@dataclass(frozen=True, eq=False)
+class LinearRepresentationTeacher:
+    """The law of each task's tokens.
+
+    Attributes:
+        representation: ψ, (classes, rank), with orthonormal columns.
+        weights: ξ, (tasks, rank).
+        embeddings: None, since the tokens have none that learners know.
+    """
+
+    representation: Floats
+    weights: Floats
+    embeddings: None = None
+
+    def __call__(self, prefix: ArrayLike = (), *, task: int = -1) -> Floats:
+        """The law (classes,) of a task's next token. It is the same after every `prefix`."""
+        tasks = len(self.weights)
+        logits = (
+            self.representation @ self.weights[_checks.integer("task", task, -tasks, tasks - 1)]
+        )
+        return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
 
 
 @dataclass(frozen=True, kw_only=True)
-class LinearRepresentation(Process):
+class LinearRepresentation(SequenceProcess):
     """Tasks that share a low-rank representation of their class logits.
 
     ψ is a uniform d×r matrix with orthonormal columns. Each task draws ξ ~ N(0, I/r), and then
@@ -34,3 +61,20 @@ class LinearRepresentation(Process):
             rank=_checks.integer("rank", self.rank, most=classes),
             tasks=_checks.integer("tasks", self.tasks),
         )
+
+    def _native(self) -> _core.SequenceProcess:
+        _checks.memory(self._working_bytes(), process=self)  # before a count can overflow
+        return _core.LinearRepresentation(self.classes, self.rank, self.tasks)
+
+    def _teacher(self, parameters: Floats) -> LinearRepresentationTeacher:
+        columns, weights = np.split(parameters, [self.classes * self.rank])
+        return LinearRepresentationTeacher(
+            columns.reshape(self.rank, self.classes).T, weights.reshape(self.tasks, self.rank)
+        )
+
+    def _working_bytes(self) -> float:
+        return 32.0 * (self.classes + self.tasks) * self.rank
+
+    def _annealing_bytes(self, samples: int) -> float:
+        """The tokens, and a few hundred posterior draws with the laws that they predict."""
+        return self.tasks * (4.0 * samples + 2560.0 * self.classes) + 160 * self._working_bytes()

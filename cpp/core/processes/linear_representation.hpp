@@ -1,0 +1,31 @@
+// Tasks whose class logits lie in one shared subspace.
+#pragma once
+
+#include "core/processes/sequence_process.hpp"
+
+namespace infocurves {
+
+// The parameters are the representation's columns (rank, classes), then the tasks' coefficients
+// (tasks, rank). The latents have the same layout.
+class LinearRepresentationProcess final : public SequenceProcess {
+ public:
+  LinearRepresentationProcess(Index classes, Index rank, Index tasks)
+      : SequenceProcess(classes, tasks, 0), rank_(rank) {}
+
+  [[nodiscard]] Index parameter_count() const override { return (classes() + tasks()) * rank_; }
+  void sample(Key trial, Index samples, const SequenceArrays& out,
+              const StopToken& stop) const override;
+  [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
+  [[nodiscard]] std::optional<Bracket> task_information(
+      Key trial, Index samples, const std::function<Bracket(Problem&)>& anneal,
+      const StopToken& stop) const override;
+
+ private:
+  [[nodiscard]] Latent draw_teacher(Key trial, const StopToken& stop) const;
+  [[nodiscard]] Problem pose(Key trial, Index samples, bool known_representation,
+                             const StopToken& stop) const;
+
+  Index rank_;
+};
+
+}  // namespace infocurves

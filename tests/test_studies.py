@@ -20,6 +20,9 @@ TINY = {
     "student-depth": ratios.configs([1], 0.5, studies.student_depth.LEARNERS),
     "width-schemes": ratios.configs([1], 0.5, studies.width_schemes.LEARNERS),
     "theory": [studies.theory.config([64, 512], 32)],
+    "optimality-gap": [studies.optimality_gap.config([1], [16], 4, 0.02)],
+    "bound-tightness": [studies.bound_tightness.config([8], 4, 0.02)],
+    "scaling-law": studies.scaling_law.configs(2, 2, [1, 2, 4], [256, 1024], 4),
 }
 
 
@@ -50,7 +53,7 @@ def tables(name):
 def test_every_config_is_valid_and_no_cell_is_in_two(name, scale):
     cells = [cell for config in STUDIES[name].configs(scale) for cell in read_study(config).cells]
     assert len({cell.key for cell in cells}) == len(cells) > 0
-    if name != "theory":
+    if name not in ("theory", "optimality-gap", "bound-tightness", "scaling-law"):
         assert {cell.process.noise_std for cell in cells} == {0.1, 0.2}
 
 
@@ -150,6 +153,50 @@ def test_theory_agrees_with_the_printed_formulas(tiny):
     tail = 50 * math.exp(-((math.sqrt(512) / 2 - 10) ** 2) / 2)
     assert row["paper, Theorem 26"] == pytest.approx(100 * (2 / 512**2 + tail))
     assert 0 < row["ours, measured"] < row["corrected"]
+
+
+def test_the_gap_keeps_each_metric_to_itself(tiny):
+    ((plugin,), (final,)), frame = tables("optimality-gap")
+    for metric, row in (("plugin", plugin), ("final", final)):
+        means = frame[frame["metric"] == metric].groupby("learner.kind").mean(numeric_only=True)
+        ends = means.loc["bayes", ["upper", "lower"]]
+        for name, kind in (("Adam", "adam-network"), ("PosteriorMean", "posterior-mean")):
+            assert row[f"{name} / optimum"] == base.span(*sorted(means.loc[kind, "error"] / ends))
+    teacher = ic.processes.ReluNetwork(dim=1, width=1, noise_std=0.1)
+    limit = float(ic.bounds.error(teacher, 16, metric="final").upper)
+    assert final["bound"] == pytest.approx(limit, rel=0.005)
+    assert "bound" not in plugin
+
+
+def test_tightness_covers_every_process_and_flags_a_curve_above_its_bound():
+    teachers = studies.bound_tightness.PROCESSES
+    assert {process.kind for process in teachers} == set(ic.processes.KINDS) - {"custom"}
+    frame = pd.DataFrame(
+        {"process": repr(process), "samples": 8, "error": 1.1 * lower}
+        | {"lower": lower, "upper": 1.2 * lower}
+        for process in teachers
+        for share in ((1.2, 1.4) if process.kind == "logistic" else (0.4, 0.6))
+        for lower in [share * float(ic.bounds.error(process, 8).upper)]
+    )
+    rows, flagged = studies.bound_tightness.findings(frame).tables.values()
+    assert {row["relative width"] for row in rows} == {"18.2%"}
+    assert [(row["process"], row["flag"]) for row in flagged] == [("logistic", "above by 3.0 s.e.")]
+
+
+def test_scaling_law_recovers_planted_exponents():
+    """1/p + 20/√T at pT = C is least at p = (C/100)^(1/3), where it is 3/p."""
+    frame = pd.DataFrame(
+        {"process.dim": 2, "learner.width": width, "samples": samples, "trial": trial}
+        | {"error": (1 / size + 20 / math.sqrt(samples)) * (0.9, 1.1)[trial]}
+        for width in base.doubling(1, 256)
+        for size in [2 * width + width + width + 1]
+        for samples in [round(2**power / size) for power in (18, 22, 26, 30)]
+        for trial in (0, 1)
+    )
+    rows, exponents = studies.scaling_law.findings(frame).tables.values()
+    for row in rows:
+        assert row["parameters"] == pytest.approx((row["budget"] / 100) ** (1 / 3), rel=0.04)
+    assert [row["ours"] for row in exponents] == pytest.approx([1 / 3, 2 / 3, -1 / 3], abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["gaussian", "width-independence"])

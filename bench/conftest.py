@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from infocurves import _core
 
 _timings = defaultdict(dict)
+_notes = []
 
 
 @pytest.fixture(autouse=True)
@@ -36,6 +37,12 @@ def record_time(benchmark):
 
 
 @pytest.fixture
+def record_note():
+    """record_note(text) prints a figure that is not a time below the table."""
+    return _notes.append
+
+
+@pytest.fixture
 def measure(benchmark):
     """measure(group, who, function, units) times function() and returns its answer.
 
@@ -60,7 +67,7 @@ def _duration(seconds):
 
 
 def pytest_terminal_summary(terminalreporter):
-    if not _timings:
+    if not _timings and not _notes:
         return
     terminalreporter.section(f"best time per unit, and its ratio, on {_core.instruction_set()}")
     for group, entries in _timings.items():
@@ -68,3 +75,5 @@ def pytest_terminal_summary(terminalreporter):
         first = next(iter(entries.values()))
         for who, seconds in entries.items():
             terminalreporter.line(f"    {who:36} {_duration(seconds):>10} {seconds / first:10.2f}×")
+    for note in _notes:
+        terminalreporter.line(note)

@@ -58,6 +58,17 @@ def test_step(measure, shape, who, build, fits, share):
     assert reference.loss(sizes, trained, x, y) < reference.loss(sizes, dense, x, y)
 
 
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if len(shape) == 2], ids=str)
+def test_peak(measure, shape):
+    """Its ratio in the table is our share of the peak."""
+    dim, width = shape
+    rounds = 10**7
+    steps = _core.multiply_add_loop(rounds) / (4 * peers.BATCH * (dim + 2) * width)
+    group = f"training step at (d, widths) = {shape}"
+    flops = measure(group, "its flops at peak", lambda: _core.multiply_add_loop(rounds), steps)
+    assert flops == rounds * _core.multiply_add_loop(1)
+
+
 @pytest.mark.parametrize("dead", [False, True], ids=["alive", "dead"])
 def test_steps_after_units_die(measure, dead):
     """The moments of a dead unit decay to subnormal numbers within a thousand steps."""

@@ -194,3 +194,11 @@ def test_a_refused_parameter_changes_nothing():
     with pytest.raises(ValueError, match="hidden_layers"):
         student.set_params(width=3, hidden_layers=4)
     assert repr(student) == "AdamNetwork()"
+
+
+@pytest.mark.parametrize("threads", [2, 3, 16])
+@pytest.mark.parametrize("max_width", [2, 5, 200])
+def test_searching_ahead_on_spare_threads_changes_no_bit(threads, max_width):
+    one, many = (AdamNetwork(max_width=max_width, rng=0).fit(X, Y, threads=n) for n in (1, threads))
+    np.testing.assert_array_equal(many.search_, one.search_)
+    np.testing.assert_array_equal(many.predict(X), one.predict(X))

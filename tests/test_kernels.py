@@ -61,9 +61,9 @@ def test_any_shape_matches_numpy(sizes, one_output, samples):
     assert_close(gradient, reference.gradient(sizes, dense, x, y), 1e-4)
 
 
-@pytest.mark.parametrize("width", range(1, 50))
+@pytest.mark.parametrize("width", [*range(1, 50), 64, 65, 130])
 def test_every_remainder_of_units(width):
-    sizes = [13, width, 1]
+    sizes = [13 + width % 30, width, 1]
     dense, x, y = problem(sizes, 41)
     assert_close(our_gradient(sizes, dense, x, y)[1], reference.gradient(sizes, dense, x, y), 1e-5)
 

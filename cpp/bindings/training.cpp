@@ -11,11 +11,11 @@ Rows rows_of(const Array<float>& x, const Array<float>& y) {
 }
 
 py::tuple fit(const Array<float>& x, const Array<float>& y, const FitSettings& settings,
-              std::uint64_t seed) {
+              std::uint64_t seed, int threads) {
   const Rows data = rows_of(x, y);
   Fit result;
   run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
-    result = fit_student(data, settings, Key{seed}, stop);
+    result = fit_student(data, settings, Key{seed}, threads, stop);
   });
   return py::make_tuple(result.best.sizes, to_array(result.best.dense),
                         to_array(result.best.history), to_array(result.attempts));
@@ -26,7 +26,10 @@ Array<TrialOutcome> run_trials(const IidProcess& process, std::uint64_t key,
                                const py::object& progress) {
   std::vector<TrialOutcome> outcomes(plans.size());
   run_tasks(std::ssize(plans), threads, progress, [&](Index index, const StopToken& stop) {
-    outcomes[index] = run_trial(process, Key{key}, plans[index], stop);
+    // With fewer trials than threads, the spare ones join in the width searches.
+    const auto share =
+        static_cast<int>((threads + std::ssize(plans) - 1 - index) / std::ssize(plans));
+    outcomes[index] = run_trial(process, Key{key}, plans[index], std::max(1, share), stop);
   });
   return to_array(outcomes);
 }
@@ -67,7 +70,7 @@ void bind_training(py::module_& module) {
   py::class_<TrialPlan>(module, "TrialPlan")
       .def(py::init<Index, Index, Index, std::uint64_t, FitSettings>(), "trial"_a, "samples"_a,
            "test_points"_a, "student_seed"_a, "settings"_a);
-  module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a);
+  module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a, "threads"_a = 1);
   module.def("run_trials", &run_trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
 
   // The parts of a fit, for tests and benchmarks.

@@ -33,7 +33,8 @@ Network::Network(LayerSizes sizes, Index most_samples) {
   Scratch scratch{};
   const bool shallow = hidden_.size() == 1 && outputs == 1;
   if (shallow) {
-    scratch_.resize(samples);
+    scratch_.resize(samples + head.padded_inputs);
+    scratch.deltas = scratch_.data() + samples;
     live_.resize(samples / kPanel * head.padded_inputs);
     scratch.live = live_.data();
   } else {

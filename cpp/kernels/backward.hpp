@@ -5,6 +5,7 @@
 #include "kernels/forward.hpp"
 #include "kernels/gradient_tile.hpp"
 #include "kernels/losses.hpp"
+#include "kernels/subset_sums.hpp"
 
 namespace infocurves {
 namespace {
@@ -65,10 +66,54 @@ INFOCURVES_INLINE void shallow_units(const NetworkView& network, const Batch& ba
   }
 }
 
+// The same for all units, a block of rows at a time, with S from tables of subset sums.
+template <class Sink>
+void shallow_units_by_table(const NetworkView& network, const Batch& batch, const Sink sink) {
+  const float* parameters = network.parameters;
+  const float* head = parameters + network.head.weights;
+  const Index weights = network.hidden[0].weights;
+  const Index rows = network.hidden[0].inputs + 1;
+  const Index units = network.head.padded_inputs;
+  float* head_gradient = network.scratch.deltas;
+  Floats tables[kMostTablePanels * kPanelSubsets * kTableRows];
+  for (Index unit = 0; unit < units; unit += kLanes) store(head_gradient + unit, Floats{});
+  for (Index first = 0; first < rows; first += kTableRows) {
+    const Index block = lesser(kTableRows, rows - first);
+    build_tables(batch.x + first * kPanel, rows * kPanel, block, network.scratch.residuals,
+                 batch.panels, tables);
+    for (Index unit = 0; unit < units; unit += Index{kLookupVectors} * kLanes) {
+      with_constant<kLookupVectors>((units - unit) / kLanes, [&](auto vectors) INFOCURVES_LAMBDA {
+        for (Index row = 0; row < block; row += kLookupRows) {
+          with_constant<kLookupRows>(block - row, [&](auto count) INFOCURVES_LAMBDA {
+            const Index corner = weights + unit * rows + (first + row) * kPanel;
+            lookup_tile<count.value, vectors.value>(
+                tables + row, network.scratch.live + unit, units, batch.panels,
+                [&](int r, int v, Floats sums) INFOCURVES_LAMBDA {
+                  const Index at = corner + (v * rows + r) * kPanel;
+                  const Index lanes = unit + Index{v} * kLanes;
+                  store(head_gradient + lanes,
+                        fma(load(parameters + at), sums, load(head_gradient + lanes)));
+                  sink(at, sums * load(head + lanes));
+                });
+          });
+        }
+      });
+    }
+  }
+  for (Index unit = 0; unit < units; unit += kLanes) {
+    sink(network.head.weights + unit, load(head_gradient + unit));
+  }
+}
+
 template <class Sink>
 void shallow_backward(const NetworkView& network, const Batch& batch, const Sink sink) {
   head_bias_gradient(network, batch.panels, 0, sink);
   const Index units = network.hidden[0].units;
+  if constexpr (kLanes == kPanel) {
+    if (units > kLanes + kLanes / 2 && batch.panels <= kMostTablePanels) {
+      return shallow_units_by_table(network, batch, sink);
+    }
+  }
   Index unit = 0;
   for (; units - unit > kGradientUnits - kLanes / 2; unit += kGradientUnits) {
     shallow_units<kGradientVectors, 1>(network, batch, unit, sink);

@@ -169,6 +169,17 @@ INFOCURVES_INLINE Floats load_first(const float* from, Index count) {
 #endif
 }
 
+// Lane i of the result is table[index[i] % kLanes].
+INFOCURVES_INLINE Floats look_up(Floats table, Words index) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_permutexvar_ps(0xFFFF, (__m512i)index, table);
+#else
+  Floats values{};
+  for (int lane = 0; lane < kLanes; ++lane) values[lane] = table[index[lane] % kLanes];
+  return values;
+#endif
+}
+
 template <int N>
 struct Constant {
   static constexpr int value = N;

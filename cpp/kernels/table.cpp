@@ -10,6 +10,22 @@
 #include "kernels/normals.hpp"
 
 namespace infocurves {
+namespace {
+
+double multiply_add_loop(Index rounds) {
+  constexpr int kChains = 12;
+  volatile float opaque = 0.5F;
+  const Floats factor = splat(opaque);
+  Floats chains[kChains];
+  INFOCURVES_UNROLL for (Floats& chain : chains) chain = splat(opaque);
+  for (Index round = 0; round < rounds; ++round) {
+    INFOCURVES_UNROLL for (Floats& chain : chains) chain = fma(chain, factor, factor);
+  }
+  INFOCURVES_UNROLL for (const Floats& chain : chains) opaque = lane_sum(chain)[0];
+  return 2.0 * kChains * kLanes * static_cast<double>(rounds);
+}
+
+}  // namespace
 
 constinit const Kernels INFOCURVES_TABLE = {
     .name = INFOCURVES_TABLE_NAME,
@@ -21,6 +37,7 @@ constinit const Kernels INFOCURVES_TABLE = {
     .adam_step = adam_step,
     .add_gradient = add_gradient<SquaredLoss>,
     .add_logistic_gradient = add_gradient<LogisticLoss>,
+    .multiply_add_loop = multiply_add_loop,
 };
 
 }  // namespace infocurves

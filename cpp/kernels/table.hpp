@@ -48,7 +48,7 @@ struct NetworkView {
   const HiddenLayer* hidden;
   Index hidden_count;
   Head head;
-  bool shallow;  // one hidden layer and one output: needs only Scratch::residuals and Scratch::live
+  bool shallow;  // one hidden layer and one output: needs residuals, live and one row of deltas
   float* parameters;
   Scratch scratch;
 };
@@ -86,6 +86,8 @@ struct Kernels {
   // The same for minus the log-probability of bits y, where the outputs are their log-odds.
   float (*add_logistic_gradient)(const NetworkView& network, const Batch& batch, float scale,
                                  float* gradient);
+  // Nothing but independent multiply-adds, for the benchmarks' peak. Returns how many flops it did.
+  double (*multiply_add_loop)(Index rounds);
 };
 
 extern const Kernels kBaselineKernels;

@@ -52,6 +52,7 @@ def plot(*results: Result, ax: Axes | None = None, labels: Sequence[str] | None 
     for line, label in named:
         _draw(ax, line, f"{label} ({line.metric})" if line.metric else label)
         ax.set(xlabel=line.x_label, ylabel=line.y_label)
+    _label_a_short_range(ax)
     ax.grid(True, alpha=0.25)
     if named:
         ax.legend(frameon=False, fontsize="small")
@@ -85,3 +86,14 @@ def _draw(ax: Axes, line: Line, label: str) -> None:
         low, high = np.maximum(line.low[order], y / 10), line.high[order]
         where = (shown & np.isfinite(high)).tolist()
         ax.fill_between(x, low, high, where=where, color=drawn.get_color(), alpha=0.2, linewidth=0)
+
+
+def _label_a_short_range(ax: Axes) -> None:
+    """Within two decades Matplotlib labels minor ticks, as 3×10¹ and 4×10¹, and they collide."""
+    from matplotlib import ticker
+
+    low, high = ax.get_xlim()
+    ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+    if high < 100 * low:
+        ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))

@@ -24,7 +24,8 @@ double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward
   double beta = forward ? 0 : 1;
   for (Index index = 1; index <= stages; ++index) {
     const Stage stage = schedule.at(static_cast<double>(forward ? index : stages - index) / stages);
-    log_weight += (stage.beta - beta) * chain.log_likelihood();
+    // Zero times the log of an impossible point would be NaN.
+    if (stage.beta != beta) log_weight += (stage.beta - beta) * chain.log_likelihood();
     beta = stage.beta;
     if (beta > 0) chain.move(stage);
   }

@@ -1,10 +1,12 @@
 #include "core/training/fit.hpp"
 
+#include <map>
+#include <mutex>
 #include <stdexcept>
 #include <utility>
 
+#include "base/parallel.hpp"
 #include "core/training/optimizer.hpp"
-#include "core/training/width_search.hpp"
 
 namespace infocurves {
 namespace {
@@ -42,10 +44,9 @@ class Trainer {
     }
     student.validation_loss = rules.best_loss();
     optimizer.network().to_dense(best, std::span(student.dense));
+    student.queries = std::exchange(queries_, 0);
     return student;
   }
-
-  Index take_queries() { return std::exchange(queries_, 0); }
 
  private:
   template <class SquaredError>
@@ -77,6 +78,45 @@ class Trainer {
   Index queries_ = 0;
 };
 
+// Beyond this, nearly every extra thread would fit a width that is never asked for.
+constexpr int kMostSearchThreads = 8;
+
+// Spare threads fit the widths that the search may ask for next. A fit depends on its width alone,
+// and only those asked for are recorded, so the result is that of one thread.
+void search_ahead(Search& search, Rows data, const FitSettings& settings, Key key, int threads,
+                  const StopToken& stop) {
+  struct Done : std::exception {};
+  std::mutex mutex;
+  std::map<Index, std::optional<Student>> started;
+  const auto claim = [&]() -> std::optional<Index> {
+    const std::scoped_lock lock(mutex);
+    auto needed = search.next();
+    for (; needed && started.contains(*needed); needed = search.next()) {
+      std::optional<Student>& student = started[*needed];
+      if (!student) break;
+      search.record(std::move(*student));
+    }
+    if (!needed) throw Done{};
+    for (const Index width : search.upcoming(started.size() + 1)) {
+      if (started.try_emplace(width).second) return width;
+    }
+    return std::nullopt;
+  };
+  try {
+    parallel_for(threads, {threads, [&](Index) { stop.check(); }},
+                 [&](Index, const StopToken& own) {
+                   Trainer trainer(data, settings, own);
+                   while (const auto width = claim()) {
+                     Student student = trainer.fit(*width, key);
+                     const std::scoped_lock lock(mutex);
+                     started[*width] = std::move(student);
+                   }
+                 });
+  } catch (const Done&) {
+    return;
+  }
+}
+
 }  // namespace
 
 LayerSizes student_sizes(Index dim, Index width, Index hidden_layers) {
@@ -99,20 +139,17 @@ std::vector<float> initial_parameters(const LayerSizes& sizes, Key key) {
   return dense;
 }
 
-Fit fit_student(Rows data, const FitSettings& settings, Key key, const StopToken& stop) {
+Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
+                const StopToken& stop) {
   if (data.count < 2) throw std::invalid_argument("a fit needs at least 2 samples");
-  Trainer trainer(data, settings, stop);
-  WidthSearch search(settings.least_width, settings.most_width);
-  Fit fit;
-  while (const auto width = search.next()) {
-    Student student = trainer.fit(*width, key);
-    search.record(*width, student.validation_loss);
-    fit.attempts.push_back({*width, student.validation_loss, trainer.take_queries()});
-    if (fit.attempts.size() == 1 || student.validation_loss < fit.best.validation_loss) {
-      fit.best = std::move(student);
-    }
+  Search search(settings);
+  if (threads > 1 && settings.least_width < settings.most_width) {
+    search_ahead(search, data, settings, key, std::min(threads, kMostSearchThreads), stop);
+  } else {
+    Trainer trainer(data, settings, stop);
+    while (const auto width = search.next()) search.record(trainer.fit(*width, key));
   }
-  return fit;
+  return search.take_fit();
 }
 
 double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,

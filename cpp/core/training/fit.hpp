@@ -7,6 +7,7 @@
 #include "base/stop_token.hpp"
 #include "core/training/batches.hpp"
 #include "core/training/range_test.hpp"
+#include "core/training/width_search.hpp"
 
 namespace infocurves {
 
@@ -32,6 +33,7 @@ struct Student {
   std::vector<float> dense;
   double validation_loss = kInfinity;  // stays infinite if the fit diverged
   std::vector<Epoch> history;
+  Index queries = 0;
 };
 
 struct Attempt {
@@ -51,12 +53,32 @@ struct Fit {
   }
 };
 
+// A width search that keeps the best student.
+class Search : public WidthSearch {
+ public:
+  explicit Search(const FitSettings& settings)
+      : WidthSearch(settings.least_width, settings.most_width) {}
+
+  void record(Student student) {
+    WidthSearch::record(student.sizes[1], student.validation_loss);
+    fit_.attempts.push_back({student.sizes[1], student.validation_loss, student.queries});
+    if (fit_.attempts.size() == 1 || student.validation_loss < fit_.best.validation_loss) {
+      fit_.best = std::move(student);
+    }
+  }
+  Fit take_fit() { return std::move(fit_); }
+
+ private:
+  Fit fit_;
+};
+
 LayerSizes student_sizes(Index dim, Index width, Index hidden_layers);
 
 // Uniform in +-1/sqrt(fan-in), in dense form. Each width has a stream of its own.
 std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
 
-Fit fit_student(Rows data, const FitSettings& settings, Key key, const StopToken& stop);
+Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
+                const StopToken& stop);
 
 // Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's
 // loss.

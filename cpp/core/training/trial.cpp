@@ -29,7 +29,7 @@ double mean_squared_distance(const Student& student, Sampler& test, Index points
 
 }  // namespace
 
-TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan,
+TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
                        const StopToken& stop) {
   const auto start = std::chrono::steady_clock::now();
   const Key trial = key.child(plan.trial);
@@ -40,7 +40,7 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
   Sampler(process, trial, teacher, Purpose::kInputs)
       .fill<float>(0, plan.samples, x.get(), y.get(), nullptr, stop);
   const Fit fit = fit_student({x.get(), y.get(), plan.samples, process.dim()}, plan.settings,
-                              Key{plan.student_seed}, stop);
+                              Key{plan.student_seed}, threads, stop);
 
   double error = std::numeric_limits<double>::quiet_NaN();
   if (std::isfinite(fit.best.validation_loss)) {

@@ -21,7 +21,7 @@ struct TrialOutcome {
   double seconds;
 };
 
-TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan,
+TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
                        const StopToken& stop);
 
 }  // namespace infocurves

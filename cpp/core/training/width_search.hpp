@@ -2,10 +2,14 @@
 // searches side by side.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <deque>
+#include <limits>
 #include <map>
 #include <numbers>
 #include <optional>
+#include <vector>
 
 #include "kernels/table.hpp"
 
@@ -36,6 +40,23 @@ class WidthSearch {
       }
     }
     return std::nullopt;
+  }
+
+  // The width that next() will give, then those that it may give after it, soonest first.
+  [[nodiscard]] std::vector<Index> upcoming(std::size_t most) const {
+    std::vector<Index> widths;
+    for (std::deque<WidthSearch> futures{*this}; !futures.empty() && widths.size() < most;
+         futures.pop_front()) {
+      const auto width = futures.front().next();
+      if (!width) continue;
+      if (std::ranges::find(widths, *width) == widths.end()) widths.push_back(*width);
+      for (const double loss :
+           {std::numeric_limits<double>::infinity(), -static_cast<double>(widths.size())}) {
+        futures.push_back(futures.front());
+        futures.back().record(*width, loss);
+      }
+    }
+    return widths;
   }
 
   // A diverged fit has an infinite loss.

@@ -15,7 +15,7 @@ from infocurves.plotting import plot
 from infocurves.processes import Linear, Process, ReluNetwork
 from infocurves.results import Curve
 
-_TARGETS = (1.0, 0.3, 0.1)
+_TARGETS = (0.3, 0.1)
 _COLUMNS = ["process", "label", "metric", "samples", "mean", "stderr", "lower", "upper"]
 
 
@@ -39,8 +39,11 @@ def demo(
     shared: dict[str, Any] = {"rng": seed, "threads": threads}
 
     # Both panels use a metric in which every line compares with the bounds.
-    network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(3, 11)]
-    network_curves = [learning_curve(network, AdamNetwork(), sizes, metric="final", **shared)]
+    network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(4, 10)]
+    network_curves = [
+        learning_curve(network, AdamNetwork(), sizes, metric="final", **shared),
+        bayes_curve(network, sizes, metric="final", effort=0.25, **shared),
+    ]
     network_bound = bounds.error(network, sizes, metric="final")
     linear, sizes = Linear(dim=10, noise_std=0.1), [2**k for k in range(14)]
     linear_curves = [bayes_curve(linear, sizes, metric="average", **shared)]

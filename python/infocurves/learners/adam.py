@@ -86,8 +86,11 @@ class AdamNetwork(Learner):
             return self._replace(teacher_width=process.layer_sizes[1])
         return self._replace()
 
-    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to x (samples, dim) and y (samples,). The last ⌊samples/5⌋ + 1 points validate."""
+    def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
+        """Fit to x (samples, dim) and y (samples,). The last ⌊samples/5⌋ + 1 points validate.
+
+        More `threads` run the width search ahead, with the same result. None is every CPU.
+        """
         self._validate()
         rows = _checks.inputs(x, dtype=np.float32)
         samples, dim = rows.shape
@@ -95,12 +98,15 @@ class AdamNetwork(Learner):
         if samples < self.least_samples:
             raise ValueError(f"x must hold at least 2 samples, one to validate on, got {samples}")
         settings = self._settings(dim, samples)
-        _checks.memory(
+        threads = _checks.threads_within_memory(
+            _checks.threads(threads),
             self._bytes(dim, samples, settings),
             width=settings.most_width,
             **{"x.shape": rows.shape},
         )
-        sizes, dense, history, search = _core.fit(rows, targets, settings, _seeds.to_seed(self.rng))
+        sizes, dense, history, search = _core.fit(
+            rows, targets, settings, _seeds.to_seed(self.rng), threads
+        )
         if not np.isfinite(search["validation_loss"]).any():
             raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
         self.network_ = Network(*_dense.split(sizes, dense))

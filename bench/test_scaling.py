@@ -43,8 +43,8 @@ def test_two_processes(measure):
 @pytest.mark.all_cores
 @pytest.mark.parametrize("threads", [2, 1])
 def test_fewer_trials_than_threads(measure, threads):
-    errors = measure("a single trial", f"threads={threads}", lambda: curve(threads, 8192, 1))
-    assert errors == curve(3 - threads, 8192, 1)
+    errors = measure("a single trial", f"threads={threads}", lambda: curve(threads, 2**15, 1))
+    assert errors == curve(3 - threads, 2**15, 1)
 
 
 @pytest.mark.parametrize("samples", [10**4, 10**5, 10**6])
@@ -77,7 +77,7 @@ def large_trial(samples):
 
 def test_memory(record_note):
     beyond_data = []
-    for samples in (2**17, 2**20):
+    for samples in (2**19, 2**20):  # both fill the trainer's caches of packed batches
         # A child of the fork server starts small; a spawned one inherits this process's peak.
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
             error, peak = pool.submit(large_trial, samples).result()

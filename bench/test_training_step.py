@@ -10,6 +10,7 @@ from infocurves import _core
 
 SHAPES = [(4, 4), (4, 16), (16, 64), (32, 256), (128, 512), (16, 64, 64)]
 VMAP_FITS = 32
+ROUNDS = 15  # a shared machine has slow spells that last for seconds
 
 
 def problem(shape):
@@ -54,7 +55,7 @@ def test_step(measure, shape, who, build, fits, share):
 
     steps = int(share * max(1000, 4e7 / (len(dense) + 200))) or 200
     run = build(sizes, dense, x, y, steps)
-    trained = measure(f"training step at (d, widths) = {shape}", who, run, units=steps * fits)
+    trained = measure(f"training step at (d, widths) = {shape}", who, run, steps * fits, ROUNDS)
     assert reference.loss(sizes, trained, x, y) < reference.loss(sizes, dense, x, y)
 
 

@@ -17,7 +17,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 # Only the kernels' explicit fma() may fuse, so random streams round alike on every CPU.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-math-errno>")
 include_directories(cpp)
 
 add_library(core STATIC)
@@ -50,3 +50,8 @@ target_compile_definitions(
   _core PRIVATE INFOCURVES_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
                 INFOCURVES_EIGEN_VERSION="${Eigen3_VERSION}")
 install(TARGETS _core DESTINATION infocurves)
+
+set(INFOCURVES_CUDA OFF CACHE STRING "ON: the CUDA back end and its emulator. EMULATED: the emulator alone.")
+if(INFOCURVES_CUDA)
+  include(cpp/cuda/modules.cmake)
+endif()

@@ -2,7 +2,7 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
-from infocurves import _core
+from infocurves import DeviceError, _core, _devices
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -15,6 +15,27 @@ def every_isa(request):
     _core.select_instruction_set(request.param)
     yield request.param
     _core.select_instruction_set(before)
+
+
+def usable(device):
+    try:
+        return _devices.backend(device)
+    except DeviceError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(params=["cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    usable(request.param)
+    return request.param
+
+
+@pytest.fixture
+def emulate():
+    """emulate(shared_bytes=...) changes the emulated device until the test ends."""
+    configure = usable("cuda-emulated").emulate
+    yield configure
+    configure()
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import infocurves as ic
 import reference
 from infocurves import _core
+from kernel_support import our_gradient, problem, stacked
 from reference import assert_close
 
 pytestmark = pytest.mark.usefixtures("every_isa")
@@ -17,25 +18,6 @@ STUDENTS = [
     for dim, width in [(1, 2), (3, 7), (17, 33), (1, 33), (30, 4)]
     for layers in (1, 2, 3)
 ]
-
-
-def problem(sizes, samples, seed=0):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(samples, sizes[0])).astype(np.float32)
-    y = rng.normal(size=(samples, sizes[-1])).astype(np.float32)
-    return 2 * _core.initial_parameters(sizes, seed).astype(float), x, y
-
-
-def stacked(sizes, dense):
-    layers = reference.layers_of(sizes, dense)
-    return [layer[None, :, :-1] for layer in layers], [layer[None, :, -1] for layer in layers]
-
-
-def our_gradient(sizes, dense, x, y):
-    weights, biases = stacked(sizes, dense)
-    result = ic.relu.backward(weights, x, y, biases)
-    pairs = zip(result.weights, result.biases, strict=True)
-    return result.loss[0], np.concatenate([np.column_stack([w[0], b[0]]).ravel() for w, b in pairs])
 
 
 @pytest.mark.parametrize("sizes", [*STUDENTS, [3, 1], [5, 7, 3]], ids=str)

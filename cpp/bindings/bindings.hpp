@@ -54,7 +54,6 @@ void bind_annealing(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_processes(py::module_& module);
-void bind_relu(py::module_& module);
 void bind_token_processes(py::module_& module);
 void bind_training(py::module_& module);
 void bind_transformers(py::module_& module);

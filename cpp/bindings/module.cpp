@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "bindings/relu.hpp"
 
 PYBIND11_MODULE(_core, module) {
   module.doc() = "The native core of infocurves. Not a public interface.";
@@ -8,7 +9,7 @@ PYBIND11_MODULE(_core, module) {
   infocurves::bind_token_processes(module);
   infocurves::bind_linear(module);
   infocurves::bind_annealing(module);
-  infocurves::bind_relu(module);
+  infocurves::bind_relu<infocurves::forward, infocurves::backward>(module);
   infocurves::bind_training(module);
   infocurves::bind_transformers(module);
 }

@@ -1,38 +1,14 @@
 #include "bindings/bindings.hpp"
+#include "bindings/sampling.hpp"
 #include "core/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
 #include "core/processes/dirichlet_process_network.hpp"
 #include "core/processes/linear.hpp"
 #include "core/processes/relu_network.hpp"
 #include "core/processes/sequence_process.hpp"
-#include "core/sampling.hpp"
 
 namespace infocurves {
 namespace {
-
-template <class Output>
-py::tuple sample_as(const IidProcess& process, const SampleRequest& request, int threads,
-                    const py::object& progress) {
-  Array<float> x({request.teachers, request.samples, process.dim()});
-  Array<Output> y({request.teachers, request.samples});
-  Array<Output> mean({request.teachers, request.samples});
-  Array<double> parameters({request.teachers, process.parameter_count()});
-  const SampleArrays<Output> out{x.mutable_data(), y.mutable_data(), mean.mutable_data(),
-                                 parameters.mutable_data()};
-  run_released(threads, progress,
-               [&](const Execution& execution) { sample(process, request, out, execution); });
-  return py::make_tuple(x, y, mean, parameters);
-}
-
-py::tuple sample_iid(const IidProcess& process, std::uint64_t key, Index first_teacher,
-                     Index teachers, Index first_sample, Index samples, bool test, bool single,
-                     int threads, const py::object& progress) {
-  require(first_sample % kChunk == 0, "first_sample must be a multiple of 64");
-  const SampleRequest request{Key{key}, first_teacher,
-                              teachers, first_sample,
-                              samples,  test ? Purpose::kTestInputs : Purpose::kInputs};
-  return (single ? sample_as<float> : sample_as<double>)(process, request, threads, progress);
-}
 
 py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, Index first_teacher,
                            Index teachers, Index samples, int threads, const py::object& progress) {
@@ -69,9 +45,8 @@ void bind_processes(py::module_& module) {
       .def_property_readonly("lead", &SequenceProcess::lead)
       .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
            "threads"_a, "progress"_a);
-  py::class_<IidProcess, Process>(module, "IidProcess")
-      .def("sample", &sample_iid, "key"_a, "first_teacher"_a, "teachers"_a, "first_sample"_a,
-           "samples"_a, "test"_a, "single"_a, "threads"_a, "progress"_a);
+  py::class_<IidProcess, Process>(module, "IidProcess");  // NOLINT(bugprone-unused-raii)
+  bind_sampling<sample<float>, sample<double>>(module);
   py::class_<LinearProcess, IidProcess>(module, "Linear")
       .def(py::init<Index, double, double>(), "dim"_a, "noise_std"_a, "variance"_a);
   py::class_<ScalarProcess, LinearProcess>(module, "Scalar").def(py::init<double>(), "noise_std"_a);

@@ -3,17 +3,12 @@
 #pragma once
 
 #include "kernels/simd.hpp"
+#include "kernels/stream_formulas.hpp"
 
 namespace infocurves {
 namespace {
 
 INFOCURVES_INLINE Floats to_floats(Ints x) { return __builtin_convertvector(x, Floats); }
-
-// 2 atanh(s), which is ln((1 + s) / (1 - s)), for |s| up to 0.172.
-INFOCURVES_INLINE Floats twice_atanh(Floats s) {
-  const Floats q = s * s;
-  return s * (2 + q * (2.F / 3 + q * (2.F / 5 + q * (2.F / 7 + q * (2.F / 9)))));
-}
 
 // For positive normal x, from its exponent and a mantissa near 1.
 INFOCURVES_INLINE Floats log(Floats x) {

@@ -11,46 +11,21 @@
 namespace infocurves {
 namespace {
 
-struct WideProduct {
-  Words high;
-  Words low;
-};
-
-INFOCURVES_INLINE WideProduct multiply(Words x, std::uint32_t factor) {
+INFOCURVES_INLINE WideProduct<Words> multiply(Words x, std::uint32_t factor) {
   constexpr std::uint64_t kLowHalf = 0xFFFFFFFF;
   const Longs even = multiply_wide((Longs)x, factor);
   const Longs odd = multiply_wide((Longs)x >> 32, factor);
   return {(Words)((even >> 32) | (odd & ~kLowHalf)), (Words)((even & kLowHalf) | (odd << 32))};
 }
 
-INFOCURVES_INLINE void philox(Words (&counter)[4], std::uint64_t key) {
-  auto key0 = static_cast<std::uint32_t>(key);
-  auto key1 = static_cast<std::uint32_t>(key >> 32);
-  INFOCURVES_UNROLL for (int round = 0; round < 10; ++round) {
-    const WideProduct first = multiply(counter[0], 0xD2511F53);
-    const WideProduct second = multiply(counter[2], 0xCD9E8D57);
-    counter[0] = second.high ^ counter[1] ^ key0;
-    counter[1] = second.low;
-    counter[2] = first.high ^ counter[3] ^ key1;
-    counter[3] = first.low;
-    key0 += 0x9E3779B9;
-    key1 += 0xBB67AE85;
-  }
-}
-
 INFOCURVES_INLINE void box_muller(Words radius_bits, Words angle_bits, float* first,
                                   float* second) {
   const Floats uniform = (to_floats((Ints)(radius_bits >> 1)) + 0.5F) * 0x1p-31F;
   const Floats radius = sqrt(0 - 2 * log(uniform));
-  // 30 bits give an angle within 45 degrees, where short Taylor series are exact to rounding. The
-  // last two bits reflect it into one of the four quarters of the circle.
-  const Floats angle = (to_floats((Ints)angle_bits >> 2) + 0.5F) * (1.57079633F * 0x1p-30F);
-  const Floats q = angle * angle;
-  const Floats sine =
-      angle * (1 + q * (-1.F / 6 + q * (1.F / 120 + q * (-1.F / 5040 + q * (1.F / 362880)))));
-  const Floats cosine = 1 + q * (-0.5F + q * (1.F / 24 + q * (-1.F / 720 + q * (1.F / 40320))));
-  const auto along = (Floats)((Words)(radius * cosine) ^ (angle_bits << 31));
-  const Floats across = radius * sine;
+  // 30 bits give an angle, and the last two reflect it into one of the four quarters of the circle.
+  const Floats angle = (to_floats((Ints)angle_bits >> 2) + 0.5F) * kAngleUnit;
+  const auto along = (Floats)((Words)(radius * cosine(angle)) ^ (angle_bits << 31));
+  const Floats across = radius * sine(angle);
   const Ints swapped = (Ints)(angle_bits << 30) < 0;
   store(first, swapped ? across : along);
   store(second, swapped ? along : across);
@@ -62,7 +37,8 @@ inline void normals(std::uint64_t key, std::uint64_t first_block, Index blocks, 
     for (int lane = 0; lane < kPanel; lane += kLanes) {
       Words counter[4] = {lane_numbers() + static_cast<std::uint32_t>(first + lane),
                           Words{} + static_cast<std::uint32_t>(first >> 32), Words{}, Words{}};
-      philox(counter, key);
+      philox(counter, key,
+             [](Words x, std::uint32_t factor) INFOCURVES_LAMBDA { return multiply(x, factor); });
       box_muller(counter[0], counter[1], out + lane, out + kPanel + lane);
       box_muller(counter[2], counter[3], out + 2 * kPanel + lane, out + 3 * kPanel + lane);
     }

@@ -5,6 +5,7 @@ A process generates data, a learner fits it, and a curve is error against sample
 
 from infocurves import _isa, bounds, dirichlet, learners, processes, proxies, relu
 from infocurves._checks import DivergedError, TooLargeError
+from infocurves._devices import DeviceError
 from infocurves._version import __version__
 from infocurves.complexity import sample_complexity
 from infocurves.curves import bayes_curve, learning_curve, sequential_curve
@@ -23,6 +24,7 @@ _isa.apply_override()
 __all__ = [
     "BayesCurve",
     "Curve",
+    "DeviceError",
     "DivergedError",
     "InContextCurve",
     "LinearPosterior",

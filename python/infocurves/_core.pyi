@@ -64,19 +64,20 @@ class BinaryAR(SequenceProcess):
 class LinearRepresentation(SequenceProcess):
     def __init__(self, classes: int, rank: int, tasks: int) -> None: ...
 
-class IidProcess(Process):
-    def sample(
-        self,
-        key: int,
-        first_teacher: int,
-        teachers: int,
-        first_sample: int,
-        samples: int,
-        test: bool,
-        single: bool,
-        threads: int,
-        progress: _Report,
-    ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], _Doubles]: ...
+class IidProcess(Process): ...
+
+def sample_iid(
+    process: IidProcess,
+    key: int,
+    first_teacher: int,
+    teachers: int,
+    first_sample: int,
+    samples: int,
+    test: bool,
+    single: bool,
+    threads: int,
+    progress: _Report,
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], _Doubles]: ...
 
 class ReluNetwork(IidProcess):
     def __init__(self, sizes: Sequence[int], noise_std: float, bias: bool) -> None: ...

@@ -70,6 +70,7 @@ def sample_complexity(
     rng: Rng = None,
     threads: int | None = None,
     progress: Progress = None,
+    device: str = "cpu",
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
@@ -93,6 +94,7 @@ def sample_complexity(
         rng=_seeds.to_seed(rng),
         threads=threads,
         progress=progress,
+        device=device,
     )
     curve = None
     for size in ladder(first, last):

@@ -12,6 +12,7 @@ from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
 from infocurves.learners import scoring
 from infocurves.learners.bayes import Bayes
+from infocurves.learners.device_queue import open_queue
 from infocurves.learners.trials import Trials, grid
 from infocurves.processes.base import Process, require_process
 from infocurves.processes.sequence import SequenceProcess
@@ -30,6 +31,7 @@ def learning_curve(
     rng: Rng = None,
     threads: int | None = None,
     progress: Progress = None,
+    device: str = "cpu",
 ) -> Curve:
     """A learner's error, in nats, at each sample size.
 
@@ -44,12 +46,14 @@ def learning_curve(
         threads: For built-in learners. None is every CPU this process may use.
         progress: True, False, None (a bar in terminals and notebooks), or a function of
             (finished, total).
+        device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
     """
     process = require_process(process)
     prepared = scoring.prepare(process, learner)
     sizes = _checks.sample_sizes(samples, scoring.least_samples(prepared))
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     metric = scoring.checked_metric(process, prepared, metric)
+    device = scoring.checked_device(process, prepared, device)
     _checks.memory(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
     seed = _seeds.to_seed(rng)
     label = scoring.label(learner)
@@ -57,8 +61,11 @@ def learning_curve(
     # The largest go first, so that no thread is left alone with a long fit at the end.
     distinct, column = np.unique(-sizes, return_inverse=True)
     fits = grid(trials, -distinct)
-    with track(progress, len(fits), f"{label}, T ≤ {sizes.max()}") as report:
-        work = Trials(process, fits, seed, metric, _checks.threads(threads), report)
+    with (
+        open_queue(device) as queue,
+        track(progress, len(fits), f"{label}, T ≤ {sizes.max()}") as report,
+    ):
+        work = Trials(process, fits, seed, metric, _checks.threads(threads), report, queue)
         scores = scoring.score(prepared, work)
     tables = {name: flat.reshape(-1, trials)[column].T.copy() for name, flat in scores.items()}
     return (BayesCurve if isinstance(prepared, Bayes) else Curve)(
@@ -82,6 +89,7 @@ def sequential_curve(
     rng: Rng = None,
     threads: int | None = None,
     progress: Progress = None,
+    device: str = "cpu",
 ) -> Curve:
     """A sequence model's error on the last task, in nats a token, at each length T.
 
@@ -114,6 +122,7 @@ def sequential_curve(
         rng=rng,
         threads=threads,
         progress=progress,
+        device=device,
     )
 
 
@@ -128,6 +137,7 @@ def bayes_curve(
     rng: Rng = None,
     threads: int | None = None,
     progress: Progress = None,
+    device: str = "cpu",
 ) -> BayesCurve:
     """The error, in nats, of the Bayes-optimal learner at each sample size.
 
@@ -151,6 +161,7 @@ def bayes_curve(
         rng=rng,
         threads=threads,
         progress=progress,
+        device=device,
     )
     bracket = cast(BayesCurve, curve)
     bracket._warn_if_wide()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _dense
+from infocurves import _checks, _core, _dense, _devices
 from infocurves._checks import AnyFloats, DivergedError, Floats
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
@@ -59,16 +59,21 @@ def forward(
     biases: Sequence[ArrayLike | None] | None = None,
     *,
     threads: int | None = None,
+    device: str = "cpu",
 ) -> AnyFloats:
     """The outputs, (networks, samples, out).
 
     `weights` holds a (networks, out, in) array for each layer, and `biases` a (networks, out) array
     or None. `x` is (networks, samples, in), or (samples, in) to give every network the same inputs.
+    `device` is "cpu" or "cuda".
     """
     sizes, dense, rows = _checked(weights, x, biases)
     shape = (len(dense), rows.shape[1], sizes[-1])
     _checks.memory(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
-    return _finite(_core.relu_forward(sizes, dense, rows, _checks.threads(threads)))
+    outputs: AnyFloats = _devices.backend(device).relu_forward(
+        sizes, dense, rows, _checks.threads(threads)
+    )
+    return _finite(outputs)
 
 
 def backward(
@@ -78,6 +83,7 @@ def backward(
     biases: Sequence[ArrayLike | None] | None = None,
     *,
     threads: int | None = None,
+    device: str = "cpu",
 ) -> Gradients:
     """The mean of (output − y)² over samples and outputs, and its gradient, for each network.
 
@@ -94,7 +100,7 @@ def backward(
         shapes += [(networks, samples), (samples,)]
     if targets.shape not in shapes:
         raise ValueError(f"y must have shape {' or '.join(map(str, shapes))}, got {targets.shape}")
-    loss, gradient = _core.relu_backward(
+    loss, gradient = _devices.backend(device).relu_backward(
         sizes, dense, rows, targets.reshape(-1, samples, outputs), _checks.threads(threads)
     )
     by_weight, by_bias = _dense.split(sizes, _finite(gradient))

@@ -11,17 +11,6 @@
 
 namespace infocurves {
 
-struct FitSettings {
-  Index least_width;  // equal to most_width for a fixed width
-  Index most_width;
-  Index hidden_layers;
-  double learning_rate;  // 0 asks for the range test
-  bool short_range_test;
-  Index batch_size;
-  Index patience;  // 0 runs every epoch
-  Index max_epochs;
-};
-
 struct Epoch {
   double training_loss;
   double validation_loss;

@@ -19,13 +19,14 @@ constexpr RangeSchedule kShortRange{1e-5, 1.08, 0.9};
 
 class RangeTest {
  public:
-  explicit RangeTest(RangeSchedule schedule) : schedule_(schedule), rate_(schedule.first_rate) {}
+  INFOCURVES_HOST_DEVICE explicit RangeTest(RangeSchedule schedule)
+      : schedule_(schedule), rate_(schedule.first_rate) {}
 
-  [[nodiscard]] double rate() const { return rate_; }
-  [[nodiscard]] bool done() const { return done_; }
+  [[nodiscard]] INFOCURVES_HOST_DEVICE double rate() const { return rate_; }
+  [[nodiscard]] INFOCURVES_HOST_DEVICE bool done() const { return done_; }
 
   // Takes the loss of the batch that was trained at rate().
-  void record(double loss) {
+  INFOCURVES_HOST_DEVICE void record(double loss) {
     average_ = schedule_.smoothing * average_ + (1 - schedule_.smoothing) * loss;
     decay_ *= schedule_.smoothing;
     const double smoothed = average_ / (1 - decay_);
@@ -41,7 +42,7 @@ class RangeTest {
   }
 
   // The median of three readings of the curve.
-  [[nodiscard]] double suggestion() {
+  [[nodiscard]] INFOCURVES_HOST_DEVICE double suggestion() {
     const double a = rate_at(lowest_) / 20;
     const double b = rate_at(steepest());
     const double c = rate_at(valley());
@@ -52,12 +53,12 @@ class RangeTest {
   static constexpr double kLastRate = 10;
   static constexpr Index kMostSteps = 2083;  // the paper's schedule, from 1e-8 to 10
 
-  [[nodiscard]] double rate_at(Index step) const {
+  [[nodiscard]] INFOCURVES_HOST_DEVICE double rate_at(Index step) const {
     return schedule_.first_rate * std::pow(schedule_.growth, static_cast<double>(step));
   }
 
   // The middle of the window, a tenth of the curve, over which the loss falls most.
-  [[nodiscard]] Index steepest() const {
+  [[nodiscard]] INFOCURVES_HOST_DEVICE Index steepest() const {
     const Index window = count_ < 10 ? 1 : count_ / 10;
     Index best = 0;
     for (Index start = 1; start + window < count_; ++start) {
@@ -70,7 +71,7 @@ class RangeTest {
 
   // Half the length of the longest decreasing subsequence before where it first ends, by patience
   // sorting: tails_[k] is the largest last value of such a subsequence of length k + 1.
-  [[nodiscard]] Index valley() {
+  [[nodiscard]] INFOCURVES_HOST_DEVICE Index valley() {
     Index length = 0;
     Index end = 0;
     for (Index step = 0; step < count_; ++step) {

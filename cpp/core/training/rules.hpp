@@ -1,14 +1,27 @@
-// The decisions of the training protocol, as small state machines that see only losses.
+// The decisions of the training protocol, as small state machines that see only losses. The
+// CPU trainer and the CUDA kernels both run them.
 #pragma once
 
 #include <cmath>
 #include <limits>
 
+#include "base/host_device.hpp"
 #include "kernels/table.hpp"
 
 namespace infocurves {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct FitSettings {
+  Index least_width;  // equal to most_width for a fixed width
+  Index most_width;
+  Index hidden_layers;
+  double learning_rate;  // 0 asks for the range test
+  bool short_range_test;
+  Index batch_size;
+  Index patience;  // 0 runs every epoch
+  Index max_epochs;
+};
 
 // The last fifth of the data, and one more point.
 constexpr Index validation_count(Index samples) { return samples / 5 + 1; }
@@ -16,7 +29,7 @@ constexpr Index validation_count(Index samples) { return samples / 5 + 1; }
 // Adam's bias corrections, moved from the moments to the step size and epsilon.
 class AdamClock {
  public:
-  AdamStep tick(double rate, float* first_moments, float* second_moments) {
+  INFOCURVES_HOST_DEVICE AdamStep tick(double rate, float* first_moments, float* second_moments) {
     first_decay_ *= kAdamBeta1;
     second_decay_ *= kAdamBeta2;
     const double root = std::sqrt(1 - second_decay_);
@@ -34,7 +47,7 @@ class Stagnation {
  public:
   explicit Stagnation(double fraction) : factor_(1 - fraction) {}
 
-  Index record(double loss) {
+  INFOCURVES_HOST_DEVICE Index record(double loss) {
     if (loss < reference_ * factor_) {
       reference_ = loss;
       epochs_ = 0;
@@ -43,7 +56,7 @@ class Stagnation {
     }
     return epochs_;
   }
-  void restart_count() { epochs_ = 0; }
+  INFOCURVES_HOST_DEVICE void restart_count() { epochs_ = 0; }
 
  private:
   double factor_;
@@ -59,7 +72,7 @@ class EpochRules {
       : rate_(rate), patience_(patience), epochs_left_(max_epochs) {}
 
   // Returns whether this epoch is the best so far. One whose loss is not finite never is.
-  bool record(double validation_loss) {
+  INFOCURVES_HOST_DEVICE bool record(double validation_loss) {
     if (plateau_.record(validation_loss) > kPlateauEpochs) {
       rate_ *= 0.1;
       plateau_.restart_count();
@@ -71,9 +84,11 @@ class EpochRules {
     return best;
   }
 
-  [[nodiscard]] bool done() const { return epochs_left_ <= 0; }
-  [[nodiscard]] double rate() const { return rate_; }
-  [[nodiscard]] double best_loss() const { return best_loss_; }
+  INFOCURVES_HOST_DEVICE void set_rate(double rate) { rate_ = rate; }
+
+  [[nodiscard]] INFOCURVES_HOST_DEVICE bool done() const { return epochs_left_ <= 0; }
+  [[nodiscard]] INFOCURVES_HOST_DEVICE double rate() const { return rate_; }
+  [[nodiscard]] INFOCURVES_HOST_DEVICE double best_loss() const { return best_loss_; }
 
  private:
   static constexpr Index kPlateauEpochs = 12;

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import typer
 
 from infocurves._checks import DivergedError
+from infocurves._devices import DeviceError
 from infocurves.cli import bounds, curve, demo, export, info, report, reproduce, sweep
 
 app = typer.Typer(
@@ -46,8 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except Exception as error:
         if os.environ.get("INFOCURVES_TRACEBACK"):
             raise
-        explains_itself = isinstance(error, ValueError | TypeError | OSError | DivergedError)
-        message = str(error) if explains_itself else f"{type(error).__name__}: {error}"
+        explains_itself = isinstance(
+            error, ValueError | TypeError | OSError | MemoryError | DivergedError | DeviceError
+        )
+        message = (
+            str(error) if explains_itself and str(error) else f"{type(error).__name__}: {error}"
+        )
         _fail("; ".join([message, *getattr(error, "__notes__", [])]), 1)
     sys.exit(status or 0)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from infocurves import _checks, _core
+from infocurves import _checks, _devices
 from infocurves._version import __version__
 from infocurves.cli import options, output
 from infocurves.complexity import sample_complexity
@@ -36,6 +36,7 @@ def curve(
     max_samples: Annotated[int | None, typer.Option(help="Where it gives up.")] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: options.Device = "cpu",
     as_json: options.Json = False,
 ) -> None:
     """Measure a learning curve at --samples, or search for the samples that reach --epsilon."""
@@ -52,6 +53,7 @@ def curve(
         "metric": metric,
         "rng": seed,
         "threads": threads,
+        "device": device,
     }
     if sizes:
         measured = learning_curve(process, student, sizes, **shared)
@@ -80,7 +82,7 @@ def curve(
                 "trials": measured.trials,
                 "seed": measured.seed,
                 "version": __version__,
-                "instruction_set": _core.instruction_set(),
+                "instruction_set": _devices.instruction_set(device),
                 **measured._statistics(),
                 "complexities": [result._row() for result in complexities],
             }

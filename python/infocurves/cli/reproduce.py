@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +10,7 @@ from infocurves import _checks
 from infocurves.cli import options
 from infocurves.cli.sweep import DryRun, Scheduler, ShardOption, print_estimate, stopping_cleanly
 from infocurves.sweeps import run
+from infocurves.sweeps.config import read_study
 from infocurves.sweeps.estimate import estimate
 from infocurves.sweeps.studies import STUDIES, Summary
 from infocurves.sweeps.studies.base import Configs
@@ -35,6 +36,7 @@ def reproduce(
     shard: ShardOption = None,
     dry_run: DryRun = False,
     threads: options.Threads = None,
+    device: options.Device = "cpu",
     seed: options.Seed = 0,
     trials: Annotated[int | None, typer.Option(help="In place of the scale's number.")] = None,
 ) -> None:
@@ -56,26 +58,23 @@ def reproduce(
         raise ValueError("--shard needs --store: each shard has a store of its own")
     paths = [*([store] if store else []), *(stores or [])] or [Path("paper.db")]
     if dry_run:
-        cells = [cell for config in configs for cell in estimate(config, paths[0], shard)]
+        cells = [cell for config in configs for cell in estimate(config, paths[0], shard, device)]
         print_estimate(cells, threads)
         return
     if shard is None:
         out.mkdir(parents=True, exist_ok=True)  # a bad path should fail before the long part
     if not summarise:
         titled = [config | {"title": f"{study}, {scale} scale"} for config in configs]
-        _run(titled, paths[0], scheduler, shard, threads)
+        _run(titled, paths[0], device, executor=scheduler, shard=shard, threads=threads)
     if shard is None:
         _show(STUDIES[study].summarise(configs, paths), out / study)
 
 
-def _run(
-    configs: Configs, store: Path, scheduler: str | None, shard: str | None, threads: int | None
-) -> None:
+def _run(configs: Configs, store: Path, device: str, **where: Any) -> None:
+    for config in configs:
+        read_study(config).check_device(device)
     with stopping_cleanly(store):
-        results = [
-            run.sweep(config, store, executor=scheduler, shard=shard, threads=threads)
-            for config in configs
-        ]
+        results = [run.sweep(config, store, device=device, **where) for config in configs]
     failed = sum(len(result.failures) for result in results)
     print(
         f"{store}: {sum(result.computed for result in results)} trials computed, "

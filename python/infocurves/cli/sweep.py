@@ -34,6 +34,7 @@ def sweep(
     shard: ShardOption = None,
     dry_run: DryRun = False,
     threads: options.Threads = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Run a study, or resume it.
 
@@ -43,10 +44,12 @@ def sweep(
         raise ValueError("--shard needs --store: each shard has a store of its own")
     store = store or config.with_suffix(".db")
     if dry_run:
-        print_estimate(estimate(config, store, shard), threads)
+        print_estimate(estimate(config, store, shard, device), threads)
         return
     with stopping_cleanly(store):
-        result = run.sweep(config, store, executor=scheduler, shard=shard, threads=threads)
+        result = run.sweep(
+            config, store, executor=scheduler, shard=shard, threads=threads, device=device
+        )
     print(result)
     if result.failures:
         raise typer.Exit(1)

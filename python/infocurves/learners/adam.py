@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import functools
 import math
 import statistics
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -180,13 +181,18 @@ class AdamNetwork(Learner):
         activations = width * (layers + 2) if layers > 1 else width / 16
         return 4.0 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations)
 
+    def _runs_natively(self, process: Process) -> TypeGuard[IidProcess]:
+        """A subclass may have its own fit."""
+        return (
+            type(self) is AdamNetwork and isinstance(process, IidProcess) and process._is_built_in
+        )
+
+    def _runs_on_devices(self, process: Process) -> bool:
+        return self._runs_natively(process) and self.hidden_layers == 1
+
     def _score_natively(self, trials: Trials) -> Scores | None:
         process = trials.process
-        if (
-            type(self) is not AdamNetwork
-            or not isinstance(process, IidProcess)
-            or not process._is_built_in
-        ):
+        if not self._runs_natively(process):
             return None
         self._validate()
         settings = {
@@ -194,9 +200,10 @@ class AdamNetwork(Learner):
             for samples in np.unique(trials.fits[:, 1]).tolist()
         }
         largest = max(settings)
+        on_host = largest if trials.queue is None else 0
         threads = _checks.threads_within_memory(
             trials.threads,
-            self._bytes(process.dim, largest, settings[largest]) + process._working_bytes(),
+            self._bytes(process.dim, on_host, settings[largest]) + process._working_bytes(),
             samples=largest,
             width=settings[largest].most_width,
             process=process,
@@ -212,9 +219,11 @@ class AdamNetwork(Learner):
             )
             for trial, samples in trials.fits.tolist()
         ]
-        outcomes = _core.run_trials(
-            process._native(), process._key(trials.seed), plans, threads, trials.report
-        )
+        native, key = process._native(), process._key(trials.seed)
+        if trials.queue is None:
+            outcomes = _core.run_trials(native, key, plans, threads, trials.report)
+        else:
+            outcomes = trials.queue.run(native, key, plans, trials.report)
         return {
             "error": outcomes["error"],
             "seconds": outcomes["seconds"],
@@ -232,18 +241,13 @@ class AdamNetwork(Learner):
         params = self.get_params()
         params["width"] = "tune"
         params["rng"] = self._own_seed()
-        widths = _pilot_widths(trials.process, tuple(params.items()), trials.seed, samples)
+        widths = _pilot_widths(
+            trials.process, tuple(params.items()), trials.seed, samples, trials.device
+        )
         if not widths:
             # A fixed set of trials, so that asking for more leaves the earlier ones as they were.
             fits = grid(_PILOT_TRIALS, samples)
-            pilot = Trials(
-                trials.process,
-                fits,
-                trials.seed,
-                "plugin",
-                trials.threads,
-                lambda _: trials.report(0),
-            )
+            pilot = dataclasses.replace(trials, fits=fits, report=lambda _: trials.report(0))
             scores = AdamNetwork(**params)._score_natively(pilot)
             assert scores is not None
             widths[:] = scores["fit.width"].tolist()

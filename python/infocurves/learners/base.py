@@ -89,6 +89,9 @@ class Learner:
     def _gives_average(self, process: Process) -> bool:
         return False
 
+    def _runs_on_devices(self, process: Process) -> bool:
+        return False
+
     def _score_natively(self, trials: Trials) -> Scores | None:
         """Run whole trials in the core. None means that they must go through fit and predict."""
         return None

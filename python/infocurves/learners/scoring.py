@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
+from infocurves import _checks, _devices
 from infocurves._checks import AnyFloats, DivergedError
 from infocurves.learners import foreign, sequential
 from infocurves.learners.base import Learner
@@ -58,6 +58,17 @@ def checked_metric(process: Process, learner: Any, metric: str | None) -> str:
             'sequence models and BayesLinear on linear data give: use "final"'
         )
     return metric
+
+
+def checked_device(process: Process, learner: Any, device: Any) -> str:
+    if _devices.name(device) != "cpu" and not (
+        isinstance(learner, Learner) and learner._runs_on_devices(process)
+    ):
+        raise ValueError(
+            f'device="{device}" trains only AdamNetwork with one hidden layer, on built-in '
+            f'processes; got {label(learner)} on {process}: use device="cpu" for that'
+        )
+    return str(device)
 
 
 def is_exact(learner: Any, process: Process) -> bool:

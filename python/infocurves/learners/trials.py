@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from infocurves import _core
 from infocurves._checks import Ints
 from infocurves._progress import Report
+from infocurves.learners.device_queue import DeviceQueue
 from infocurves.processes import Process
 
 #: A vector for each of "error", "seconds" and any "fit.*", with an entry for each fit.
@@ -38,7 +39,10 @@ def grid(trials: int, samples: ArrayLike) -> Ints:
 
 @dataclass(frozen=True)
 class Trials:
-    """`fits` has (trial, samples) rows. `report` takes the number finished, and may raise."""
+    """`fits` has (trial, samples) rows. `report` takes the number finished, and may raise.
+
+    Without a `queue`, the trials run on the CPU.
+    """
 
     process: Process
     fits: Ints
@@ -46,6 +50,11 @@ class Trials:
     metric: str
     threads: int
     report: Report
+    queue: DeviceQueue | None = None
+
+    @property
+    def device(self) -> str:
+        return "cpu" if self.queue is None else self.queue.device
 
     @property
     def native_metric(self) -> _core.Metric:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-from infocurves import _checks, _core, _seeds
+from infocurves import _checks, _core, _devices, _seeds
 from infocurves._checks import Floats, Ints
 from infocurves._progress import Progress, Report
 from infocurves._seeds import Rng
@@ -29,13 +30,15 @@ class Process:
         first_teacher: int = 0,
         threads: int | None = None,
         progress: Progress = None,
+        device: str = "cpu",
     ) -> Batch:
         """Draw `teachers` teachers, numbered from `first_teacher`, and `samples` points from each.
 
         For one seed, teacher i and its first points are the same whatever else is asked for, and
-        they are what trial i of every curve sees.
+        they are what trial i of every curve sees. `device` is "cpu" or "cuda".
         """
-        return self._sample(
+        draw = self._sample if _devices.name(device) == "cpu" else self._sampler_on(device)
+        return draw(
             _seeds.to_seed(rng),
             _checks.integer("first_teacher", first_teacher, least=0),
             _checks.integer("teachers", teachers, most=_checks.MOST_TRIALS),
@@ -48,6 +51,13 @@ class Process:
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
         raise NotImplementedError(f"{type(self).__name__} has bounds, but no sampler")
+
+    def _sampler_on(self, device: str) -> Callable[..., Batch]:
+        """`_sample` on a device other than the CPU."""
+        raise ValueError(
+            f'device="{device}" samples only the built-in processes with independent inputs, '
+            f'got {self}: use device="cpu"'
+        )
 
     def _metric(self, metric: str | None) -> str:
         """Check a metric. Only regression has "plugin", and there it is the default."""

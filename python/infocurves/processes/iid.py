@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from infocurves import _checks, _core
+from infocurves import _checks, _core, _devices
 from infocurves._checks import AnyFloats, Floats
 from infocurves._progress import Progress, track
 from infocurves.processes.base import Process
@@ -55,6 +57,23 @@ class IidProcess(Process, abc.ABC):
     def _sample(
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
+        return self._sample_with(_core, seed, first, teachers, samples, threads, progress)
+
+    def _sampler_on(self, device: str) -> Callable[..., Batch]:
+        if not self._is_built_in:
+            return super()._sampler_on(device)
+        return functools.partial(self._sample_with, _devices.backend(device))
+
+    def _sample_with(
+        self,
+        backend: ModuleType,
+        seed: int,
+        first: int,
+        teachers: int,
+        samples: int,
+        threads: int,
+        progress: Progress,
+    ) -> Batch:
         native = self._native()
         single = self.dtype is np.float32
         _checks.memory(
@@ -66,8 +85,8 @@ class IidProcess(Process, abc.ABC):
         )
         tasks = teachers * max(1, -(-samples // _core.SAMPLES_PER_TASK))
         with track(progress, tasks, "sampling") as report:
-            x, y, mean, parameters = native.sample(
-                self._key(seed), first, teachers, 0, samples, False, single, threads, report
+            x, y, mean, parameters = backend.sample_iid(
+                native, self._key(seed), first, teachers, 0, samples, False, single, threads, report
             )
         x = x.astype(self.dtype, copy=False)
         if self.noise_std is None:
@@ -81,5 +100,7 @@ class IidProcess(Process, abc.ABC):
         native, key = self._native(), self._key(seed)
         for first in range(0, count, _TEST_POINTS_AT_ONCE):
             size = min(_TEST_POINTS_AT_ONCE, count - first)
-            x, _, mean, _ = native.sample(key, trial, 1, first, size, True, False, 1, None)
+            x, _, mean, _ = _core.sample_iid(
+                native, key, trial, 1, first, size, True, False, 1, None
+            )
             yield x[0].astype(self.dtype, copy=False), mean[0]

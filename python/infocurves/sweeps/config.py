@@ -56,6 +56,10 @@ class Study:
     def trials_of(self, cell: Cell) -> int:
         return self.trials or scoring.default_trials(cell.learner(), cell.process)
 
+    def check_device(self, device: str) -> None:
+        for cell in self.cells:
+            scoring.checked_device(cell.process, cell.learner(), device)
+
     def settings(self) -> dict[str, Any]:
         """As JSON data, with the cells by key."""
         return vars(self) | {"cells": [cell.key for cell in self.cells]}

@@ -17,9 +17,12 @@ from infocurves.sweeps.tasks import Task, run_task
 _PILOT_SECONDS = 0.03
 
 
-def estimate(config: Config, store: StorePath | None, shard: Any = None) -> list[dict[str, Any]]:
+def estimate(
+    config: Config, store: StorePath | None, shard: Any = None, device: str = "cpu"
+) -> list[dict[str, Any]]:
     """For each cell, the trials to run and their CPU seconds. It writes nothing."""
     study = read_study(config)
+    study.check_device(device)
     with contextlib.ExitStack() as stack:
         stored: Callable[[str, int], dict[int, float]] = lambda *_: {}  # noqa: E731
         if store is not None and store_path(store).exists():

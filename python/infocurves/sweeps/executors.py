@@ -11,10 +11,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from infocurves import _checks
+from infocurves.learners.device_queue import open_queue
 from infocurves.sweeps.store import Failure, Row
-from infocurves.sweeps.tasks import Task, run_task
+from infocurves.sweeps.tasks import Task, run_task, run_task_with
 
 Outcomes = list[Row | Failure]
+
+# These threads only wait for their task. At 32 trials each, they keep a device's queue full.
+_DEVICE_FEEDERS = 256
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,10 @@ class Workers:
 
 
 @contextlib.contextmanager
-def open_workers(executor: Any, threads: int) -> Iterator[Workers]:
+def open_workers(executor: Any, threads: int, device: str) -> Iterator[Workers]:
     with contextlib.ExitStack() as stack:
         if executor is None:
-            yield _local(stack, threads)
+            yield _local(stack, threads if device == "cpu" else _DEVICE_FEEDERS, device)
         elif isinstance(executor, Executor):
             yield Workers(lambda task: executor.submit(run_task, task), lambda: threads)
         elif isinstance(executor, str):
@@ -41,14 +45,15 @@ def open_workers(executor: Any, threads: int) -> Iterator[Workers]:
             )
 
 
-def _local(stack: contextlib.ExitStack, threads: int) -> Workers:
+def _local(stack: contextlib.ExitStack, threads: int, device: str) -> Workers:
+    queue = stack.enter_context(open_queue(device))
     pool, cancel = ThreadPoolExecutor(threads, "infocurves"), threading.Event()
     stack.callback(pool.shutdown, cancel_futures=True)
     stack.callback(cancel.set)
 
     def submit(task: Task) -> Future[Outcomes]:
         if task.cell.is_built_in:
-            return pool.submit(run_task, task, cancel)
+            return pool.submit(run_task_with, task, cancel, queue)
         # Users' code may seed a global generator, which threads would share.
         done: Future[Outcomes] = Future()
         done.set_result(run_task(task))

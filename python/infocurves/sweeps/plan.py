@@ -21,6 +21,8 @@ from infocurves.sweeps.tasks import Task
 # Long enough to hide the cost of handing a task out, short enough that a kill loses little.
 _TASK_SECONDS = 0.25
 _MOST_TRIALS_PER_TASK = 4096
+# A device runs them side by side, in about the time of one.
+_TRIALS_PER_DEVICE_TASK = 256
 # A learner may fail on too few samples and work on more, so a search climbs past a few failures.
 _MOST_FAILED_RUNGS = 6
 
@@ -66,8 +68,13 @@ class Plan:
     """Hands out tasks, costliest first. `stored(key, samples)` gives the errors that exist."""
 
     def __init__(
-        self, study: Study, shard: Shard, stored: Callable[[str, int], dict[int, float]]
+        self,
+        study: Study,
+        shard: Shard,
+        stored: Callable[[str, int], dict[int, float]],
+        device: str = "cpu",
     ) -> None:
+        self._device = device
         self._study, self._shard, self._stored = study, shard, stored
         self._queue: list[tuple[float, int, _Rung]] = []
         self._order = itertools.count()
@@ -104,19 +111,11 @@ class Plan:
         if not self._queue:
             return None
         rung = self._queue[0][-1]
-        count = 1
-        if rung.seconds_per_trial is not None:
-            count = (
-                int(
-                    _TASK_SECONDS
-                    / max(rung.seconds_per_trial, _TASK_SECONDS / _MOST_TRIALS_PER_TASK)
-                )
-                or 1
-            )
+        count = self._task_size(rung.seconds_per_trial)
         trials, rung.waiting = rung.waiting[:count], rung.waiting[count:]
         if not rung.waiting:
             heapq.heappop(self._queue)
-        return Task(rung.cell, rung.samples, trials)
+        return Task(rung.cell, rung.samples, trials, self._device)
 
     def record(self, task: Task, outcomes: list[Row | Failure]) -> None:
         rung = self._rungs[task.cell.key, task.samples]
@@ -129,6 +128,14 @@ class Plan:
             del self._rungs[task.cell.key, task.samples]
             if self._study.epsilon and not self._search_ends_with(rung):
                 self._climb(task.cell, rung.seconds_per_trial)
+
+    def _task_size(self, seconds_per_trial: float | None) -> int:
+        if self._device != "cpu":
+            return _TRIALS_PER_DEVICE_TASK
+        if seconds_per_trial is None:
+            return 1
+        seconds = max(seconds_per_trial, _TASK_SECONDS / _MOST_TRIALS_PER_TASK)
+        return int(_TASK_SECONDS / seconds) or 1
 
     def _open(self, cell: Cell, samples: int, seconds_per_trial: float | None) -> _Rung:
         wanted = range(self._study.trials_of(cell))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from infocurves import _checks
+from infocurves._devices import DeviceError
 from infocurves._progress import Progress, track
 from infocurves.results import Line, Result
 from infocurves.sweeps import frames
@@ -81,6 +82,7 @@ def sweep(
     shard: str | tuple[int, int] | None = None,
     threads: int | None = None,
     progress: Progress = None,
+    device: str = "cpu",
 ) -> SweepResult:
     """Run the trials of a study that the store does not have yet.
 
@@ -92,12 +94,18 @@ def sweep(
         shard: "3/100" runs that share of the work. Give each shard its own store.
         threads: Local threads, or the workers of a `concurrent.futures.Executor`.
         progress: As in `learning_curve`. A search's total grows as it climbs.
+        device: "cpu", or "cuda" if every learner is `AdamNetwork` with one hidden layer. With
+            an executor, it is each worker's device.
     """
     start = time.perf_counter()
     study, share = read_study(config), Shard.parse(shard)
-    with open_workers(executor, _checks.threads(threads)) as workers, writing(store) as writer:
+    study.check_device(device)
+    with (
+        open_workers(executor, _checks.threads(threads), device) as workers,
+        writing(store) as writer,
+    ):
         writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells})
-        plan = Plan(study, share, functools.partial(stored_errors, writer.database))
+        plan = Plan(study, share, functools.partial(stored_errors, writer.database), device)
         run = _Run(plan, workers, writer)
         with track(progress, lambda: plan.planned, study.title or "sweep") as report:
             run.finish(report)
@@ -166,6 +174,8 @@ class _Run:
             outcomes = future.result()
         except (CancelledError, BrokenExecutor) as error:
             raise ConnectionError("the workers are gone: rerun the sweep to resume") from error
+        except DeviceError:
+            raise
         except Exception as error:  # the task killed its workers, or could not be sent to them
             outcomes = task.failed(error)
         self._unsaved += [(task.cell.key, outcome) for outcome in outcomes]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import threading
 from dataclasses import dataclass
 
 import numpy as np
 
-from infocurves import _core
+from infocurves import _devices
+from infocurves._devices import DeviceError
 from infocurves._version import __version__
 from infocurves.learners import scoring
+from infocurves.learners.device_queue import DeviceQueue, open_queue
 from infocurves.learners.trials import Trials
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.store import Failure, Row
@@ -25,14 +28,23 @@ class Task:
     cell: Cell
     samples: int
     trials: list[int]
+    device: str = "cpu"
 
     def failed(self, error: BaseException) -> list[Row | Failure]:
         message = f"{type(error).__name__}: {error}"
         return [Failure(self.samples, trial, message) for trial in self.trials]
 
 
-def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Failure]:
-    """An outcome for each trial. One that raises fails alone."""
+def run_task(task: Task) -> list[Row | Failure]:
+    """An outcome for each trial. One that raises fails alone, unless the device is at fault."""
+    with open_queue(task.device) as queue:
+        return run_task_with(task, None, queue)
+
+
+def run_task_with(
+    task: Task, cancel: threading.Event | None, queue: DeviceQueue | None
+) -> list[Row | Failure]:
+    """The same, among local tasks that stop together and share the device."""
 
     def report(finished: int) -> None:
         if cancel is not None and cancel.is_set() and finished < len(task.trials):
@@ -43,16 +55,18 @@ def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Fa
     try:
         learner = scoring.prepare(cell.process, cell.learner())
         scores = scoring.score(
-            learner, Trials(cell.process, fits, cell.seed, cell.metric, 1, report)
+            learner, Trials(cell.process, fits, cell.seed, cell.metric, 1, report, queue)
         )
+    except DeviceError:
+        raise
     except Exception as error:
         if len(task.trials) == 1:
             return task.failed(error)
-        singles = (Task(cell, task.samples, [trial]) for trial in task.trials)
-        return [outcome for single in singles for outcome in run_task(single, cancel)]
+        singles = (dataclasses.replace(task, trials=[trial]) for trial in task.trials)
+        return [outcome for single in singles for outcome in run_task_with(single, cancel, queue)]
     columns = {name: values.tolist() for name, values in scores.items()}
     errors, seconds = columns.pop("error"), columns.pop("seconds")
-    build = __version__, _core.instruction_set()
+    build = __version__, _devices.instruction_set(task.device)
     return [
         Row(
             task.samples,

@@ -1,0 +1,43 @@
+// Sampling iid processes, which each back end binds to its own functions.
+#pragma once
+
+#include "bindings/bindings.hpp"
+#include "core/sampling.hpp"
+
+namespace infocurves {
+
+template <class Output, auto Sample>
+py::tuple sample_as(const IidProcess& process, const SampleRequest& request, int threads,
+                    const py::object& progress) {
+  Array<float> x({request.teachers, request.samples, process.dim()});
+  Array<Output> y({request.teachers, request.samples});
+  Array<Output> mean({request.teachers, request.samples});
+  Array<double> parameters({request.teachers, process.parameter_count()});
+  const SampleArrays<Output> out{x.mutable_data(), y.mutable_data(), mean.mutable_data(),
+                                 parameters.mutable_data()};
+  run_released(threads, progress,
+               [&](const Execution& execution) { Sample(process, request, out, execution); });
+  return py::make_tuple(x, y, mean, parameters);
+}
+
+template <auto Singles, auto Doubles>
+py::tuple sample_iid(const IidProcess& process, std::uint64_t key, Index first_teacher,
+                     Index teachers, Index first_sample, Index samples, bool test, bool single,
+                     int threads, const py::object& progress) {
+  require(first_sample % kChunk == 0, "first_sample must be a multiple of 64");
+  const SampleRequest request{Key{key}, first_teacher,
+                              teachers, first_sample,
+                              samples,  test ? Purpose::kTestInputs : Purpose::kInputs};
+  return (single ? sample_as<float, Singles> : sample_as<double, Doubles>)(process, request,
+                                                                           threads, progress);
+}
+
+template <auto Singles, auto Doubles>
+void bind_sampling(py::module_& module) {
+  using py::literals::operator""_a;
+  module.def("sample_iid", &sample_iid<Singles, Doubles>, "process"_a, "key"_a, "first_teacher"_a,
+             "teachers"_a, "first_sample"_a, "samples"_a, "test"_a, "single"_a, "threads"_a,
+             "progress"_a);
+}
+
+}  // namespace infocurves

@@ -1,0 +1,60 @@
+// Owned device memory.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cuda/runtime.hpp"
+
+namespace infocurves::cuda {
+
+// Python sees a MemoryError.
+class OutOfMemory : public std::bad_alloc {
+ public:
+  OutOfMemory(Index needed, Index available)
+      : message_("device=\"cuda\" needs " + std::to_string((needed >> 20) + 1) +
+                 " MiB of GPU memory at once, and " + std::to_string(available >> 20) +
+                 " MiB are free: lower samples or the width, free the GPU, or use device=\"cpu\"") {
+  }
+  [[nodiscard]] const char* what() const noexcept override { return message_.c_str(); }
+
+ private:
+  std::string message_;
+};
+
+template <class T>
+void upload(T* to, std::span<const T> from) {
+  if (!from.empty()) copy_to_device(to, from.data(), static_cast<Index>(from.size_bytes()));
+}
+
+template <class T>
+void download(std::span<T> to, const T* from) {
+  if (!to.empty()) copy_to_host(to.data(), from, static_cast<Index>(to.size_bytes()));
+}
+
+template <class T>
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Index count) : memory_(allocate(std::max<Index>(count, 1) * Index{sizeof(T)})) {
+    if (!memory_) throw OutOfMemory(count * Index{sizeof(T)}, free_bytes());
+  }
+  explicit Buffer(std::span<const T> values) : Buffer(std::ssize(values)) {
+    upload(data(), values);
+  }
+
+  // An address on the device, which the host must not follow.
+  [[nodiscard]] T* data() const { return static_cast<T*>(memory_.get()); }
+
+ private:
+  struct Release {
+    void operator()(void* memory) const { release(memory); }
+  };
+  std::unique_ptr<void, Release> memory_;
+};
+
+}  // namespace infocurves::cuda

@@ -1,0 +1,128 @@
+#include "cuda/emulator.hpp"
+
+#include <barrier>
+#include <chrono>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <stdexcept>
+#include <thread>
+#include <vector>
+
+#include "base/flush_subnormals.hpp"
+#include "cuda/kernels/all.hpp"
+
+namespace infocurves::cuda {
+namespace {
+
+// Fresh memory reads as NaN, so that a kernel which relies on its content gives no answer.
+using Memory = std::vector<Quad>;
+Memory poisoned(Index bytes) {
+  return Memory((bytes + sizeof(Quad) - 1) / sizeof(Quad), Quad{{NAN, NAN, NAN, NAN}});
+}
+
+Emulation emulation;
+std::mutex allocation_mutex;
+std::map<const void*, Memory, std::less<>> allocations;
+Index used_bytes = 0;
+
+// A GPU would refuse a copy that leaves its allocation.
+void check_range(const void* start, Index bytes) {
+  const std::scoped_lock lock(allocation_mutex);
+  const auto after = allocations.upper_bound(start);
+  if (after != allocations.begin()) {
+    const Memory& memory = std::prev(after)->second;
+    const void* end = static_cast<const char*>(start) + bytes;
+    if (!std::less<>{}(static_cast<const void*>(memory.data() + memory.size()), end)) return;
+  }
+  throw std::logic_error("an address is outside the emulated device's memory");
+}
+
+struct EmulatedBlock {
+  template <class Body>
+  void for_each(int count, const Body& body) const {
+    for (int item = thread; item < count; item += emulation.threads)
+      body(emulation.reversed ? count - 1 - item : item);
+    if (barrier != nullptr) barrier->arrive_and_wait();
+  }
+  [[nodiscard]] Quad* shared() const { return memory; }
+  [[nodiscard]] Index ticks() const {
+    if (emulation.ticks_per_reading > 0) return *readings += emulation.ticks_per_reading;
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  }
+
+  int thread;
+  std::barrier<>* barrier;
+  Quad* memory;
+  Index* readings;
+};
+
+template <class Job>
+void run_block(Job& job, Index shared_bytes) {
+  Memory shared = poisoned(shared_bytes);
+  std::barrier<> barrier(emulation.threads);
+  Index readings = 0;
+  const auto work = [&](int thread) {
+    const FlushSubnormals flush;
+    run(EmulatedBlock{thread, emulation.threads > 1 ? &barrier : nullptr, shared.data(), &readings},
+        job);
+  };
+  std::vector<std::thread> others;
+  for (int thread = 1; thread < emulation.threads; ++thread) others.emplace_back(work, thread);
+  work(0);
+  for (std::thread& other : others) other.join();
+}
+
+}  // namespace
+
+void emulate(const Emulation& settings) { emulation = settings; }
+
+DeviceInfo device_info() { return {"an emulator", emulation.memory_bytes, emulation.shared_bytes}; }
+
+Index free_bytes() {
+  const std::scoped_lock lock(allocation_mutex);
+  return emulation.memory_bytes - used_bytes;
+}
+
+Index launch_multiply_adds() { return Index{1} << 27; }
+
+void* allocate(Index bytes) {
+  const std::scoped_lock lock(allocation_mutex);
+  if (bytes > emulation.memory_bytes - used_bytes) return nullptr;
+  Memory memory = poisoned(bytes);
+  void* start = memory.data();
+  used_bytes += std::ssize(memory) * Index{sizeof(Quad)};
+  allocations.emplace(start, std::move(memory));
+  return start;
+}
+
+void release(void* memory) {
+  const std::scoped_lock lock(allocation_mutex);
+  used_bytes -= std::ssize(allocations.extract(memory).mapped()) * Index{sizeof(Quad)};
+}
+
+void copy_to_device(void* to, const void* from, Index bytes) {
+  check_range(to, bytes);
+  std::memcpy(to, from, bytes);
+}
+
+void copy_to_host(void* to, const void* from, Index bytes) {
+  check_range(from, bytes);
+  std::memcpy(to, from, bytes);
+}
+
+template <class Job>
+void launch(std::span<const Grid<Job>> grids) {
+  for (const Grid<Job>& grid : grids) {
+    if (grid.blocks < 1 || grid.threads > kMostThreads ||
+        grid.shared_bytes > emulation.shared_bytes) {
+      throw std::logic_error("a GPU would refuse this launch");
+    }
+    check_range(grid.jobs, grid.blocks * Index{sizeof(Job)});
+    for (Job& job : std::span(grid.jobs, grid.blocks)) run_block(job, grid.shared_bytes);
+  }
+}
+
+INFOCURVES_INSTANTIATE_LAUNCHES();
+
+}  // namespace infocurves::cuda

@@ -1,0 +1,21 @@
+// The device that the host pretends to be, so that the kernels can be tested without a GPU.
+#pragma once
+
+#include "kernels/table.hpp"
+
+namespace infocurves::cuda {
+
+struct Emulation {
+  Index memory_bytes = Index{1} << 32;
+  Index shared_bytes = 163 * 1024;  // an A100's
+  // With 1, a block does the items of each phase in turn. With more, it is that many threads that
+  // meet at real barriers, so ThreadSanitizer sees a kernel's races.
+  int threads = 1;
+  bool reversed = false;        // the order of the items, which must not matter
+  Index ticks_per_reading = 0;  // if set, the clock moves by this much whenever it is read
+};
+
+// Call it only while nothing runs.
+void emulate(const Emulation& settings);
+
+}  // namespace infocurves::cuda

@@ -1,0 +1,42 @@
+// All that the host asks of a device. runtime.cu gives it a GPU, and emulator.cpp the host itself.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "kernels/table.hpp"
+
+namespace infocurves::cuda {
+
+struct DeviceInfo {
+  std::string name;
+  Index memory_bytes;
+  Index shared_bytes;  // the most that one block can have
+};
+
+// Throws std::runtime_error, saying what to do, if no device is usable.
+DeviceInfo device_info();
+Index free_bytes();
+// The work that takes some tens of milliseconds.
+Index launch_multiply_adds();
+
+// Null if there is not enough memory.
+void* allocate(Index bytes);
+void release(void* memory);
+void copy_to_device(void* to, const void* from, Index bytes);
+void copy_to_host(void* to, const void* from, Index bytes);
+
+// A block for each job.
+template <class Job>
+struct Grid {
+  Job* jobs;
+  Index blocks;
+  int threads;
+  Index shared_bytes;
+};
+
+// Runs the grids side by side, and waits for them.
+template <class Job>
+void launch(std::span<const Grid<Job>> grids);
+
+}  // namespace infocurves::cuda

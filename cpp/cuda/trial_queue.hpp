@@ -1,0 +1,52 @@
+// Whole trials on the device. The host runs their width searches in lockstep, and admits a waiting
+// trial whenever there is memory for it, so long trials never hold short ones up.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <utility>
+
+#include "core/training/trial.hpp"
+#include "cuda/fits.hpp"
+
+namespace infocurves::cuda {
+
+class TrialQueue {
+ public:
+  // More would only lengthen the launches.
+  static constexpr Index kMostRunning = 8192;
+
+  TrialQueue();
+  ~TrialQueue();
+
+  // Returns the ticket of the first plan; the others follow it. If one cannot fit in the device's
+  // memory even alone, none is added. The process must outlive its trials.
+  Index submit(const IidProcess& process, std::uint64_t key, const std::vector<TrialPlan>& plans);
+
+  // A short stretch of work. Returns the trials that ended, by ticket. A trial's seconds are its
+  // share of the device's time. After an exception the queue is of no more use.
+  std::vector<std::pair<Index, TrialOutcome>> advance(const Execution& execution);
+
+ private:
+  struct Request {
+    Index ticket;
+    const IidProcess* process;
+    Key trial;
+    TrialPlan plan;
+  };
+  struct Running;
+  using Trials = std::vector<std::unique_ptr<Running>>;
+
+  void admit(const Execution& execution);
+  static std::vector<double> errors(const Trials& ended, const Execution& execution);
+
+  FitLauncher launcher_;
+  // Kept free for the scratch space of sampling and scoring.
+  Index reserve_bytes_;
+  Index usable_bytes_;
+  Index tickets_ = 0;
+  std::deque<Request> waiting_;
+  Trials running_;
+};
+
+}  // namespace infocurves::cuda

@@ -32,7 +32,7 @@ def torch_steps(sizes, dense, x, y, steps):
     return run
 
 
-def jax_steps(sizes, dense, x, y, steps, fits=None):
+def jax_steps(sizes, dense, x, y, steps, fits=None, platform="cpu"):
     """`lax.scan` over batches, compiled ahead of time, under `vmap` if there are several fits."""
     import jax
     import jax.numpy as jnp
@@ -62,7 +62,8 @@ def jax_steps(sizes, dense, x, y, steps, fits=None):
 
     start = [(layer[:, :-1].T, layer[:, -1]) for layer in reference.layers_of(sizes, dense)]
     arguments = (start, x.reshape(-1, BATCH, sizes[0]), y.reshape(-1, BATCH))
-    arguments = jax.tree.map(lambda a: jnp.stack([a] * fits) if fits else jnp.array(a), arguments)
+    arguments = jax.tree.map(lambda a: np.stack([a] * fits) if fits else a, arguments)
+    arguments = jax.device_put(arguments, jax.devices(platform)[0])
     compiled = jax.jit(jax.vmap(fit) if fits else fit).lower(*arguments).compile()
 
     def run():

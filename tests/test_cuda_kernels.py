@@ -111,17 +111,23 @@ def test_fits_in_one_launch_are_independent(device):
     np.testing.assert_array_equal(device_steps(device, sizes, starts, x, y, 64, 30), alone)
 
 
-def every_kernel():
+def every_kernel(device=EMULATED):
     process = p.ReluNetwork(dim=5, width=3, noise_std=0.1)
     learner = ic.learners.AdamNetwork(width=9, learning_rate="short", max_epochs=3)
-    curve = ic.learning_curve(process, learner, 90, trials=2, rng=0, device=EMULATED)
+    curve = ic.learning_curve(process, learner, 90, trials=2, rng=0, device=device)
     sizes = [3, 7, 5, 2]
     return (
         curve.errors,
         curve.details["fit.queries"],
-        process.sample(2, 70, rng=0, device=EMULATED).y,
-        *our_gradient(sizes, *problem(sizes, 70), EMULATED),
+        process.sample(2, 70, rng=0, device=device).y,
+        *our_gradient(sizes, *problem(sizes, 70), device),
     )
+
+
+def test_every_kernel_repeats_its_bits(device):
+    for first, second in zip(every_kernel(device), every_kernel(device), strict=True):
+        assert np.isfinite(first).all()
+        np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.threaded

@@ -139,6 +139,16 @@ def test_a_sweep_searches_and_records_failures(device, tmp_path):
     assert result.computed >= 16
 
 
+@pytest.mark.threaded
+def test_an_executors_threads_share_the_memory(emulate, tmp_path):
+    emulate(memory_bytes=1 << 20)
+    learner = {"kind": "adam-network", "width": 4, "learning_rate": 0.01, "max_epochs": 2}
+    config = CONFIG | {"samples": [20_000, 21_000], "learner": learner}
+    with ThreadPoolExecutor(4) as executor:
+        result = ic.sweep(config, tmp_path / "study.db", executor=executor, device=EMULATED)
+    assert result.computed == 16
+
+
 def test_a_device_that_fails_stops_the_sweep_and_blames_no_trial(emulate, monkeypatch, tmp_path):
     def fail(self, progress):
         raise RuntimeError("the GPU fell off the bus")

@@ -123,7 +123,7 @@ def test_parquet_without_pyarrow_names_the_extra(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     status, _, error = cli("export", make_store(tmp_path / "s.db"), "--out", tmp_path / "t.parquet")
     assert status == 1
-    assert "infocurves[parquet]" in error
+    assert "extra 'parquet'" in error
 
 
 @pytest.mark.parametrize("command", ["export", "report"])

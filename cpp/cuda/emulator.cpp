@@ -77,7 +77,9 @@ void run_block(Job& job, Index shared_bytes) {
 
 void emulate(const Emulation& settings) { emulation = settings; }
 
-DeviceInfo device_info() { return {"an emulator", emulation.memory_bytes, emulation.shared_bytes}; }
+DeviceInfo device_info() {
+  return {"an emulator", emulation.memory_bytes, emulation.shared_bytes, 1};
+}
 
 Index free_bytes() {
   const std::scoped_lock lock(allocation_mutex);

@@ -94,15 +94,20 @@ void FitLauncher::advance(std::vector<FitJob*> jobs) {
   if (jobs.empty()) return;
   // Blocks may have to take turns, so new ones shorten the slice until a launch shows otherwise.
   const auto count = std::ssize(jobs);
-  if (last_count_ == 0)
-    slice_ticks_ = kLaunchTicks / static_cast<double>(count);
-  else if (count > last_count_)
+  if (count > last_count_) {
     slice_ticks_ *= static_cast<double>(last_count_) / static_cast<double>(count);
+  }
   last_count_ = count;
+  // A fit whose single step outlasts the launch must not starve the rest. And should every fit turn
+  // out to need a multiprocessor of its own, the launch is at most eight times too long.
+  const double shortest = kLaunchTicks / static_cast<double>(count);
+  const double longest =
+      std::min(kLaunchTicks, 8 * static_cast<double>(device_.multiprocessors) * shortest);
+  slice_ticks_ = std::clamp(slice_ticks_, shortest, longest);
   for (FitJob* job : jobs) {
     job->slice_ticks = static_cast<Index>(slice_ticks_);
     for (const Placement placement : {Placement::kNothing, Placement::kScratch, Placement::kAll}) {
-      if (shared_bytes(job->shape, placement) <= most_shared_bytes_) job->placement = placement;
+      if (shared_bytes(job->shape, placement) <= device_.shared_bytes) job->placement = placement;
     }
   }
   std::ranges::sort(jobs, std::greater<>{}, [](const FitJob* job) { return size_class(*job); });
@@ -126,8 +131,7 @@ void FitLauncher::advance(std::vector<FitJob*> jobs) {
   const std::chrono::duration<double, std::nano> elapsed = std::chrono::steady_clock::now() - start;
   download<FitJob>(staged, on_device.data());
   for (Index i = 0; i < count; ++i) *jobs[i] = staged[i];
-  slice_ticks_ = std::clamp(slice_ticks_ * std::min(16.0, kLaunchTicks / (elapsed.count() + 1)),
-                            1e3, kLaunchTicks);
+  slice_ticks_ *= std::min(16.0, kLaunchTicks / (elapsed.count() + 1));
 }
 
 void adam_steps(const LayerSizes& sizes, Index fits, float* dense, Rows data, Index batch_size,

@@ -36,7 +36,8 @@ class FitSlot {
   void upload_data(Rows data) const;
 
   void start(Index width, std::span<const float> dense, const FitControl& control);
-  [[nodiscard]] FitJob& job() { return job_.value(); }
+  // Throws before the first start().
+  [[nodiscard]] FitJob& job() { return job_.value(); }  // NOLINT(*-unchecked-optional-access)
   [[nodiscard]] bool finished() { return job().control.order().action == Action::kStop; }
   [[nodiscard]] Index width() const { return width_; }
   // In dense form.
@@ -55,7 +56,7 @@ class FitLauncher {
   void advance(std::vector<FitJob*> jobs);
 
  private:
-  Index most_shared_bytes_ = device_info().shared_bytes;
+  DeviceInfo device_ = device_info();
   double slice_ticks_ = 0;
   Index last_count_ = 0;
 };

@@ -2,7 +2,6 @@
 #include <cuda_runtime.h>
 
 #include <memory>
-#include <stdexcept>
 #include <vector>
 
 #include "cuda/kernels/all.hpp"
@@ -31,8 +30,7 @@ __global__ void __launch_bounds__(kMostThreads, 2) kernel(Job* jobs) {
 void check(cudaError_t status, const char* advice = "rerun, or use device=\"cpu\"") {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  throw std::runtime_error(std::string("CUDA says \"") + cudaGetErrorString(status) +
-                           "\": " + advice);
+  throw DeviceError(std::string("CUDA says \"") + cudaGetErrorString(status) + "\": " + advice);
 }
 
 int current_device() {
@@ -60,7 +58,8 @@ DeviceInfo device_info() {
         "-C cmake.define.CMAKE_CUDA_ARCHITECTURES=native; or use device=\"cpu\"");
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, current_device()));
-  return {properties.name, static_cast<Index>(properties.totalGlobalMem), most_shared_bytes()};
+  return {properties.name, static_cast<Index>(properties.totalGlobalMem), most_shared_bytes(),
+          properties.multiProcessorCount};
 }
 
 Index free_bytes() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 #include <string>
 
 #include "kernels/table.hpp"
@@ -12,9 +13,15 @@ struct DeviceInfo {
   std::string name;
   Index memory_bytes;
   Index shared_bytes;  // the most that one block can have
+  Index multiprocessors;
 };
 
-// Throws std::runtime_error, saying what to do, if no device is usable.
+// No device is usable, or it failed. The message says what to do.
+class DeviceError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 DeviceInfo device_info();
 Index free_bytes();
 // The work that takes some tens of milliseconds.

@@ -83,12 +83,12 @@ Index TrialQueue::submit(const IidProcess& process, std::uint64_t key,
 
 void TrialQueue::admit(const Execution& execution) {
   const auto deadline = Clock::now() + std::chrono::milliseconds(200);
+  Index room = waiting_.empty() ? 0 : free_bytes() - reserve_bytes_;
   SlabJobs<SampleJob<float>> jobs;
   while (!waiting_.empty() && std::ssize(running_) < kMostRunning && Clock::now() < deadline) {
     const Request& request = waiting_.front();
-    if (!running_.empty() &&
-        trial_bytes(*request.process, request.plan) > free_bytes() - reserve_bytes_)
-      break;
+    room -= trial_bytes(*request.process, request.plan);
+    if (room < 0 && !running_.empty()) break;
     try {
       running_.push_back(std::make_unique<Running>(request));
     } catch (const OutOfMemory&) {
@@ -154,9 +154,14 @@ std::vector<std::pair<Index, TrialOutcome>> TrialQueue::advance(const Execution&
   launcher_.advance(jobs);
 
   Trials ended;
+  auto polled = Clock::now();
   for (auto& trial : running_) {
     if (!trial->slot.finished()) continue;
-    execution.poll(0);
+    // A poll waits for the GIL, while the device is idle.
+    if (Clock::now() - polled > std::chrono::milliseconds(100)) {
+      execution.poll(0);
+      polled = Clock::now();
+    }
     trial->record_width();
     if (trial->start_next_width()) continue;
     trial->fit = trial->search.take_fit();

@@ -1,5 +1,5 @@
-// Whole trials on the device. The host runs their width searches in lockstep, and admits a waiting
-// trial whenever there is memory for it, so long trials never hold short ones up.
+// Whole trials on the device. The host runs their width searches in lockstep, and admits waiting
+// trials, in order, as soon as there is memory for them.
 #pragma once
 
 #include <deque>

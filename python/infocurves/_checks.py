@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import math
 import numbers
 import os
 import reprlib
-import resource
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+
+from infocurves import _memory
+from infocurves._memory import TooLargeError
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -27,10 +26,6 @@ MOST_TRIALS = 2**31
 MOST_THREADS = 1024
 
 _Choice = TypeVar("_Choice")
-
-
-class TooLargeError(ValueError, MemoryError):
-    """The requested sizes cannot fit in this machine's memory."""
 
 
 class DivergedError(FloatingPointError):
@@ -109,7 +104,7 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
         if raw.dtype.kind not in "biufO" or value is None:
             raise TypeError(f"it holds {raw.dtype.name}")
         if raw.dtype != dtype or not raw.flags.c_contiguous:
-            memory(raw.size * np.dtype(dtype).itemsize, **{f"{name}.shape": raw.shape})
+            _memory.require(raw.size * np.dtype(dtype).itemsize, **{f"{name}.shape": raw.shape})
         with np.errstate(over="ignore"):
             result: AnyFloats = np.require(raw, dtype, ["C", "A"])
     except TooLargeError:
@@ -158,33 +153,3 @@ def threads(value: Any) -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-@functools.cache
-def _installed_memory() -> int:
-    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
-
-
-def memory_limit() -> int:
-    """Bytes: the least of physical memory, the container's limit and `ulimit -v`."""
-    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return _installed_memory() if cap == resource.RLIM_INFINITY else min(cap, _installed_memory())
-
-
-def memory(needed: float, **sizes: object) -> None:
-    """Refuse, before allocating, work that needs more bytes than there are."""
-    if needed > (limit := memory_limit()):
-        named = ", ".join(f"{name}={value}" for name, value in sizes.items())
-        raise TooLargeError(
-            f"{named} would need {needed / 2**30:.3g} GiB of memory, "
-            f"and this process has {limit / 2**30:.3g} GiB"
-        )
-
-
-def threads_within_memory(count: int, each: float, **sizes: object) -> int:
-    """As many of `count` threads as fit, at `each` bytes apiece. No result depends on it."""
-    memory(each, **sizes)
-    return max(1, min(count, int(0.8 * memory_limit() / max(each, 1))))

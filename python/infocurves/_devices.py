@@ -31,10 +31,7 @@ def backend(device: Any) -> ModuleType:
             'or use device="cpu"'
         ) from None
     if device != "cpu":
-        try:
-            module.describe()
-        except RuntimeError as error:
-            raise DeviceError(str(error)) from None
+        module.describe()  # raises DeviceError without a driver or a GPU
     return module
 
 

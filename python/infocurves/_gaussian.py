@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
+from infocurves import _checks, _memory
 from infocurves._checks import Floats
 
 # Room for the rounding of a matrix computed in double precision.
@@ -22,7 +22,7 @@ def prior_mean(value: Any, dim: int) -> Floats:
 
 def prior_root(value: Any, dim: int) -> Floats:
     """(dim, dim) with root @ root.T the covariance, or (dim, 1) standard deviations if diagonal."""
-    _checks.memory(32.0 * dim * dim, dim=dim)
+    _memory.require(32.0 * dim * dim, dim=dim)
     covariance = _checks.array("prior_covariance", 1 / dim if value is None else value)
     if covariance.shape not in ((), (dim,), (dim, dim)):
         raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from infocurves import _checks, _seeds
+from infocurves import _checks, _memory, _seeds
 from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
 from infocurves.learners import scoring
@@ -54,7 +54,7 @@ def learning_curve(
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     metric = scoring.checked_metric(process, prepared, metric)
     device = scoring.checked_device(process, prepared, device)
-    _checks.memory(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
+    _memory.require(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
     seed = _seeds.to_seed(rng)
     label = scoring.label(learner)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks, _core, _seeds
+from infocurves import _checks, _core, _memory, _seeds
 from infocurves._checks import Floats
 from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
@@ -61,9 +61,9 @@ def in_context_curve(
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     metric = process._metric(metric)
     process._check_in_context()
-    _checks.memory(32.0 * trials * len(sizes), trials=trials)
+    _memory.require(32.0 * trials * len(sizes), trials=trials)
     largest = int(sizes.max())
-    threads = _checks.threads_within_memory(
+    threads = _memory.threads_that_fit(
         _checks.threads(threads),
         process._in_context_bytes(largest),
         process=process,

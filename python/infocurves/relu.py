@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _dense, _devices
+from infocurves import _checks, _core, _dense, _devices, _memory
 from infocurves._checks import AnyFloats, DivergedError, Floats
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
@@ -69,7 +69,7 @@ def forward(
     """
     sizes, dense, rows = _checked(weights, x, biases)
     shape = (len(dense), rows.shape[1], sizes[-1])
-    _checks.memory(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
+    _memory.require(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
     outputs: AnyFloats = _devices.backend(device).relu_forward(
         sizes, dense, rows, _checks.threads(threads)
     )

@@ -10,6 +10,15 @@
 namespace infocurves {
 namespace {
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+void raise_device_error(std::exception_ptr thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const cuda::DeviceError& error) {
+    py::set_error(py::module_::import("infocurves._devices").attr("DeviceError"), error.what());
+  }
+}
+
 py::tuple describe() {
   const cuda::DeviceInfo info = cuda::device_info();
   return py::make_tuple(info.name, info.memory_bytes);
@@ -46,7 +55,7 @@ Array<float> run_adam_steps(const LayerSizes& sizes, const Array<float>& dense,
 void bind_cuda(py::module_& module) {
   using py::literals::operator""_a;
   py::module_::import("infocurves._core");
-  module.attr("MOST_RUNNING") = cuda::TrialQueue::kMostRunning;
+  py::register_local_exception_translator(&raise_device_error);
   module.def("describe", &describe);
   bind_relu<cuda::forward, cuda::backward>(module);
   bind_sampling<cuda::sample<float>, cuda::sample<double>>(module);

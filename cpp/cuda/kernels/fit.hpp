@@ -24,7 +24,7 @@ struct FitJob {
 // Leads the shared memory.
 struct alignas(Quad) FitHeader {
   FitControl control;
-  Index deadline;
+  Index start_ticks;
   bool out_of_time;
 };
 
@@ -46,7 +46,9 @@ INFOCURVES_KERNEL void follow_orders(const Block& block, const FitJob& job, FitH
     if (order.action == Action::kStop || header.out_of_time) return;
     const auto advance = [&] {
       header.control.advance(passes.squared_error(order.samples), job.range_test);
-      header.out_of_time = block.ticks() > header.deadline;
+      // A block that resumes on another multiprocessor may find its clock set back.
+      const Index elapsed = block.ticks() - header.start_ticks;
+      header.out_of_time = elapsed < 0 || elapsed > job.slice_ticks;
     };
     if (order.action == Action::kRestart) {
       block.for_each(3 * count, [&](int i) { state[i] = i < count ? job.kept[i] : Quad{}; });
@@ -67,7 +69,7 @@ template <class Block>
 INFOCURVES_KERNEL void run(const Block& block, FitJob& job) {
   auto* header = reinterpret_cast<FitHeader*>(block.shared());
   auto* shared = reinterpret_cast<Quad*>(header + 1);
-  once(block, [&] { new (header) FitHeader{job.control, block.ticks() + job.slice_ticks, false}; });
+  once(block, [&] { new (header) FitHeader{job.control, block.ticks(), false}; });
   // Three inlined copies, so that the compiler knows which memory each pointer is in.
   if (job.placement == Placement::kAll) {
     Quad* state = shared + job.shape.scratch();

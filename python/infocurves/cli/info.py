@@ -4,7 +4,7 @@ import platform
 
 import numpy as np
 
-from infocurves import _checks, _core, _devices
+from infocurves import _checks, _core, _devices, _memory
 from infocurves._version import __version__
 
 
@@ -21,7 +21,7 @@ def info() -> None:
         "instruction set": _core.instruction_set(),
         "available": ", ".join(_core.supported_instruction_sets()) + " (set INFOCURVES_ISA)",
         "threads": _checks.threads(None),
-        "memory": f"{_checks.memory_limit() / 2**30:.1f} GiB",
+        "memory": f"{_memory.limit() / 2**30:.1f} GiB",
         "device cuda": _devices.status("cuda"),
     }
     for name, value in facts.items():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from infocurves import _checks, _core, _seeds
+from infocurves import _checks, _core, _memory, _seeds
 from infocurves._checks import Ints
 from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
@@ -128,7 +128,7 @@ def unique_counts(
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     threads = _checks.threads(threads)
     seed = _seeds.to_seed(rng)
-    _checks.memory(16.0 * trials, trials=trials)
+    _memory.require(16.0 * trials, trials=trials)
     steps = float(mean_distinct(max(draws, 1), concentration, categories)) + math.log1p(draws)
     if steps * trials > _MOST_STEPS:
         raise ValueError(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from infocurves import _checks, _core
+from infocurves import _core, _memory
 from infocurves._checks import Floats
 from infocurves.dirichlet import _arguments
 from infocurves.dirichlet.mean import mean_distinct
@@ -29,5 +29,5 @@ def unique_pmf(draws: int, concentration: float, categories: float | None = None
             f"draws={draws} would take about {updates:.1e} updates, and the limit is "
             f"{_MOST_UPDATES:.0e}: use expected_unique or unique_counts"
         )
-    _checks.memory(8.0 * length + 32 * mean, draws=draws, categories=categories)
+    _memory.require(8.0 * length + 32 * mean, draws=draws, categories=categories)
     return _core.distinct_pmf(draws, concentration, float(categories or math.inf))

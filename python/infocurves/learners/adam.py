@@ -12,7 +12,7 @@ from typing import Any, Self, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _dense, _seeds
+from infocurves import _checks, _core, _dense, _memory, _seeds
 from infocurves._checks import AnyFloats, DivergedError
 from infocurves._seeds import Rng
 from infocurves.learners.base import Learner
@@ -99,7 +99,7 @@ class AdamNetwork(Learner):
         if samples < self.least_samples:
             raise ValueError(f"x must hold at least 2 samples, one to validate on, got {samples}")
         settings = self._settings(dim, samples)
-        threads = _checks.threads_within_memory(
+        threads = _memory.threads_that_fit(
             _checks.threads(threads),
             self._bytes(dim, samples, settings),
             width=settings.most_width,
@@ -201,7 +201,7 @@ class AdamNetwork(Learner):
         }
         largest = max(settings)
         on_host = largest if trials.queue is None else 0
-        threads = _checks.threads_within_memory(
+        threads = _memory.threads_that_fit(
             trials.threads,
             self._bytes(process.dim, on_host, settings[largest]) + process._working_bytes(),
             samples=largest,

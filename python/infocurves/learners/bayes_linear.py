@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _gaussian
+from infocurves import _checks, _core, _gaussian, _memory
 from infocurves._checks import Floats
 from infocurves.learners.base import Learner
 from infocurves.learners.linear_posterior import LinearPosterior
@@ -125,9 +125,7 @@ class BayesLinear(Learner):
         beliefs = _core.LinearBeliefs(
             _core.GaussianPrior(mean, root), self.noise_std, noise_root, used
         )
-        threads = _checks.threads_within_memory(
-            trials.threads, 32.0 * process.dim**2, process=process
-        )
+        threads = _memory.threads_that_fit(trials.threads, 32.0 * process.dim**2, process=process)
         groups = trials.by_trial()
         split = _core.linear_curves(
             process._native(),

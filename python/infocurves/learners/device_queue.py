@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import queue
 import threading
 from collections.abc import Iterator
@@ -13,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves import _core, _devices
-from infocurves._checks import TooLargeError
 from infocurves._devices import DeviceError
+from infocurves._memory import TooLargeError
 from infocurves._progress import Report
 
 _REPORT_SECONDS = 0.2
@@ -33,6 +34,7 @@ class _Request:
 class DeviceQueue:
     def __init__(self, device: str) -> None:
         self.device = device
+        self.users = 0
         self._native = _devices.backend(device).TrialQueue()
         self._inbox: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._owners: dict[int, tuple[_Request, int]] = {}
@@ -93,11 +95,29 @@ class DeviceQueue:
                 request.ended.set()
 
 
+_lock = threading.Lock()
+_open: dict[tuple[int, str], DeviceQueue] = {}
+
+
 @contextlib.contextmanager
 def open_queue(device: str) -> Iterator[DeviceQueue | None]:
-    """None for the CPU, whose trials run on their caller's threads."""
+    """None for the CPU, whose trials run on their caller's threads.
+
+    A process's callers share one queue, since two would each count on the same free memory.
+    """
     if device == "cpu":
         yield None
         return
-    with contextlib.closing(DeviceQueue(device)) as opened:
-        yield opened
+    key = os.getpid(), device  # a fork leaves the driving thread behind
+    with _lock:
+        if key not in _open:
+            _open[key] = DeviceQueue(device)
+        shared = _open[key]
+        shared.users += 1
+    try:
+        yield shared
+    finally:
+        with _lock:
+            shared.users -= 1
+            if not shared.users:
+                _open.pop(key).close()

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _gaussian, _seeds
+from infocurves import _checks, _core, _gaussian, _memory, _seeds
 from infocurves._checks import DivergedError, Floats
 from infocurves._seeds import Rng
 
@@ -121,7 +121,7 @@ class LinearPosterior:
     def sample(self, n: int, *, rng: Rng = None) -> Floats:
         """`n` draws of θ, (n, dim)."""
         n = _checks.integer("n", n, least=0)
-        _checks.memory(8.0 * n * self._dim, n=n)
+        _memory.require(8.0 * n * self._dim, n=n)
         return self._native.sample(n, _seeds.stream_key(_seeds.to_seed(rng), "linear-posterior"))
 
     def __repr__(self) -> str:

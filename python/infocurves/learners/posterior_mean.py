@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _seeds
+from infocurves import _checks, _memory, _seeds
 from infocurves._checks import Floats
 from infocurves._seeds import Rng
 from infocurves.learners.base import Learner
@@ -59,7 +59,7 @@ class PosteriorMean(Learner):
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError(f"y must be 0 or 1 for {process}")
             self.classes_ = np.array([0, 1])
-        _checks.memory(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
+        _memory.require(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
         key = _seeds.stream_key(_seeds.to_seed(self.rng), self.kind)
         parameters, self.weights_ = process._posterior(rows, targets, self.effort, key)
         self.draws_ = Teachers(process._teacher, parameters)

@@ -94,6 +94,21 @@ def label(learner: Any) -> str:
 
 def score(learner: Any, trials: Trials) -> Scores:
     """Fit and score a prepared learner. Every error is finite."""
+    scores = score_allowing_divergence(learner, trials)
+    if not (finite := np.isfinite(scores["error"])).all():
+        trial, samples = trials.fits[int(finite.argmin())]
+        raise divergence(learner, trial, samples, trials.seed)
+    return scores
+
+
+def divergence(learner: Any, trial: int, samples: int, seed: int) -> DivergedError:
+    return DivergedError(
+        f"learner {label(learner)} diverged in trial {trial} at samples={samples}, "
+        f"rng={seed}: its error is not finite"
+    )
+
+
+def score_allowing_divergence(learner: Any, trials: Trials) -> Scores:
     start = time.perf_counter()
     scores = learner._score_natively(trials) if isinstance(learner, Learner) else None
     if scores is None and isinstance(trials.process, SequenceProcess):
@@ -113,12 +128,6 @@ def score(learner: Any, trials: Trials) -> Scores:
     if "seconds" not in scores:
         scores["seconds"] = np.full(
             len(trials.fits), (time.perf_counter() - start) / len(trials.fits)
-        )
-    if not (finite := np.isfinite(scores["error"])).all():
-        trial, samples = trials.fits[int(finite.argmin())]
-        raise DivergedError(
-            f"learner {label(learner)} diverged in trial {trial} at samples={samples}, "
-            f"rng={trials.seed}: its error is not finite"
         )
     return scores
 

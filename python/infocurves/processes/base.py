@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from infocurves import _checks, _core, _devices, _seeds
+from infocurves import _checks, _core, _devices, _memory, _seeds
 from infocurves._checks import Floats, Ints
 from infocurves._progress import Progress, Report
 from infocurves._seeds import Rng
@@ -98,7 +98,7 @@ class Process:
         For "average" they are informations, and meta-learning adds "task_lower" and "task_upper".
         """
         largest = int(fits[:, 1].max())
-        threads = _checks.threads_within_memory(
+        threads = _memory.threads_that_fit(
             threads, self._annealing_bytes(largest), process=self, samples=largest
         )
         ends = _core.anneal(

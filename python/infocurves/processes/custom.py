@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from infocurves import _checks, _core
+from infocurves import _checks, _core, _memory
 from infocurves._checks import AnyFloats, Floats, Ints
 from infocurves._progress import Progress, Report, track
 from infocurves.processes.batch import Batch, Teachers
@@ -139,7 +139,7 @@ class Custom(IidProcess):
         needed = (
             teachers * (self._data_bytes(samples) + 8.0 * self.latent_dim) + self._working_bytes()
         )
-        _checks.memory(needed, teachers=teachers, samples=samples, process=self)
+        _memory.require(needed, teachers=teachers, samples=samples, process=self)
         x, mean = np.empty((teachers, samples, self.dim)), np.empty((teachers, samples))
         noise, latents = np.empty_like(mean), np.empty((teachers, self.latent_dim))
         with track(progress, teachers, "sampling") as report:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from infocurves import _checks, _core, _devices
+from infocurves import _core, _devices, _memory
 from infocurves._checks import AnyFloats, Floats
 from infocurves._progress import Progress, track
 from infocurves.processes.base import Process
@@ -76,7 +76,7 @@ class IidProcess(Process, abc.ABC):
     ) -> Batch:
         native = self._native()
         single = self.dtype is np.float32
-        _checks.memory(
+        _memory.require(
             teachers * (self._data_bytes(samples) + 8.0 * native.parameter_count)
             + self._working_bytes(),
             teachers=teachers,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
+from infocurves import _checks, _core, _memory
 from infocurves._checks import Floats
 from infocurves.processes.sequence import SequenceProcess
 
@@ -63,7 +63,7 @@ class LinearRepresentation(SequenceProcess):
         )
 
     def _native(self) -> _core.SequenceProcess:
-        _checks.memory(self._working_bytes(), process=self)  # before a count can overflow
+        _memory.require(self._working_bytes(), process=self)  # before a count can overflow
         return _core.LinearRepresentation(self.classes, self.rank, self.tasks)
 
     def _teacher(self, parameters: Floats) -> LinearRepresentationTeacher:

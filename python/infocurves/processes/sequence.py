@@ -6,7 +6,7 @@ import abc
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from infocurves import _checks, _core
+from infocurves import _core, _memory
 from infocurves._checks import Floats
 from infocurves._progress import Progress, track
 from infocurves.processes.base import Process
@@ -38,7 +38,7 @@ class SequenceProcess(Process, abc.ABC):
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
         native = self._native()
-        _checks.memory(
+        _memory.require(
             teachers * (self._data_bytes(samples) + 8.0 * native.parameter_count)
             + self._working_bytes(),
             teachers=teachers,

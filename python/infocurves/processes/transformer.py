@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
+from infocurves import _checks, _core, _memory
 from infocurves._checks import Floats
 from infocurves.processes.sequence import SequenceProcess
 
@@ -43,7 +43,7 @@ class TransformerTeacher:
         if ((tokens < 0) | (tokens >= vocabulary) | (tokens % 1 != 0)).any():
             raise ValueError(f"prefix must hold whole numbers from 0 to {vocabulary - 1}")
         seen, repeats = np.unique(tokens[-self.context :], return_counts=True)
-        _checks.memory(32.0 * len(seen) * (len(seen) + dim), distinct_tokens=len(seen))
+        _memory.require(32.0 * len(seen) * (len(seen) + dim), distinct_tokens=len(seen))
         columns = self.embeddings[seen.astype(np.intp)].T
         for layer, (a, v) in enumerate(zip(self.attention, self.values, strict=True), start=1):
             asking = columns[:, seen == tokens[-1]] if layer == len(self.values) else columns

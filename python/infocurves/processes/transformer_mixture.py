@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
+from infocurves import _checks, _core, _memory
 from infocurves._checks import Floats, Ints
 from infocurves._progress import Report
 from infocurves.processes.batch import Teachers
@@ -84,7 +84,7 @@ class TransformerMixture(SequenceProcess):
 
     def _native(self) -> _core.TransformerMixture:
         # Beyond this the core's count of parameters could overflow.
-        _checks.memory(self._working_bytes(), process=self)
+        _memory.require(self._working_bytes(), process=self)
         return _core.TransformerMixture(
             self.component._native(), self.components, self.concentration, self.tasks
         )
@@ -120,7 +120,7 @@ class TransformerMixture(SequenceProcess):
         """Refuse a mixture with too many components of weight for the exact learner to list."""
         weighed = min(self.components, -math.log(_core.NEGLIGIBLE_WEIGHT) * self.concentration)
         if weighed > _MOST_WEIGHED:
-            raise _checks.TooLargeError(
+            raise _memory.TooLargeError(
                 f"the in-context error of {self} sums over about {weighed:.3g} components, and the "
                 f"limit is {_MOST_WEIGHED:,}: lower concentration or components"
             )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks, _seeds, relu
+from infocurves import _checks, _memory, _seeds, relu
 from infocurves._checks import AnyFloats, Floats
 from infocurves._progress import Progress, track
 from infocurves._seeds import Rng
@@ -89,7 +89,7 @@ class Trials:
         sizes = self.process.layer_sizes if isinstance(self.process, NetworkProcess) else [dim, 1]
         parameters = sum((a + 1) * b for a, b in itertools.pairwise(sizes))
         each = 64.0 * (parameters + self.points * max(sizes))
-        _checks.memory(
+        _memory.require(
             each + 24.0 * self.count * float(np.prod(shape)),
             process=self.process,
             trials=self.count,

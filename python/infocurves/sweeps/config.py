@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from infocurves import _checks, _seeds, learners, processes
+from infocurves import _checks, _memory, _seeds, learners, processes
 from infocurves.learners import scoring
 from infocurves.learners.registry import resolve
 from infocurves.processes import Process
@@ -137,7 +137,7 @@ def _study(config: Mapping[str, Any]) -> Study:
         title=_text("title", config.get("title", "")),
         **limits,
     )
-    _checks.memory(
+    _memory.require(
         64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
     )
     return study

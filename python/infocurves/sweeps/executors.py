@@ -13,11 +13,11 @@ from typing import Any
 from infocurves import _checks
 from infocurves.learners.device_queue import open_queue
 from infocurves.sweeps.store import Failure, Row
-from infocurves.sweeps.tasks import Task, run_task, run_task_with
+from infocurves.sweeps.tasks import Task, run_task
 
 Outcomes = list[Row | Failure]
 
-# These threads only wait for their task. At 32 trials each, they keep a device's queue full.
+# These threads only wait for their task. Together they keep a device's queue full.
 _DEVICE_FEEDERS = 256
 
 
@@ -46,14 +46,14 @@ def open_workers(executor: Any, threads: int, device: str) -> Iterator[Workers]:
 
 
 def _local(stack: contextlib.ExitStack, threads: int, device: str) -> Workers:
-    queue = stack.enter_context(open_queue(device))
+    stack.enter_context(open_queue(device))  # a missing GPU shows before any work
     pool, cancel = ThreadPoolExecutor(threads, "infocurves"), threading.Event()
     stack.callback(pool.shutdown, cancel_futures=True)
     stack.callback(cancel.set)
 
     def submit(task: Task) -> Future[Outcomes]:
         if task.cell.is_built_in:
-            return pool.submit(run_task_with, task, cancel, queue)
+            return pool.submit(run_task, task, cancel)
         # Users' code may seed a global generator, which threads would share.
         done: Future[Outcomes] = Future()
         done.set_result(run_task(task))

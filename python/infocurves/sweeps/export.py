@@ -37,7 +37,9 @@ def export(*stores: StorePath, out: StorePath, format: str | None = None) -> int
         try:
             importlib.import_module("pyarrow")
         except ImportError:
-            raise ValueError("Parquet needs pyarrow: pip install 'infocurves[parquet]'") from None
+            raise ValueError(
+                "Parquet needs pyarrow: pip install pyarrow, or the extra 'parquet'"
+            ) from None
     frame = frames.load(*stores)
     with replacing(path) as draft:
         writers[chosen](frame, draft)

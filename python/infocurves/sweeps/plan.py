@@ -22,7 +22,7 @@ from infocurves.sweeps.tasks import Task
 _TASK_SECONDS = 0.25
 _MOST_TRIALS_PER_TASK = 4096
 # A device runs them side by side, in about the time of one.
-_TRIALS_PER_DEVICE_TASK = 256
+_TRIALS_PER_DEVICE_TASK = 32
 # A learner may fail on too few samples and work on more, so a search climbs past a few failures.
 _MOST_FAILED_RUNGS = 6
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import threading
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from infocurves import _devices
 from infocurves._devices import DeviceError
 from infocurves._version import __version__
 from infocurves.learners import scoring
-from infocurves.learners.device_queue import DeviceQueue, open_queue
+from infocurves.learners.device_queue import open_queue
 from infocurves.learners.trials import Trials
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.store import Failure, Row
@@ -35,16 +36,8 @@ class Task:
         return [Failure(self.samples, trial, message) for trial in self.trials]
 
 
-def run_task(task: Task) -> list[Row | Failure]:
+def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Failure]:
     """An outcome for each trial. One that raises fails alone, unless the device is at fault."""
-    with open_queue(task.device) as queue:
-        return run_task_with(task, None, queue)
-
-
-def run_task_with(
-    task: Task, cancel: threading.Event | None, queue: DeviceQueue | None
-) -> list[Row | Failure]:
-    """The same, among local tasks that stop together and share the device."""
 
     def report(finished: int) -> None:
         if cancel is not None and cancel.is_set() and finished < len(task.trials):
@@ -54,27 +47,25 @@ def run_task_with(
     fits = np.array([(trial, task.samples) for trial in task.trials])
     try:
         learner = scoring.prepare(cell.process, cell.learner())
-        scores = scoring.score(
-            learner, Trials(cell.process, fits, cell.seed, cell.metric, 1, report, queue)
-        )
+        with open_queue(task.device) as queue:
+            work = Trials(cell.process, fits, cell.seed, cell.metric, 1, report, queue)
+            scores = scoring.score_allowing_divergence(learner, work)
     except DeviceError:
         raise
     except Exception as error:
         if len(task.trials) == 1:
             return task.failed(error)
         singles = (dataclasses.replace(task, trials=[trial]) for trial in task.trials)
-        return [outcome for single in singles for outcome in run_task_with(single, cancel, queue)]
+        return [outcome for single in singles for outcome in run_task(single, cancel)]
     columns = {name: values.tolist() for name, values in scores.items()}
     errors, seconds = columns.pop("error"), columns.pop("seconds")
     build = __version__, _devices.instruction_set(task.device)
-    return [
-        Row(
-            task.samples,
-            trial,
-            errors[i],
-            seconds[i],
-            json.dumps({name: values[i] for name, values in columns.items()}),
-            *build,
-        )
-        for i, trial in enumerate(task.trials)
-    ]
+    outcomes: list[Row | Failure] = []
+    for i, trial in enumerate(task.trials):
+        if math.isfinite(errors[i]):
+            details = json.dumps({name: values[i] for name, values in columns.items()})
+            outcomes.append(Row(task.samples, trial, errors[i], seconds[i], details, *build))
+        else:
+            diverged = scoring.divergence(learner, trial, task.samples, cell.seed)
+            outcomes += dataclasses.replace(task, trials=[trial]).failed(diverged)
+    return outcomes

@@ -198,6 +198,7 @@ def test_a_refused_parameter_changes_nothing():
 
 @pytest.mark.parametrize("threads", [2, 3, 16])
 @pytest.mark.parametrize("max_width", [2, 5, 200])
+@pytest.mark.threaded
 def test_searching_ahead_on_spare_threads_changes_no_bit(threads, max_width):
     one, many = (AdamNetwork(max_width=max_width, rng=0).fit(X, Y, threads=n) for n in (1, threads))
     np.testing.assert_array_equal(many.search_, one.search_)

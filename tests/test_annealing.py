@@ -130,6 +130,7 @@ def test_the_lower_curve_lies_under_the_upper_bound(process):
 
 
 @pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.threaded
 def test_threads_and_other_sizes_change_no_bit(metric):
     one = annealed(IID[3], [9], metric, trials=2, effort=0.02, threads=1)
     three = annealed(IID[3], [4, 9], metric, trials=3, effort=0.02, threads=3)

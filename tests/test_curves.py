@@ -21,6 +21,7 @@ def curve(learner, samples=(16, 50), **options):
     return ic.learning_curve(PROCESS, learner, samples, **{"trials": 4, "rng": 0} | options)
 
 
+@pytest.mark.threaded
 def test_threads_change_no_bit(every_isa):
     one, *others = (curve(AdamNetwork(), trials=7, threads=n) for n in (1, 2, 3))
     for other in others:
@@ -124,6 +125,7 @@ def test_results_pickle_and_make_tables():
     assert "plugin" in repr(result.curve)
 
 
+@pytest.mark.threaded
 def test_progress_goes_to_a_function_or_a_bar(capsys):
     calls = []
     curve(AdamNetwork(), progress=lambda *counts: calls.append(counts))

@@ -147,6 +147,7 @@ def test_certain_counts(urn, count):
     assert set(unique_counts(*urn, trials=20, rng=0)) == {count}
 
 
+@pytest.mark.threaded
 def test_a_seed_fixes_each_trial_whatever_else_changes():
     first = unique_counts(1000, 10, trials=3000, threads=1)
     for threads in (2, 3):
@@ -179,6 +180,7 @@ def test_no_array_grows_with_draws_or_categories():
 @pytest.mark.parametrize(
     "call", [lambda: unique_counts(10**11, 1e15, trials=2), lambda: unique_pmf(10**8, 5, 900)]
 )
+@pytest.mark.threaded
 def test_an_interrupt_stops_a_long_call(call):
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:

@@ -69,6 +69,7 @@ def test_data_too_large_to_cache_trains_like_the_rest():
     )
 
 
+@pytest.mark.threaded
 def test_networks_in_a_stack_are_independent():
     rng = np.random.default_rng(0)
     weights = [rng.normal(size=(5, 9, 3)), rng.normal(size=(5, 2, 9))]

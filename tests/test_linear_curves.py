@@ -36,6 +36,7 @@ def test_a_weak_signal_keeps_its_digits():
     assert abs(curve.mean[0] - 0.5e-30) < 4 * curve.stderr[0]
 
 
+@pytest.mark.threaded
 def test_threads_and_other_sizes_change_no_bit():
     process = Linear(dim=5, noise_std=0.3)
     for learner in ("bayes", BayesLinear(noise_std=0.2, drop=[1])):

@@ -80,6 +80,7 @@ def test_the_default_dirichlet_width_is_the_papers():
 
 
 @pytest.mark.parametrize("process", PROCESSES, ids=repr)
+@pytest.mark.threaded
 def test_prefixes_and_threads_change_no_bit(process):
     whole = process.sample(4, 70_000, rng=1, threads=1)
     for threads, samples in ((2, 70_000), (3, 131)):

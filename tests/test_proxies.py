@@ -126,6 +126,7 @@ def test_dirichlet_blocks(concentration, simple):
         (layer_stability, DIRICHLET, [0.1, 1]),
     ],
 )
+@pytest.mark.threaded
 def test_results_repeat_pickle_and_plot(function, process, setting, ax):
     calls = []
     first = function(process, setting, trials=300, threads=1, progress=lambda *c: calls.append(c))

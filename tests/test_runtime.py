@@ -75,6 +75,7 @@ def test_the_environment_chooses_the_instruction_set():
     assert "INFOCURVES_ISA is 'mmx'" in python(code, INFOCURVES_ISA="mmx").stderr
 
 
+@pytest.mark.unsanitized
 @pytest.mark.skipif(
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
 )

@@ -34,6 +34,7 @@ def test_rows_equal_the_librarys_curve(store, ax):
     assert len(result.plot(ax=ax).lines) == 2
 
 
+@pytest.mark.threaded
 def test_growing_a_study_reuses_what_exists(store, tmp_path):
     grown = CONFIG | {"trials": 6, "samples": [4, 8, 16], "process": PROCESS | {"dim": [3, 2, 1]}}
     runs = [ic.sweep(config, store) for config in (CONFIG, CONFIG, grown)]

@@ -90,6 +90,7 @@ def test_priors_and_tokens_fit_their_laws():
 
 
 @given(PROCESSES, st.integers(1, 30))
+@pytest.mark.threaded
 def test_the_model_matches_the_sampler_and_finite_differences(process, samples):
     batch = process.sample(2, samples + 1, rng=3, threads=2)
     shorter = process.sample(1, samples, rng=3, first_teacher=1, threads=1)

@@ -139,6 +139,7 @@ def test_documents_follow_their_components():
 
 
 @pytest.mark.parametrize("process", [SMALL, mixture(100)])
+@pytest.mark.threaded
 def test_prefixes_and_threads_change_nothing(process):
     whole = process.sample(5, 20, rng=5, threads=2)
     part = process.sample(2, 7, rng=5, first_teacher=3, threads=1)
@@ -220,6 +221,7 @@ def test_bayes_curves_agree_with_brute_force(process):
         assert curve.lower <= ic.bounds.error(process, 12).upper
 
 
+@pytest.mark.threaded
 def test_in_context_curve_is_the_posterior_over_known_components():
     process, sizes = mixture(4, 3.0, tasks=5), np.array([9, 1, 4])
     batch = process.sample(3, 9, rng=6)

@@ -1,0 +1,95 @@
+"""The shape of the source: its layers, and the stubs of the extension."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import infocurves as ic
+from infocurves import _core
+
+PACKAGE = Path(ic.__file__).parent
+CHECKOUT = Path(__file__).parents[1]
+
+# From the bottom up. Modules whose names start with an underscore lie below them all.
+PYTHON_LAYERS = [
+    {"results", "relu"},
+    {"processes"},
+    {"learners", "bounds", "dirichlet", "proxies"},
+    {"curves", "complexity", "in_context", "plotting"},
+    {"sweeps"},
+    {"cli"},
+]
+CPP_LAYERS = ["base", "kernels", "core", "cuda", "bindings"]
+
+
+def layer(name):
+    if name.startswith("_"):
+        return -1
+    (index,) = (index for index, names in enumerate(PYTHON_LAYERS) if name in names)
+    return index
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_python_imports_point_down():
+    upward = set()
+    for path in PACKAGE.rglob("*.py"):
+        owner = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        if owner not in ("__init__", "__main__"):
+            ours = [name.split(".")[1] for name in imported(path) if name.startswith("infocurves.")]
+            upward |= {(owner, name) for name in ours if layer(name) > layer(owner)}
+    assert upward == {("results", "plotting")}  # a result's plot(), which imports lazily
+
+
+@pytest.mark.parametrize("owner", CPP_LAYERS)
+def test_cpp_includes_point_down(owner):
+    paths = list((CHECKOUT / "cpp" / owner).rglob("*.[ch]*"))
+    text = "".join(path.read_text(encoding="utf-8") for path in paths)
+    used = set(re.findall(r'#include "(\w+)/', text))
+    assert owner in used
+    assert used <= set(CPP_LAYERS[: CPP_LAYERS.index(owner) + 1])
+    assert ("<pybind11/" in text) == (owner == "bindings")
+    assert owner != "kernels" or "<Eigen/" not in text
+
+
+def declared(body):
+    """A stub's public names, with their nodes."""
+    for node in body:
+        name = node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", "_")
+        if name == "__init__" or not name.startswith("_"):
+            yield name, node
+
+
+def assert_matches(body, native):
+    nodes = dict(declared(body))
+    assert set(nodes) - {"__init__"} == {name for name in vars(native) if not name.startswith("_")}
+    for name, node in nodes.items():
+        value = getattr(native, name)
+        if isinstance(node, ast.ClassDef):
+            bases = [base.__name__ for base in value.__bases__ if hasattr(_core, base.__name__)]
+            assert [base.id for base in node.bases] == bases
+            assert_matches(node.body, value)
+        elif isinstance(node, ast.FunctionDef) and not isinstance(value, property):
+            # pybind11 gives a signature only as the docstring's first line.
+            signature = value.__doc__.partition("\n")[0]
+            names = [argument.arg for argument in node.args.args]
+            assert names == re.findall(r"(\w+): ", signature), name
+            assert len(node.args.defaults) == signature.count(" = "), name
+
+
+def test_the_stubs_have_the_extensions_names_and_arguments():
+    assert_matches(ast.parse((PACKAGE / "_core.pyi").read_text(encoding="utf-8")).body, _core)
+    assert (PACKAGE / "py.typed").exists()
+
+
+def test_the_citation_has_this_version():
+    assert f"\nversion: {ic.__version__}\n" in (CHECKOUT / "CITATION.cff").read_text()

@@ -39,8 +39,10 @@ Array<double> distinct_pmf(std::int64_t draws, double concentration, double cate
 }  // namespace
 
 void bind_dirichlet(py::module_& module) {
-  module.def("distinct_counts", &distinct_counts);
-  module.def("distinct_pmf", &distinct_pmf);
+  using py::literals::operator""_a;
+  module.def("distinct_counts", &distinct_counts, "draws"_a, "concentration"_a, "categories"_a,
+             "key"_a, "trials"_a, "trials_per_task"_a, "threads"_a, "progress"_a);
+  module.def("distinct_pmf", &distinct_pmf, "draws"_a, "concentration"_a, "categories"_a);
 }
 
 }  // namespace infocurves

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import os
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,19 +25,29 @@ MOST_UNITS = 2**24
 MOST_LAYERS = 1024
 MOST_TRIALS = 2**31
 MOST_THREADS = 1024
+MOST_LISTED = 2**20
 
 _Choice = TypeVar("_Choice")
+_Array = TypeVar("_Array", bound=AnyFloats)
 
 
 class DivergedError(FloatingPointError):
     """A fit or a prediction has no finite value."""
 
 
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print an integer of thousands of digits.
+        if x.bit_length() > 1024:
+            return f"about {'-' * (x < 0)}1e{math.log10(abs(x)):.0f}"
+        return super().repr_int(x, level)
+
+
 def show(value: object) -> str:
     """A short, one-line form of a value, for messages."""
     if isinstance(value, np.generic):
         value = value.item()
-    return " ".join(reprlib.repr(value).split())
+    return " ".join(_Short().repr(value).split())
 
 
 def _is_real(value: object) -> bool:
@@ -67,6 +78,10 @@ def positive(name: str, value: Any, least: float = 1e-300, most: float = 1e300) 
     return float(value)
 
 
+def non_negative(name: str, value: Any) -> float:
+    return 0.0 if _is_real(value) and value == 0 else positive(name, value)
+
+
 def confidence(value: Any) -> float:
     return positive("confidence", value, 0.01, 0.999)
 
@@ -75,6 +90,34 @@ def boolean(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, got {show(value)}")
     return bool(value)
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text in quotes, got {show(value)}")
+    return value
+
+
+def length(value: Any) -> int:
+    """How many values it holds, or 0 if it cannot say. `len` itself fails on a huge range."""
+    if isinstance(value, range):
+        return max(0, -((value.start - value.stop) // value.step))
+    if isinstance(value, np.ndarray):
+        return value.size
+    return len(value) if isinstance(value, Sized) else 0
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    """One value or several, as a list. An endless or huge iterable is refused."""
+    if isinstance(value, np.ndarray):
+        value = np.atleast_1d(value)
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+        return [value]
+    if length(value) <= MOST_LISTED:
+        values = list(itertools.islice(value, MOST_LISTED + 1))
+        if len(values) <= MOST_LISTED:
+            return values
+    raise TooLargeError(f"{name} must hold at most {MOST_LISTED} values, got {show(value)}")
 
 
 def choice(name: str, value: Any, choices: Iterable[_Choice]) -> _Choice:
@@ -100,6 +143,8 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
     if np.ma.is_masked(value):
         raise ValueError(f"{name} must have no masked entries")
     try:
+        if isinstance(value, range):  # NumPy would first make a Python integer of every value
+            _memory.require(48 * length(value), **{name: show(value)})
         raw = np.asarray(value)
         if raw.dtype.kind not in "biufO" or value is None:
             raise TypeError(f"it holds {raw.dtype.name}")
@@ -109,6 +154,8 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
             result: AnyFloats = np.require(raw, dtype, ["C", "A"])
     except TooLargeError:
         raise
+    except MemoryError:
+        raise TooLargeError(f"{name} does not fit in memory as an array") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must be a rectangular array of real numbers: {error}") from None
     # The extremes show a NaN or an infinity without a temporary as large as the data.
@@ -117,6 +164,13 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
         place = f" at index {[int(i) for i in where]}" if where else ""
         raise ValueError(f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}")
     return result
+
+
+def finite(values: _Array, message: str) -> _Array:
+    """Refuse to return what has overflowed."""
+    if not np.isfinite(values).all():
+        raise DivergedError(message)
+    return values
 
 
 def inputs(x: Any, dim: int | None = None, dtype: DTypeLike = np.float64) -> AnyFloats:
@@ -137,19 +191,18 @@ def column(name: str, value: Any, rows: int, dtype: DTypeLike = np.float64) -> A
 
 def sample_sizes(value: Any, least: int = 1) -> Ints:
     """One sample size or several, as a vector in the order given."""
-    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
-    if isinstance(value, np.ndarray):
-        value, several = np.atleast_1d(value), True
-    sizes = [integer("samples", size, least) for size in (value if several else [value])]
+    sizes = [integer("samples", size, least) for size in listed("samples", value)]
     if not sizes:
         raise ValueError("samples must hold at least one sample size")
     return np.array(sizes, dtype=np.int64)
 
 
 def threads(value: Any) -> int:
-    """None means the CPUs that this process may use."""
+    """None means the CPUs that this process may use. A tight `ulimit -v` lowers the count."""
     if value is not None:
-        return integer("threads", value, most=MOST_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        count = integer("threads", value, most=MOST_THREADS)
+    elif hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0))
+    else:
+        count = os.cpu_count() or 1
+    return _memory.threads_that_start(count)

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import os
 import resource
 from pathlib import Path
 
+# A thread's stack and its malloc arena, which count against `ulimit -v` even while untouched.
+_THREAD_ADDRESS_SPACE = 80 * 2**20
+
 
 class TooLargeError(ValueError, MemoryError):
-    """The requested sizes cannot fit in this machine's memory."""
+    """The requested sizes are past a limit, or cannot fit in this machine's memory."""
 
 
 @functools.cache
@@ -21,10 +25,19 @@ def _installed_memory() -> int:
     return total
 
 
-def limit() -> int:
-    """Bytes: the least of physical memory, the container's limit and `ulimit -v`."""
+def _address_space_left() -> float:
+    """Bytes under `ulimit -v`, less what the interpreter and its libraries have taken."""
     cap = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return _installed_memory() if cap == resource.RLIM_INFINITY else min(cap, _installed_memory())
+    if cap == resource.RLIM_INFINITY:
+        return math.inf
+    with contextlib.suppress(OSError):  # only Linux has the file
+        cap -= int(Path("/proc/self/statm").read_text().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+    return max(cap, 0)
+
+
+def limit() -> int:
+    """Bytes: the least of physical memory, the container's limit and what `ulimit -v` leaves."""
+    return int(min(_installed_memory(), _address_space_left()))
 
 
 def require(needed: float, **sizes: object) -> None:
@@ -32,9 +45,14 @@ def require(needed: float, **sizes: object) -> None:
     if needed > (available := limit()):
         named = ", ".join(f"{name}={value}" for name, value in sizes.items())
         raise TooLargeError(
-            f"{named} would need {needed / 2**30:.3g} GiB of memory, "
+            f"{named} would need {min(needed, 1e300) / 2**30:.3g} GiB of memory, "
             f"and this process has {available / 2**30:.3g} GiB"
         )
+
+
+def threads_that_start(count: int) -> int:
+    """As many of `count` threads as take up at most half of what `ulimit -v` leaves."""
+    return max(1, int(min(count, _address_space_left() / 2 / _THREAD_ADDRESS_SPACE)))
 
 
 def threads_that_fit(count: int, each: float, **sizes: object) -> int:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from infocurves._checks import show
+from infocurves import _checks
 
 if TYPE_CHECKING:
     from numpy.random import BitGenerator, Generator, RandomState, SeedSequence
@@ -24,15 +24,31 @@ SEED_LIMIT = 2**63
 
 def to_seed(rng: Rng) -> int:
     """An integer below 2⁶³ is its own seed. Anything else NumPy accepts gives one draw."""
-    message = f"rng must be None, a non-negative integer or a NumPy generator, got {show(rng)}"
-    if isinstance(rng, bool):
-        raise TypeError(message)
-    if isinstance(rng, numbers.Integral) and 0 <= int(rng) < SEED_LIMIT:
+    if (
+        isinstance(rng, numbers.Integral)
+        and not isinstance(rng, bool)
+        and 0 <= int(rng) < SEED_LIMIT
+    ):
         return int(rng)
+    return int(_generator(rng).integers(SEED_LIMIT))
+
+
+def check(rng: Rng) -> None:
+    """Refuse a bad `rng`, without drawing from a good one."""
+    if rng is not None:
+        _generator(rng)
+
+
+def _generator(rng: Rng) -> Generator:
     try:
-        return int(np.random.default_rng(rng).integers(SEED_LIMIT))
+        if isinstance(rng, bool) or _checks.length(rng) > _checks.MOST_LISTED:
+            raise TypeError
+        return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
-        raise type(error)(message) from None
+        raise type(error)(
+            "rng must be None, a non-negative integer or a NumPy generator, "
+            f"got {_checks.show(rng)}"
+        ) from None
 
 
 def stream_key(seed: int, *names: str | int) -> int:

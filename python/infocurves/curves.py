@@ -38,7 +38,7 @@ def learning_curve(
     Args:
         process: What generates the data.
         learner: An object with `fit` and `predict`, or a function `(x, y) -> predictor`.
-        samples: The sample sizes T.
+        samples: One sample size T or several. The curve's `errors` are (trials, len(samples)).
         trials: Independent teachers. Trial i keeps its teacher and its first points at every size.
         metric: "plugin", "final", or where the learner allows it "average". None is "plugin" for
             regression, and "final" otherwise.
@@ -54,7 +54,9 @@ def learning_curve(
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     metric = scoring.checked_metric(process, prepared, metric)
     device = scoring.checked_device(process, prepared, device)
-    _memory.require(_BYTES_PER_FIT * trials * len(sizes), trials=trials)
+    _memory.require(
+        _BYTES_PER_FIT * trials * len(sizes), trials=trials, **{"len(samples)": len(sizes)}
+    )
     seed = _seeds.to_seed(rng)
     label = scoring.label(learner)
 

@@ -61,7 +61,7 @@ def in_context_curve(
     trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
     metric = process._metric(metric)
     process._check_in_context()
-    _memory.require(32.0 * trials * len(sizes), trials=trials)
+    _memory.require(32.0 * trials * len(sizes), trials=trials, **{"len(samples)": len(sizes)})
     largest = int(sizes.max())
     threads = _memory.threads_that_fit(
         _checks.threads(threads),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,8 +30,14 @@ def plot(*results: Result, ax: Axes | None = None, labels: Sequence[str] | None 
     """
     if not results or not all(isinstance(result, Result) for result in results):
         raise TypeError(f"results must be one or more results, got {_checks.show(results)}")
-    if labels is not None and (isinstance(labels, str) or len(labels) != len(results)):
-        raise ValueError(f"labels must be a list of {len(results)} names, one for each result")
+    from matplotlib.axes import Axes
+
+    if not isinstance(ax, Axes | None):
+        raise TypeError(f"ax must be one Matplotlib Axes or None, got {_checks.show(ax)}")
+    if labels is not None:
+        if isinstance(labels, str | bytes | Mapping) or _checks.length(labels) != len(results):
+            raise ValueError(f"labels must be a list of {len(results)} names, one for each result")
+        labels = _checks.listed("labels", labels)
     named = [
         (line, line.label if labels is None or line.style == "mark" else _renamed(line, labels[i]))
         for i, result in enumerate(results)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _checks, _core, _dense, _devices, _memory
-from infocurves._checks import AnyFloats, DivergedError, Floats
+from infocurves._checks import AnyFloats, Floats
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
 
@@ -41,6 +41,24 @@ class Network:
 
     weights: list[AnyFloats]
     biases: list[AnyFloats]
+
+    def __post_init__(self) -> None:
+        weights, biases = _layers(self.weights, self.biases, ())
+        if len(weights[-1]) != 1:
+            raise ValueError(f"weights must end in one output, got {len(weights[-1])}: use forward")
+        filled = [
+            np.zeros(len(weight), np.float32) if bias is None else bias
+            for weight, bias in zip(weights, biases, strict=True)
+        ]
+        vars(self).update(weights=weights, biases=filled)
+
+    @classmethod
+    def _from_dense(cls, sizes: Sequence[int], dense: AnyFloats) -> Network:
+        """From the core's own parameters. Checks would cost more than a small network's pass."""
+        network = cls.__new__(cls)
+        weights, biases = _dense.split(sizes, dense)
+        vars(network).update(weights=weights, biases=biases)
+        return network
 
     def __call__(self, x: ArrayLike) -> AnyFloats:
         """The outputs (samples,) at x (samples, dim)."""
@@ -103,19 +121,22 @@ def backward(
     loss, gradient = _devices.backend(device).relu_backward(
         sizes, dense, rows, targets.reshape(-1, samples, outputs), _checks.threads(threads)
     )
-    by_weight, by_bias = _dense.split(sizes, _finite(gradient))
-    return Gradients(_finite(loss), by_weight, None if biases is None else by_bias)
+    culprits = "x, y, the weights or the biases"
+    by_weight, by_bias = _dense.split(sizes, _finite(gradient, culprits))
+    return Gradients(_finite(loss, culprits), by_weight, None if biases is None else by_bias)
 
 
-def _finite(values: _Array) -> _Array:
-    if not np.isfinite(values).all():
-        raise DivergedError("the network overflows float32: scale x or the weights down")
-    return values
+def _finite(values: _Array, culprits: str = "x, the weights or the biases") -> _Array:
+    return _checks.finite(values, f"the network overflows float32: scale {culprits} down")
 
 
-def _checked(weights: Any, x: Any, biases: Any) -> tuple[list[int], AnyFloats, AnyFloats]:
+def _layers(
+    weights: Any, biases: Any, leading: tuple[str, ...]
+) -> tuple[list[AnyFloats], list[AnyFloats | None]]:
+    """Checked weights (*leading, out, in) and biases (*leading, out)."""
+    axes = f"({', '.join([*leading, 'out', 'in'])})"
     if not isinstance(weights, list | tuple) or not weights:
-        raise TypeError("weights must be a non-empty list of (networks, out, in) arrays")
+        raise TypeError(f"weights must be a non-empty list of {axes} arrays")
     if biases is None:
         biases = [None] * len(weights)
     if not isinstance(biases, list | tuple) or len(biases) != len(weights):
@@ -125,23 +146,27 @@ def _checked(weights: Any, x: Any, biases: Any) -> tuple[list[int], AnyFloats, A
     offsets: list[AnyFloats | None] = []
     for index, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
         layer = _checks.array(f"weights[{index}]", weight, np.float32)
-        if layer.ndim != 3 or layer.size == 0:
-            raise ValueError(
-                f"weights[{index}] must have shape (networks, out, in), got {layer.shape}"
-            )
-        if layers and layer.shape[::2] != layers[-1].shape[:2]:
-            networks, inputs = layers[-1].shape[:2]
-            raise ValueError(
-                f"weights[{index}] must have shape ({networks}, out, {inputs}), got {layer.shape}"
-            )
+        if layer.ndim != len(leading) + 2 or layer.size == 0:
+            raise ValueError(f"weights[{index}] must have shape {axes}, got {layer.shape}")
+        if layers and (*layer.shape[:-2], layer.shape[-1]) != layers[-1].shape[:-1]:
+            *networks, inputs = map(str, layers[-1].shape[:-1])
+            wanted = ", ".join([*networks, "out", inputs])
+            raise ValueError(f"weights[{index}] must have shape ({wanted}), got {layer.shape}")
         offset = None if bias is None else _checks.array(f"biases[{index}]", bias, np.float32)
-        if offset is not None and offset.shape != layer.shape[:2]:
+        if offset is not None and offset.shape != layer.shape[:-1]:
             raise ValueError(
-                f"biases[{index}] must have shape {layer.shape[:2]}, got {offset.shape}"
+                f"biases[{index}] must have shape {layer.shape[:-1]}, got {offset.shape}"
             )
         layers.append(layer)
         offsets.append(offset)
+    return layers, offsets
 
+
+def _checked(weights: Any, x: Any, biases: Any) -> tuple[list[int], AnyFloats, AnyFloats]:
+    layers, offsets = _layers(weights, biases, ("networks",))
+    # The dense copy and its gradient, and a thread's own padded copies of one network.
+    count = sum(layer.shape[1] * (layer.shape[2] + 1) for layer in layers)
+    _memory.require((8.0 * len(layers[0]) + 16) * count, weights=[each.shape for each in layers])
     sizes, dense = _dense.join(layers, offsets)
     rows = _checks.array("x", x, np.float32)
     if rows.ndim < 2 or rows.shape[:-2] not in ((), (len(dense),)) or rows.shape[-1] != sizes[0]:

@@ -51,8 +51,8 @@ def error(
         forms = _forms(theory, "error", metric, theorem, published, sizes)
         return _bound(forms, "error", sizes, theory, repr(process), metric)
 
-    subject = f"{learner!r} on {process!r}"
     own = Theory(learner_forms(process, learner), iid=False)
+    subject = f"{learner!r} on {process!r}"
     forms = _forms(own, "error", metric, theorem, published, sizes)
     if theorem is not None and forms[0].quantity != "error":
         stated = _bound(forms, "error", sizes, own, subject, metric)
@@ -125,7 +125,7 @@ def _theory(process: Any) -> Theory:
 def _metric(process: Any, metric: str | None) -> str:
     if metric is None:
         metric = "plugin" if getattr(process, "noise_std", None) else "final"
-    if metric == "plugin":
+    if isinstance(metric, str) and metric == "plugin":
         raise ValueError("metric must be 'average' or 'final': no theorem bounds 'plugin'")
     return _checks.choice("metric", metric, ("average", "final"))
 
@@ -159,6 +159,8 @@ def _bound(
         upper, upper_source = selection.best(
             forms, "upper", quantity, points, theory.tasks, samples
         )
+    if np.isnan([lower, upper]).any():
+        raise _checks.DivergedError(f"the bound overflows for {subject}")
     if quantity != "samples" and "published" not in upper_source:
         crossed = lower > upper * (1 + 1e-9) + 1e-300
         if crossed.any():

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves import _checks
+from infocurves import _checks, _memory
 from infocurves._checks import Floats
 
 _MOST = 1e100
 
 
 def _within(name: str, value: Any, least: float) -> Floats:
-    values = np.array(_checks.array(name, value), dtype=np.float64).reshape(np.shape(value))
+    given = _checks.array(name, value)
+    _memory.require(96.0 * given.size, **{f"{name}.shape": given.shape})
+    values = np.array(given, dtype=np.float64).reshape(np.shape(value))
     if np.asarray(value).dtype == bool:
         raise TypeError(f"{name} must hold numbers, got {_checks.show(value)}")
     if not values.size:

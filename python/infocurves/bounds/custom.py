@@ -53,8 +53,8 @@ class RateDistortion:
             raise ValueError("RateDistortion needs upper, lower or entropy")
         if self.task_upper is not None and self.upper is None:
             raise ValueError("task_upper needs upper, the rate of what the tasks share")
-        if self.entropy is not None and self.entropy != 0:
-            _checks.positive("entropy", self.entropy)
+        if self.entropy is not None:
+            vars(self)["entropy"] = _checks.non_negative("entropy", self.entropy)
         if self.classes is not None:
             _checks.integer("classes", self.classes, least=2)
         _checks.integer("tasks", self.tasks)
@@ -77,7 +77,7 @@ def _vectorised(name: str, function: Callable[..., float], unknown: float) -> Fo
             rate = float(function(epsilon, *samples))
             if math.isnan(rate):
                 raise ValueError(f"{name} must return a number, got nan")
-        except (ArithmeticError, ValueError) as error:
+        except (ArithmeticError, ValueError, TypeError) as error:
             if not _ORDINARY_EPSILONS[0] <= epsilon <= _ORDINARY_EPSILONS[1]:
                 return unknown
             error.add_note(f"in {name}, at epsilon={epsilon:g}")

@@ -33,7 +33,10 @@ def distinct_categories(
 
 
 def approximation_error(draws: ArrayLike, concentration: float) -> Bound:
-    """F32: m units drawn by weight match a one-layer Dirichlet teacher to mean square K/m."""
+    """F32: m units drawn by weight match a one-layer Dirichlet teacher to mean square K/m.
+
+    The result has the shape of `draws`, and the units of y².
+    """
     m, k = arguments.counts("draws", draws), _concentration(concentration)
     return _upper("mean square error", "draws", m, k / m, "F32", f"concentration {k:g}")
 
@@ -41,9 +44,9 @@ def approximation_error(draws: ArrayLike, concentration: float) -> Bound:
 def wrong_prior(divergence: float, samples: ArrayLike) -> Bound:
     """F55: on any process, a wrong prior adds at most divergence/T to the "average" error.
 
-    `divergence` is KL(true prior ‖ believed prior), in nats.
+    `divergence` is KL(true prior ‖ believed prior), in nats. The result has the shape of `samples`.
     """
-    nats = 0.0 if divergence == 0 else _checks.positive("divergence", divergence)
+    nats = _checks.non_negative("divergence", divergence)
     t = arguments.counts("samples", samples)
     subject = f"a prior that is {nats:g} nats wrong"
     return _upper("excess error", "samples", t, nats / t, "F55", subject, "average")

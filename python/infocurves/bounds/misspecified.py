@@ -25,7 +25,9 @@ def _divergence(variance: float, mean: Floats, covariance: Floats) -> float:
         mean, floor = mean @ basis, len(mean) * math.ulp(spectrum.max())
     if spectrum.min() <= floor:
         return math.inf
-    log_ratio = np.log(variance / spectrum)
+    log_ratio = np.log(np.clip(variance / spectrum, 1e-300, 1e300))
+    # Past that range the ratio itself would overflow, and its logarithm does not.
+    log_ratio = np.where(abs(log_ratio) < 690, log_ratio, math.log(variance) - np.log(spectrum))
     return float((np.expm1(log_ratio) - log_ratio + mean**2 / spectrum).sum()) / 2
 
 
@@ -41,7 +43,8 @@ def _bayes_linear(process: Linear | Scalar, learner: Any) -> list[Form]:
     d, s, noise = process.dim, process.weight_variance, process.noise_std**2
     mean, covariance = learner._prior(d)
     dropped = len(learner._dropped(d))
-    shift, divergence = float(mean @ mean), _divergence(s, mean, covariance)
+    with np.errstate(over="ignore"):  # inf is a valid bound
+        shift, divergence = float(mean @ mean), _divergence(s, mean, covariance)
     right_spread, unit_spread = (_close(covariance, v * np.eye(d)) for v in (s, 1))
     right_prior = right_spread and shift == 0
 

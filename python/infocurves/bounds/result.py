@@ -22,6 +22,8 @@ _Y_LABELS = {
 class Bound(Result):
     """A lower and an upper bound. Each has the shape of the argument that it was asked at.
 
+    Errors and rates are in nats, and sample complexities in samples.
+
     Attributes:
         quantity: What is bounded, such as "error", "excess error", "sample complexity" or "rate".
         axis: The argument's name: "samples", "epsilon" or "draws".

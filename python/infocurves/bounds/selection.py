@@ -22,6 +22,7 @@ _FOLLOWS_FROM: dict[Quantity, tuple[Quantity, ...]] = {
     "samples": ("samples", "error", "rate"),
 }
 _TRIVIAL = {"lower": 0.0, "upper": math.inf}
+_POINTS_AT_ONCE = 1024  # a search holds up to some 100 kB for each
 
 
 def names(forms: Sequence[Form]) -> list[str]:
@@ -50,7 +51,9 @@ def named(
 ) -> list[Form]:
     """The forms of one theorem. Raises if it does not apply, and warns if it is false."""
     if not theory.forms:
-        raise ValueError(f"theorem must be None, as none is known here, got {theorem!r}")
+        raise ValueError(
+            f"theorem must be None, as none is known here, got {_checks.show(theorem)}"
+        )
     theorem = _checks.choice("theorem", theorem, names(theory.forms))
     stated = [form for form in theory.forms if theorem in form.names.split()]
     usable = [form for form in stated if quantity == "rate" or not form.partial]
@@ -103,7 +106,10 @@ def best(
     rivals = [form for form in forms if form.side == side]
     if not rivals:
         return np.full(at.shape, _TRIVIAL[side]), ""
-    values = np.array([_evaluate(form, quantity, at, tasks, samples) for form in rivals])
+    parts = np.array_split(at, math.ceil(len(at) / _POINTS_AT_ONCE))
+    values = np.block(
+        [[_evaluate(form, quantity, part, tasks, samples) for part in parts] for form in rivals]
+    )
     winners = values.argmin(axis=0) if side == "upper" else values.argmax(axis=0)
     source = ", ".join(dict.fromkeys(rivals[index].names for index in np.unique(winners)))
     return values[winners, np.arange(len(at))], source

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
+from infocurves import _checks, _memory
 from infocurves._checks import Floats
 
 MOST_DRAWS = 10**18
@@ -19,6 +19,7 @@ def draws(value: Any) -> int:
 def many_draws(value: Any) -> Floats:
     """Numbers of draws in an array of any shape."""
     counts = np.asarray(_checks.array("draws", value), dtype=np.float64)
+    _memory.require(640.0 * counts.size, **{"draws.shape": counts.shape})
     if np.asarray(value).dtype == bool:
         raise TypeError(f"draws must be integers, got {_checks.show(value)}")
     wrong = counts[(counts < 0) | (counts > MOST_DRAWS) | (counts != np.floor(counts))]

@@ -18,6 +18,7 @@ from infocurves._seeds import Rng
 from infocurves.learners.base import Learner
 from infocurves.learners.trials import Scores, Trials, grid, test_points
 from infocurves.processes import Process
+from infocurves.processes.base import require_process
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.network import NetworkProcess
 from infocurves.relu import Network
@@ -52,6 +53,7 @@ class AdamNetwork(Learner):
             (mean squared errors) and `learning_rate`.
         search_: For each width tried, a record of `width`, `validation_loss` and `queries`.
         network_: The fitted `infocurves.relu.Network`.
+        n_features_in_: The dim of the x that it was fitted to.
     """
 
     kind = "adam-network"
@@ -83,6 +85,7 @@ class AdamNetwork(Learner):
 
     def for_process(self, process: Process) -> Self:
         """A copy that knows the teacher's width."""
+        require_process(process)
         if self.teacher_width is None and isinstance(process, NetworkProcess):
             return self._replace(teacher_width=process.layer_sizes[1])
         return self._replace()
@@ -110,7 +113,7 @@ class AdamNetwork(Learner):
         )
         if not np.isfinite(search["validation_loss"]).any():
             raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
-        self.network_ = Network(*_dense.split(sizes, dense))
+        self.network_ = Network._from_dense(sizes, dense)
         self.width_ = sizes[1]
         self.max_width_ = settings.most_width
         self.queries_ = int(search["queries"].sum())
@@ -136,6 +139,7 @@ class AdamNetwork(Learner):
         _checks.integer("hidden_layers", self.hidden_layers, most=3)
         _checks.integer("batch_size", self.batch_size)
         _checks.integer("max_epochs", self.max_epochs, most=10**8)
+        _seeds.check(self.rng)
         if self.max_width is not None:
             _checks.integer("max_width", self.max_width, 2, _checks.MOST_UNITS)
         if self.patience is not None:

@@ -39,19 +39,24 @@ class Learner:
         return self
 
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
-        """R², the score that scikit-learn's model selection uses for regressors."""
+        """R² on x (samples, dim) and y (samples,), for scikit-learn's model selection."""
         predictions: AnyFloats = self.predict(x)
         targets = _checks.column("y", y, len(predictions))
-        if len(targets) < 2 or (variance := targets.var()) == 0:
+        if len(targets) < 2 or targets.min() == targets.max():
             raise ValueError("y must hold at least two different values for R² to exist")
-        return float(1 - np.mean((targets - predictions) ** 2) / variance)
+        power = -np.frexp(np.abs(targets).max())[1]  # keeps the squares of y within range
+        scaled = np.ldexp(targets, power)
+        with np.errstate(over="ignore"):
+            misses = scaled - np.ldexp(predictions.astype(np.float64), power)
+            ratio = np.mean(misses**2) / scaled.var()
+        return float(1 - _checks.finite(ratio, "R² overflows: the predictions at x dwarf y"))
 
     def __repr__(self) -> str:
         defaults = self._defaults()
         changed = [
             f"{name}={_checks.show(value)}"
             for name, value in self.get_params().items()
-            if repr(value) != repr(defaults[name])
+            if _checks.show(value) != _checks.show(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NoReturn
+
+from numpy.typing import ArrayLike
 
 from infocurves import _checks
 from infocurves.learners.base import Learner
 from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Process
+from infocurves.processes.base import require_process
 
 
 def checked_effort(effort: Any) -> float:
@@ -27,7 +30,12 @@ class Bayes(Learner):
         self.effort = checked_effort(effort)
 
     def is_exact(self, process: Process) -> bool:
-        return self.method != "annealed" and process._exact_trials() is not None
+        """Whether its curve on `process` comes from a formula, and not from annealing."""
+        return require_process(process)._exact_trials() is not None and self.method != "annealed"
+
+    def predict(self, x: ArrayLike) -> NoReturn:
+        """Raises: `PosteriorMean` and `BayesLinear` are the optimal learners that predict."""
+        raise TypeError("Bayes has only errors: to predict at x, use PosteriorMean or BayesLinear")
 
     def _check_process(self, process: Process) -> None:
         if self.method == "exact" and not self.is_exact(process):

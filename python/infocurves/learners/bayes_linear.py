@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _checks, _core, _gaussian, _memory
-from infocurves._checks import Floats
+from infocurves._checks import AnyFloats, Floats
 from infocurves.learners.base import Learner
 from infocurves.learners.linear_posterior import LinearPosterior
 from infocurves.learners.trials import Scores, Trials
@@ -32,6 +32,7 @@ class BayesLinear(Learner):
     Attributes:
         posterior_: The fitted `LinearPosterior`.
         coef_: The weights that it predicts with, (dim,).
+        n_features_in_: The dim of the x that it was fitted to.
     """
 
     kind = "bayes-linear"
@@ -67,7 +68,7 @@ class BayesLinear(Learner):
         posterior = LinearPosterior(
             dim, self.noise_std, prior_mean=mean, prior_covariance=covariance
         )
-        noise = np.hypot(self.noise_std, np.linalg.norm(rows @ noise_root.T, axis=1))
+        noise = _widened(self.noise_std, rows, noise_root)
         self.posterior_ = posterior.update(rows, y, noise_std=noise)
         self.coef_ = posterior.mean * used
         self.n_features_in_ = dim
@@ -78,10 +79,10 @@ class BayesLinear(Learner):
         """Means (samples,) at x (samples, dim), and if asked their spread, noise included."""
         self._require_fitted()
         rows = _checks.inputs(x, self.n_features_in_)
-        if not return_std:
+        if not _checks.boolean("return_std", return_std):
             return self.posterior_.predict(rows * self._used)
         mean, std = self.posterior_.predict(rows * self._used, return_std=True)
-        return mean, np.hypot(std, np.linalg.norm(rows @ self._noise_root.T, axis=1))
+        return mean, _widened(std, rows, self._noise_root)
 
     def _prior(self, dim: int) -> tuple[Floats, Floats]:
         """The mean and covariance, before any feature is dropped."""
@@ -89,7 +90,9 @@ class BayesLinear(Learner):
         return _gaussian.prior_mean(self.prior_mean, dim), root @ root.T
 
     def _dropped(self, dim: int) -> list[int]:
-        indices = self.drop if isinstance(self.drop, Iterable) else [self.drop]
+        if isinstance(self.drop, Iterator):  # it would be empty by the time of fit
+            raise TypeError("drop must be an index or a list of indices, got an iterator")
+        indices = _checks.listed("drop", self.drop)
         return sorted({_checks.integer("drop", i, -dim, dim - 1) % dim for i in indices})
 
     def _beliefs(self, dim: int) -> tuple[Floats, Floats, Floats, Floats]:
@@ -140,3 +143,10 @@ class BayesLinear(Learner):
         )[groups.restore]
         bayes, excess = split["bayes"], split["excess"]
         return {"error": bayes + excess, "bayes": bayes, "excess": excess}
+
+
+def _widened(std: ArrayLike, rows: AnyFloats, noise_root: Floats) -> Floats:
+    """`std` with the noise that the dropped features add to each row."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        total: Floats = np.hypot(std, np.linalg.norm(rows @ noise_root.T, axis=1))
+    return _checks.finite(total, "the noise of the dropped features overflows: scale x down")

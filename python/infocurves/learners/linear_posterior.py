@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _checks, _core, _gaussian, _memory, _seeds
-from infocurves._checks import DivergedError, Floats
+from infocurves._checks import Floats
 from infocurves._seeds import Rng
 
 
@@ -58,7 +58,10 @@ class LinearPosterior:
             raise ValueError(f"noise_std must be positive, got {noise.min()}")
         updated = self._native.updated(rows, targets, noise)
         if not updated.is_finite():
-            raise ValueError("x and y must be small enough to square in units of noise_std")
+            raise ValueError(
+                "x and y must be small enough to square in units of noise_std, "
+                "and so must prior_mean and prior_covariance"
+            )
         # Rounding reaches such a direction only through a row that earlier rows already span.
         if (drowned := updated.drowned_directions()) and self.samples + len(
             rows
@@ -78,7 +81,7 @@ class LinearPosterior:
 
     @property
     def noise_std(self) -> float:
-        """σ."""
+        """σ, the standard deviation of the noise, in the units of y."""
         return self._noise_std
 
     @property
@@ -99,22 +102,22 @@ class LinearPosterior:
 
     @property
     def log_evidence(self) -> float:
-        """ln p(y | x), for the rows seen."""
+        """ln p(y | x) in nats, for the rows seen."""
         return self._native.log_evidence()
 
     def predict(self, x: ArrayLike, *, return_std: bool = False) -> Any:
-        """The mean of y at x (n, dim), or at one row (dim,).
+        """The mean of y, (n,) at x (n, dim), or a number at one row (dim,).
 
         With `return_std`, also its standard deviation, noise included.
         """
         rows, single = self._rows(x)
+        return_std = _checks.boolean("return_std", return_std)
         with np.errstate(over="ignore", invalid="ignore"):
             parts = [rows @ self.mean]
             if return_std:
                 spread = self._native.spread(rows)
                 parts.append(np.sqrt(np.einsum("ij,ij->i", spread, spread) + self._noise_std**2))
-        if not np.isfinite(parts).all():
-            raise DivergedError("the prediction overflows: scale x down")
+        _checks.finite(np.array(parts), "the prediction overflows: scale x down")
         outputs = tuple(part[0] if single else part for part in parts)
         return outputs if return_std else outputs[0]
 

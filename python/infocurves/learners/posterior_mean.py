@@ -17,6 +17,8 @@ from infocurves.processes import Process
 from infocurves.processes.batch import Teachers
 from infocurves.processes.iid import IidProcess
 
+_OVERFLOW = "the prediction overflows: scale x down"
+
 
 class PosteriorMean(Learner):
     """Anneals chains from the prior to the posterior, and averages the teachers that they visit.
@@ -30,7 +32,9 @@ class PosteriorMean(Learner):
 
     Attributes:
         draws_: The teachers drawn.
-        weights_: Their importance weights, which sum to 1.
+        weights_: Their importance weights, (draws,), which sum to 1.
+        classes_: [0, 1], where y is a bit.
+        n_features_in_: The dim of the x that it was fitted to.
     """
 
     kind = "posterior-mean"
@@ -43,6 +47,7 @@ class PosteriorMean(Learner):
                 "the upper curve of bayes_curve is this learner's"
             )
         checked_effort(effort)
+        _seeds.check(rng)
         process._check_annealable()
         self.process = process
         self.effort = effort
@@ -71,13 +76,16 @@ class PosteriorMean(Learner):
 
         Where y is a bit, the likelier one.
         """
+        return_std = _checks.boolean("return_std", return_std)
         mean, variance = self._moments(x)
         if self.process.noise_std is None:
             return (mean > 0.5).astype(int)
-        return (mean, np.sqrt(variance + self.process.noise_std**2)) if return_std else mean
+        if not return_std:
+            return mean
+        return mean, _checks.finite(np.sqrt(variance + self.process.noise_std**2), _OVERFLOW)
 
     def predict_proba(self, x: ArrayLike) -> Floats:
-        """The chances of 0 and 1, (samples, 2), where y is a bit."""
+        """The chances of 0 and 1, (samples, 2), at x (samples, dim), where y is a bit."""
         if self.process.noise_std is not None:
             raise ValueError(f"{self.process} has real outputs: use predict")
         chance = np.clip(self._moments(x)[0], 0, 1)
@@ -92,12 +100,13 @@ class PosteriorMean(Learner):
         # About one draw, so that a small variance does not cancel.
         origin = np.asarray(self.draws_[int(self.weights_.argmax())](rows), np.float64)
         shift, square = np.zeros((2, len(rows)))
-        for weight, teacher in zip(self.weights_, self.draws_, strict=True):
-            if weight > 1e-12:
-                distance = teacher(rows) - origin
-                shift += weight * distance
-                square += weight * distance**2
-        return origin + shift, np.maximum(square - shift**2, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for weight, teacher in zip(self.weights_, self.draws_, strict=True):
+                if weight > 1e-12:
+                    distance = teacher(rows) - origin
+                    shift += weight * distance
+                    square += weight * distance**2
+            return _checks.finite(origin + shift, _OVERFLOW), np.maximum(square - shift**2, 0)
 
     def _check_process(self, process: Process) -> None:
         if not isinstance(process, IidProcess) or (process.dim, process.noise_std is None) != (

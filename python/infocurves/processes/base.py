@@ -36,6 +36,8 @@ class Process:
 
         For one seed, teacher i and its first points are the same whatever else is asked for, and
         they are what trial i of every curve sees. `device` is "cpu" or "cuda".
+
+        The batch's arrays have the leading axes (teachers, samples), or (teachers, tasks, samples).
         """
         draw = self._sample if _devices.name(device) == "cpu" else self._sampler_on(device)
         return draw(

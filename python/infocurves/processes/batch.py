@@ -45,6 +45,7 @@ class Batch:
         start: For sequences, the uniform tokens that come before y and are not samples.
         teachers: One callable for each teacher, which shows its weights.
         seed: Pass it as `rng` to draw this batch again.
+        first_teacher: The number of the first teacher.
     """
 
     x: AnyFloats | None

@@ -24,7 +24,7 @@ _CALL_NANOSECONDS = 30_000
 
 @dataclass(frozen=True, eq=False)
 class CustomTeacher:
-    """The function x ↦ mean(weights, x). `weights` is the latent vector z."""
+    """The function x ↦ mean(weights, x). `weights` is the latent vector z, (latent_dim,)."""
 
     process: Custom
     weights: Floats
@@ -168,8 +168,9 @@ class Custom(IidProcess):
                 chance = np.maximum(np.where(y == 1, mean, 1 - mean), 1e-100)
                 value, slope = np.log(chance).sum(), (2 * y - 1) / chance
             else:
-                slope = (y - mean) / self.noise_std**2
-                value = -slope @ (y - mean) / 2
+                with np.errstate(over="ignore"):  # the annealer takes −inf as a likelihood of 0
+                    slope = (y - mean) / self.noise_std**2
+                    value = -slope @ (y - mean) / 2
             if self.vjp is None or not wants_gradient:
                 return value, None
             gradient = _checks.array("the value of vjp", self.vjp(latent[None], x, slope[None]))

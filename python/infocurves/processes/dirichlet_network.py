@@ -43,6 +43,7 @@ class DirichletNetwork(NetworkProcess):
 
     @property
     def layer_sizes(self) -> list[int]:
+        """The inputs and the units of each block, and the one output."""
         width = self.width or math.ceil(4 * max(self.dim, self.concentration))
         return [self.dim, width] * self.blocks + [1]
 

@@ -39,6 +39,7 @@ class DirichletProcessNetwork(NetworkProcess):
 
     @property
     def layer_sizes(self) -> list[int]:
+        """The inputs, the units that stand in for infinitely many, and the one output."""
         breaks = math.ceil(-math.log(LEFTOVER_MASS) / math.log1p(1 / self.concentration))
         return [self.dim, breaks + 1, 1]
 

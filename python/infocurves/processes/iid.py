@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from infocurves import _core, _devices, _memory
+from infocurves import _checks, _core, _devices, _memory
 from infocurves._checks import AnyFloats, Floats
 from infocurves._progress import Progress, track
 from infocurves.processes.base import Process
@@ -52,7 +52,8 @@ class IidProcess(Process, abc.ABC):
         self, x: AnyFloats, y: AnyFloats, effort: float, key: int
     ) -> tuple[Floats, Floats]:
         """The parameters of annealed posterior draws, and their weights."""
-        return _core.posterior(self._native(), x, y, effort, key)
+        rows, targets = _checks.array("x", x, np.float32), _checks.array("y", y, np.float32)
+        return _core.posterior(self._native(), rows, targets, effort, key)
 
     def _sample(
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
@@ -98,6 +99,8 @@ class IidProcess(Process, abc.ABC):
     ) -> Iterator[tuple[AnyFloats, AnyFloats]]:
         """A trial's fresh inputs and their noiseless outputs, a few thousand at a time."""
         native, key = self._native(), self._key(seed)
+        at_once = min(count, _TEST_POINTS_AT_ONCE)
+        _memory.require(self._data_bytes(at_once) + self._working_bytes(), process=self)
         for first in range(0, count, _TEST_POINTS_AT_ONCE):
             size = min(_TEST_POINTS_AT_ONCE, count - first)
             x, _, mean, _ = _core.sample_iid(

@@ -16,14 +16,15 @@ from infocurves.processes.iid import IidProcess
 
 @dataclass(frozen=True, eq=False)
 class LinearTeacher:
-    """The function x ↦ weights·x."""
+    """The function x ↦ weights·x. `weights` is (dim,)."""
 
     weights: Floats
 
     def __call__(self, x: ArrayLike) -> Floats:
         """The outputs (samples,) at x (samples, dim)."""
-        outputs: Floats = _checks.inputs(x, len(self.weights)) @ self.weights
-        return outputs
+        with np.errstate(over="ignore", invalid="ignore"):
+            outputs: Floats = _checks.inputs(x, len(self.weights)) @ self.weights
+        return _checks.finite(outputs, "the output overflows: scale x down")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,7 @@ class Linear(IidProcess):
 
     @property
     def weight_variance(self) -> float:
-        """s, with the default filled in."""
+        """s, the prior variance of each weight, with the default filled in."""
         return self.prior_variance or 1 / self.dim
 
     def _native(self) -> _core.Linear:
@@ -96,7 +97,7 @@ class Scalar(IidProcess):
 
     @property
     def dim(self) -> int:
-        """1."""
+        """1, the constant input."""
         return 1
 
     @property

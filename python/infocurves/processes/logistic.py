@@ -15,7 +15,7 @@ from infocurves.processes.linear import LinearTeacher
 
 @dataclass(frozen=True, eq=False)
 class LogisticTeacher(LinearTeacher):
-    """The function x ↦ sigmoid(weights·x), the chance that y is 1."""
+    """The function x ↦ sigmoid(weights·x), the chance that y is 1. `weights` is (dim,)."""
 
     def __call__(self, x: ArrayLike) -> Floats:
         """The chances (samples,) at x (samples, dim)."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks, _dense
+from infocurves import _checks
 from infocurves._checks import Floats
 from infocurves.processes.iid import IidProcess
 from infocurves.relu import Network
@@ -26,7 +26,7 @@ class NetworkProcess(IidProcess):
         """The inputs, the units of each hidden layer, and the one output."""
 
     def _teacher(self, parameters: Floats) -> Network:
-        return Network(*_dense.split(self.layer_sizes, parameters.astype(np.float32)))
+        return Network._from_dense(self.layer_sizes, parameters.astype(np.float32))
 
 
 def checked_noise(noise_std: Any) -> float:

@@ -41,6 +41,7 @@ class ReluNetwork(NetworkProcess):
 
     @property
     def layer_sizes(self) -> list[int]:
+        """The inputs, the units of each hidden layer, and the one output."""
         return [self.dim, *[self.width] * self.hidden_layers, 1]
 
     def _native(self) -> _core.IidProcess:

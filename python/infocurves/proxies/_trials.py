@@ -25,7 +25,9 @@ def settings(name: str, value: Any, least: float, most: float) -> Floats:
     values = np.atleast_1d(_checks.array(name, value))
     if values.ndim != 1 or values.size == 0 or np.asarray(value).dtype == bool:
         raise ValueError(f"{name} must be a number or a list of numbers, got {_checks.show(value)}")
-    return np.array([_checks.positive(name, each, least, most) for each in values])
+    return np.array(
+        [_checks.positive(name, each, least, most) for each in _checks.listed(name, values)]
+    )
 
 
 @dataclass(frozen=True)

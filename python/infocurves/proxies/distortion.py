@@ -28,6 +28,8 @@ class ProxyDistortion(Result):
         details: The settings and further measurements, by name.
         label: The proxy's name.
         source: The theorem behind `rate` and `bound`.
+        process: The process that drew the teachers.
+        trials: The number of teachers.
         seed: Pass it as `rng` to get this result again.
     """
 

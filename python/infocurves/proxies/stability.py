@@ -31,6 +31,8 @@ class LayerStability(Result):
         bound: S32: the ratio without the ReLUs, which no pair of inputs exceeds, (layers,).
         simple_bound: S33 and S34: outputs/inputs, (layers,). It is inf where S34 does not apply,
             which is for concentration² > width.
+        process: The process that drew the teachers.
+        trials: The number of teachers.
         seed: Pass it as `rng` to get this result again.
     """
 

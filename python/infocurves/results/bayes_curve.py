@@ -12,7 +12,8 @@ import numpy as np
 from infocurves._checks import Floats
 from infocurves.results import crossing
 from infocurves.results.base import Line
-from infocurves.results.curve import Curve, standard_error
+from infocurves.results.crossing import standard_error
+from infocurves.results.curve import Curve
 
 _WIDE = 0.25
 
@@ -32,27 +33,27 @@ class BayesCurve(Curve):
 
     @property
     def lower(self) -> Floats:
-        """An estimate whose expectation is at most the Bayes error, (sizes,)."""
+        """An estimate whose expectation is at most the Bayes error, in nats, (sizes,)."""
         return np.asarray(self._ends()[0])
 
     @property
     def upper(self) -> Floats:
-        """An estimate whose expectation is at least the Bayes error, (sizes,)."""
+        """An estimate whose expectation is at least the Bayes error, in nats, (sizes,)."""
         return np.asarray(self._ends()[1])
 
     @property
     def lower_stderr(self) -> Floats:
-        """The standard error of `lower`."""
+        """The standard error of `lower` in nats, (sizes,)."""
         return standard_error(self._end("lower"))
 
     @property
     def upper_stderr(self) -> Floats:
-        """The standard error of `upper`."""
+        """The standard error of `upper` in nats, (sizes,)."""
         return standard_error(self._end("upper"))
 
     @property
     def mean(self) -> Floats:
-        """The middle of the bracket, (sizes,)."""
+        """The middle of the bracket in nats, (sizes,)."""
         return np.asarray(self._ends().mean(axis=0))
 
     @property

@@ -11,7 +11,17 @@ from infocurves._checks import Floats, Ints
 
 RESAMPLES = 2000
 # With this many trials the bootstrap law is normal, and using that directly is far cheaper.
-_NORMAL_FROM_TRIALS = 2048
+NORMAL_FROM_TRIALS = 2048
+
+
+def standard_error(values: Floats) -> Floats:
+    """Of the mean over the first axis. One trial says nothing about it, so that gives inf."""
+    if len(values) < 2:
+        return np.full(values.shape[1:], np.inf)
+    # Scaling by a power of two changes no bit, and keeps the squares within range.
+    power = np.frexp(np.abs(values).max(axis=0))[1]
+    spread = np.ldexp(np.ldexp(values, -power).std(axis=0, ddof=1), power)
+    return np.asarray(spread / math.sqrt(len(values)))
 
 
 def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:
@@ -25,8 +35,10 @@ def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:
     before = np.maximum(after - 1, 0)
     rows = np.arange(len(means))
     high, low = means[rows, before], means[rows, after]
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         fraction = np.log(high / epsilon) / np.log(high / low)
+        apart = (np.log(high) - math.log(epsilon)) / (np.log(high) - np.log(low))
+        fraction = np.where(np.isinf(high / low), apart, fraction)
     # An error of 0 has no logarithm: all that is known is that the later rung reaches the target.
     fraction = np.where((after > 0) & (low > 0) & np.isfinite(high), fraction, 1.0)
     crossing = samples[after] * (samples[before] / samples[after]) ** (1 - fraction)
@@ -42,7 +54,7 @@ def _weights(trials: int, key: int) -> Floats:
 def resampled_means(errors: Floats, key: int) -> Floats:
     """(RESAMPLES, sizes) bootstrap means of errors (trials, sizes)."""
     trials = len(errors)
-    if trials < _NORMAL_FROM_TRIALS:
+    if trials < NORMAL_FROM_TRIALS:
         return np.asarray(np.einsum("rt,ts->rs", _weights(trials, key), errors))
     mean = errors.mean(axis=0)
     root = np.asarray(np.linalg.qr(errors - mean, mode="r")) / trials
@@ -60,8 +72,8 @@ def confidence_band(errors: Floats, confidence: float, key: int) -> Floats:
     if trials < 2:
         return np.array([[0.0], [np.inf]]).repeat(errors.shape[1], axis=1)
     mean = errors.mean(axis=0)
-    stderr = errors.std(axis=0, ddof=1) / math.sqrt(trials)
-    if trials >= _NORMAL_FROM_TRIALS:
+    stderr = standard_error(errors)
+    if trials >= NORMAL_FROM_TRIALS:
         reach = NormalDist().inv_cdf((1 + confidence) / 2)
         return np.array([mean - reach * stderr, mean + reach * stderr])
     units = (errors - mean) / np.where(stderr > 0, stderr, 1)

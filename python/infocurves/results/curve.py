@@ -10,17 +10,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves import _checks, _seeds
+from infocurves import _checks, _memory, _seeds
 from infocurves._checks import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
+from infocurves.results.crossing import standard_error as standard_error
 
-
-def standard_error(values: Floats) -> Floats:
-    """Of the mean over the first axis. One trial says nothing about it, so that gives inf."""
-    if len(values) < 2:
-        return np.full(values.shape[1:], np.inf)
-    return np.asarray(values.std(axis=0, ddof=1) / math.sqrt(len(values)))
+_MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,6 +42,24 @@ class Curve(Result):
     process: Any = None
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        samples, errors = _checks.sample_sizes(self.samples), _checks.array("errors", self.errors)
+        if errors.shape[1:] != samples.shape or errors.size == 0:
+            raise ValueError(
+                f"errors must have shape (trials, {len(samples)}), a column for each of the "
+                f"samples, got {errors.shape}"
+            )
+        if (largest := max(errors.max(), -errors.min())) > _MOST_ERROR:
+            raise ValueError(f"errors must be at most {_MOST_ERROR:g} nats, got {largest:g}")
+        if not isinstance(self.details, dict) or any(
+            np.shape(values) != errors.shape for values in self.details.values()
+        ):
+            raise ValueError(f"details must be a dict of arrays of shape {errors.shape}")
+        _checks.text("metric", self.metric)
+        _checks.text("label", self.label)
+        seed = _checks.integer("seed", self.seed, 0, _seeds.SEED_LIMIT - 1)
+        vars(self).update(samples=samples, errors=np.asarray(self.errors, np.float64), seed=seed)
+
     @property
     def trials(self) -> int:
         """The number of trials."""
@@ -53,12 +67,12 @@ class Curve(Result):
 
     @property
     def mean(self) -> Floats:
-        """The mean error over trials, (sizes,)."""
+        """The mean error over trials in nats, (sizes,)."""
         return np.asarray(self.errors.mean(axis=0))
 
     @property
     def stderr(self) -> Floats:
-        """The standard error of `mean`, (sizes,)."""
+        """The standard error of `mean` in nats, (sizes,)."""
         return standard_error(self.errors)
 
     @property
@@ -87,6 +101,9 @@ class Curve(Result):
         """The least T at which this curve's mean is at most `epsilon` nats."""
         epsilon = _checks.positive("epsilon", epsilon)
         confidence = _checks.confidence(confidence)
+        if self.trials < crossing.NORMAL_FROM_TRIALS:
+            sizes = len(self.samples)
+            _memory.require(48.0 * crossing.RESAMPLES * sizes, **{"len(samples)": sizes})
         samples, order = np.unique(self.samples, return_index=True)
         mean = self.mean[order]
         below = mean <= epsilon

@@ -25,7 +25,8 @@ class PowerLaw(Result):
             law fits. For plain numbers it is Student's interval, from the scatter about the line.
         confidence: The interval's level.
         size: The sizes, (points,).
-        values: What was fitted, (points,): T_ε, or ε·T_ε.
+        values: What was fitted, (points,): T_ε in samples, or ε·T_ε in nats.
+        quantity: Which of those, or "value" for plain numbers.
     """
 
     exponent: float
@@ -37,8 +38,13 @@ class PowerLaw(Result):
     quantity: str
 
     def __call__(self, size: Any) -> Floats:
-        """The fitted line at `size`."""
-        return np.asarray(self.prefactor * _checks.array("size", size) ** self.exponent)
+        """The fitted line at a positive `size` of any shape, in the units of `values`."""
+        sizes = _checks.array("size", size)
+        if (sizes <= 0).any():
+            raise ValueError(f"size must be positive, got {sizes.min():g}")
+        with np.errstate(over="ignore"):
+            fitted = np.asarray(np.exp(np.log(self.prefactor) + self.exponent * np.log(sizes)))
+        return _checks.finite(fitted, "the power law overflows at this size")
 
     def _columns(self) -> dict[str, Any]:
         return {"size": self.size, "value": self.values, "fitted": self(self.size)}
@@ -65,25 +71,28 @@ def fit_power_law(
     """Fit T_ε = prefactor · size^exponent, with a bootstrap interval over whole trials.
 
     Args:
-        size: A positive number for each result, such as d·N or 1/ε.
+        size: A positive number for each result, such as d·N or 1/ε, (points,).
         results: `SampleComplexity` objects, a table from `complexities`, or plain numbers.
         times_epsilon: Fit ε·T_ε, to pool results of different ε.
         confidence: The interval's level.
     """
     confidence = _checks.confidence(confidence)
+    times_epsilon = _checks.boolean("times_epsilon", times_epsilon)
     sizes = np.array(_checks.array("size", size), np.float64)
     if hasattr(results, "columns") and "result" in results:
         results = results["result"]
-    if sizes.ndim != 1 or not hasattr(results, "__len__") or len(results) != len(sizes):
+    if sizes.ndim != 1 or _checks.length(results) != len(sizes):
         raise ValueError(
             f"size and results must be lists of one length, and size has shape {sizes.shape}"
         )
-    if len(np.unique(sizes)) < 2 or sizes.min() <= 0:
+    if (sizes <= 0).any() or len(np.unique(np.log(sizes))) < 2:
         raise ValueError("size must be positive, and hold at least two different values")
     found = [result for result in results if isinstance(result, SampleComplexity)]
     for result in found:
         if not result.reached or result.starts_below:
             raise ValueError(f"results must each have a measured T_ε: leave out {result}")
+    if 0 < len(found) < len(sizes):
+        raise ValueError("results must be all SampleComplexity objects or all plain numbers")
     if times_epsilon and not found:
         raise ValueError("times_epsilon needs results that know their ε, not plain numbers")
     scale = np.array([result.epsilon for result in found]) if times_epsilon else np.ones(len(sizes))
@@ -95,6 +104,8 @@ def fit_power_law(
     weights = (x - x.mean()) / np.sum((x - x.mean()) ** 2)
     exponent = float(weights @ y)
     intercept = float(y.mean() - exponent * x.mean())
+    if abs(intercept) > 700:
+        raise ValueError(f"results give a prefactor of e^{intercept:.4g}: rescale size towards 1")
     low, high = -np.inf, np.inf
     if found and min(result.curve.trials for result in found) > 1:
         slopes = weights @ np.log(scale[:, None] * [_resampled(result) for result in found])

@@ -134,19 +134,13 @@ def _study(config: Mapping[str, Any]) -> Study:
         list(cells.values()),
         sorted(set(samples)),
         sorted(set(epsilon), reverse=True),
-        title=_text("title", config.get("title", "")),
+        title=_checks.text("title", config.get("title", "")),
         **limits,
     )
     _memory.require(
         64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
     )
     return study
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{name} must be text in quotes, got {_checks.show(value)}")
-    return value
 
 
 def _require_few(cells: int) -> None:
@@ -159,7 +153,8 @@ def _axis(name: str, table: Mapping[str, Any], default: list[Any]) -> list[Any]:
     if name not in table:
         return default
     value = table[name]
-    values = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    several = isinstance(value, list | tuple | range | np.ndarray)
+    values = _checks.listed(name, value) if several else [value]
     if not values:
         raise ValueError(f"{name} is an empty list: an axis needs at least one value")
     return [None if isinstance(item, str) and item == "none" else item for item in values]
@@ -186,7 +181,7 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
     rest = {name: value for name, value in table.items() if name != "kind"}
     for name in rest.keys() & {"samples", "epsilon", "trials", "seed"}:
         raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
-    return [(_text("kind", kind), rest) for kind in _axis("kind", table, [default])]
+    return [(_checks.text("kind", kind), rest) for kind in _axis("kind", table, [default])]
 
 
 def _processes(table: Any, default_kind: str | None = None) -> list[Process]:
@@ -221,7 +216,7 @@ def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
         return [(table.kind, table.get_params(), None)]
     found = []
     for kind, rest in _with_kinds(table):
-        label = _text("label", rest["label"]) if "label" in rest else None
+        label = _checks.text("label", rest["label"]) if "label" in rest else None
         grid = _grid({name: _axis(name, rest, []) for name in rest if name != "label"})
         for options in grid:
             # One label for several learners would make their lines look alike.

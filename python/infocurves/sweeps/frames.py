@@ -25,7 +25,8 @@ _PER_TRIAL = (*Row._fields, "lower", "upper", "bayes", "excess", "task_lower", "
 def load(*stores: StorePath) -> pd.DataFrame:
     """The finished trials of one or more stores: a row for each trial and sample size.
 
-    A trial that several stores hold appears once. Failed trials have no row, and raise a warning.
+    `error` is in nats. A trial that several stores hold appears once. Failed trials have no row,
+    and raise a warning.
     """
     if not stores:
         raise TypeError("stores must name at least one store")
@@ -137,6 +138,9 @@ def curves(
     if not isinstance(frame, pd.DataFrame) or not set(_NEEDED) <= set(frame):
         raise TypeError(f"frame must be a table from load, with the columns {', '.join(_NEEDED)}")
     _checks.array("the frame's error", frame["error"])
+    for name, least in (("samples", 1), ("trial", 0)):
+        for value in frame[name].unique():
+            _checks.integer(f"the frame's {name}", value, least)
     names = [str(name) for name in frame]
     by = [
         name
@@ -212,11 +216,12 @@ def complexities(frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95)
     """
     import pandas as pd
 
-    targets = [
-        _checks.positive("epsilon", value) for value in _checks.array("epsilon", epsilon).ravel()
-    ]
+    given = _checks.listed("epsilon", _checks.array("epsilon", epsilon).ravel())
+    if not (targets := [_checks.positive("epsilon", value) for value in given]):
+        raise ValueError("epsilon must hold at least one value")
+    confidence = _checks.confidence(confidence)
     rows = []
-    for columns, curve in curves(frame, min(targets, default=math.inf)):
+    for columns, curve in curves(frame, min(targets)):
         for target in targets:
             result = curve.sample_complexity(target, confidence=confidence)
             rows.append(columns | result._row() | {"trials": curve.trials, "result": result})

@@ -41,7 +41,7 @@ class Shard:
             index, count = map(int, shard.split("/")) if isinstance(shard, str) else shard
         except (TypeError, ValueError):
             raise ValueError(f'shard must be like "3/100", got {_checks.show(shard)}') from None
-        count = _checks.integer("the number of shards", count)
+        count = _checks.integer("the number of shards in shard", count)
         return cls(_checks.integer("shard", index, 0, count) % count, count)
 
 

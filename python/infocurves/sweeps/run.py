@@ -49,6 +49,7 @@ class SweepResult(Result):
         reused: Trials that the store already had.
         failures: A description of each trial that raised. A rerun tries them again.
         seconds: Wall time.
+        cells: The keys of the study's cells in the store.
     """
 
     store: Path
@@ -59,6 +60,7 @@ class SweepResult(Result):
     cells: list[str]
 
     def to_frame(self) -> pd.DataFrame:
+        """The study's stored trials, as `load` gives them. Errors are in nats."""
         return frames.load_cells([self.store], self.cells)
 
     def _columns(self) -> dict[str, Any]:

@@ -74,6 +74,7 @@ def test_it_works_in_sweeps_and_on_the_command_line(tmp_path, cli):
         ({"vjp": lambda z, x, c: c}, "vjp must return shape"),
         ({"inputs": lambda rng, n: np.ones(n)}, "inputs must return shape"),
         ({"noise_std": None}, "noise_std"),
+        ({"noise_std": 1e-20}, "rounding hides it"),
         ({"noise_std": None, "likelihood": "bernoulli"}, "chances from 0 to 1"),
     ],
 )

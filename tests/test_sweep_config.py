@@ -49,6 +49,7 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, saved):
         (TOML.encode("utf-16"), "UTF-8"),
         (TOML.replace("0.01", "0,01").encode(), "line 9"),
         ((TOML + "trials = 8").encode(), "trials belongs at the top"),
+        (TOML.replace("= 4", "=\xa04").encode(), "line 2.*no-break space"),
         (b"", "samples or epsilon"),
     ],
 )

@@ -152,6 +152,13 @@ class Custom(IidProcess):
                     self._latent(seed, trial),
                 )
                 report(row + 1)
+        if self.noise_std is not None and self.noise_std < (
+            least := 1e-13 * abs(mean).max(initial=0)
+        ):
+            raise ValueError(
+                f"noise_std must be at least {least:g} beside this mean, or rounding hides it; "
+                f"got {self.noise_std:g}"
+            )
         y = (
             (ndtr(noise) < mean).astype(np.int32)
             if self.noise_std is None

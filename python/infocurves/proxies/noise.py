@@ -21,7 +21,7 @@ from infocurves.processes import Linear, Logistic, Process, ReluNetwork, Scalar
 from infocurves.processes.base import require_process
 from infocurves.proxies._trials import Networks, Trials, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
-from infocurves.results.curve import standard_error
+from infocurves.results.crossing import standard_error
 
 _LEAST_NETWORK_RATIO = 1e-10  # weaker noise would drown in the rounding of float32
 

@@ -17,7 +17,7 @@ from infocurves.processes import DirichletNetwork, Process, ReluNetwork
 from infocurves.processes.base import require_process
 from infocurves.proxies._trials import Networks, Trials, settings
 from infocurves.results.base import Line, Result, text_table
-from infocurves.results.curve import standard_error
+from infocurves.results.crossing import standard_error
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -14,7 +14,7 @@ from infocurves import _checks, _memory, _seeds
 from infocurves._checks import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
-from infocurves.results.crossing import standard_error as standard_error
+from infocurves.results.crossing import standard_error
 
 _MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
 

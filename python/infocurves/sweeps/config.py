@@ -10,6 +10,7 @@ import math
 import os
 import tomllib
 import typing
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,11 +75,15 @@ def read_study(config: Config) -> Study:
     path = Path(config).expanduser()
     with _located(str(path)):
         try:
-            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            text = path.read_text(encoding="utf-8-sig")
+            content = tomllib.loads(text)
         except UnicodeDecodeError:
             raise ValueError("it is not UTF-8 text: save it as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"it is not valid TOML: {error}") from None
+            # These come with pasted text, and look right on the screen.
+            pasted = sorted({unicodedata.name(c).lower() for c in text if c in "\xa0“”‘’−"})
+            hint = f". It holds a {' and a '.join(pasted)}" if pasted else ""
+            raise ValueError(f"it is not valid TOML: {error}{hint}") from None
         return _study(content)
 
 

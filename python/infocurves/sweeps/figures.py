@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocurves.results.curve import standard_error
+from infocurves.results.crossing import standard_error
 from infocurves.sweeps import drawing, families, frames
 from infocurves.sweeps.drawing import Series
 from infocurves.sweeps.families import grouped, joined

@@ -40,7 +40,9 @@ using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = std::int32_t __attribute__((vector_size(4 * kLanes)));
 using Words = std::uint32_t __attribute__((vector_size(4 * kLanes)));
 using Longs = std::uint64_t __attribute__((vector_size(4 * kLanes)));
-using UnalignedFloats = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+// A typedef, because Clang ignores the alignment in a `using` declaration.
+typedef Floats UnalignedFloats __attribute__((aligned(4)));
+static_assert(alignof(UnalignedFloats) == 4);
 
 INFOCURVES_INLINE Index lesser(Index a, Index b) { return a < b ? a : b; }
 

@@ -68,7 +68,7 @@ class BayesLinear(Learner):
         posterior = LinearPosterior(
             dim, self.noise_std, prior_mean=mean, prior_covariance=covariance
         )
-        noise = _widened(self.noise_std, rows, noise_root)
+        noise = _widened(float(self.noise_std), rows, noise_root)
         self.posterior_ = posterior.update(rows, y, noise_std=noise)
         self.coef_ = posterior.mean * used
         self.n_features_in_ = dim

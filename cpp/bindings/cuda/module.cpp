@@ -1,5 +1,7 @@
 // The optional module: _cuda on a GPU, or _cuda_emulated on the host. It takes _core's processes
 // and plans, so _core is imported first.
+#include <utility>
+
 #include "bindings/relu.hpp"
 #include "bindings/sampling.hpp"
 #include "cuda/emulator.hpp"
@@ -10,10 +12,9 @@
 namespace infocurves {
 namespace {
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
 void raise_device_error(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const cuda::DeviceError& error) {
     py::set_error(py::module_::import("infocurves._devices").attr("DeviceError"), error.what());
   }

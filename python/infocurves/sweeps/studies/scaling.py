@@ -102,7 +102,8 @@ def _with_reference(
     for ax in figure.axes if figure else ():
         for noise, constant in constants.items():
             if f"noise_std={noise}" in ax.get_title():
-                ends = np.array(ax.dataLim.intervalx)
+                sizes = np.concatenate([drawn.get_xdata() for drawn in ax.lines])
+                ends = np.array([sizes.min(), sizes.max()])
                 line = ax.plot(ends, constant * ends, "k:", label=f"paper: {constant}·{symbol}")
                 ax.legend(handles=line, loc="lower right", fontsize=8, frameon=False)
     return figure

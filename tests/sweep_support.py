@@ -11,7 +11,9 @@ import infocurves as ic
 
 PROCESS = {"kind": "relu-network", "dim": [1, 2], "width": 2, "noise_std": 0.1}
 CONFIG = {"trials": 4, "samples": [8, 16], "process": PROCESS, "learner": "adam-network"}
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+# A sanitized build is found through PYTHONPATH, so that is kept.
+PATHS = [str(Path(__file__).parent), *filter(None, [os.environ.get("PYTHONPATH")])]
+ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)}
 
 
 def results(*stores):

@@ -63,3 +63,14 @@ def test_a_mistake_is_one_line(cli, line, named):
     assert out == ""
     assert err.count("\n") == 1
     assert named in err
+
+
+def test_the_usual_flags(cli):
+    assert cli("--version")[:2] == (0, f"infocurves {ic.__version__}\n")
+    assert cli("curve linear -h") == cli("curve linear --help")
+
+
+def test_search_limits_are_refused_without_a_search(cli):
+    status, _, error = cli(f"{CURVE} --samples 16 --epsilon 0.1 --max-samples 1000")
+    assert status == 1
+    assert "limit a search" in error

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import infocurves as ic
+from infocurves.complexity import is_settled
 
 PROCESS = ic.processes.ReluNetwork(dim=2, width=2, noise_std=0.1)
 LADDER = 2 ** np.arange(1, 12)
@@ -62,3 +63,17 @@ def test_an_unreached_target_keeps_its_curve():
         PROCESS, ic.learners.AdamNetwork(), 1e-9, trials=2, max_samples=20, rng=0
     )
     assert (found.samples, found.curve.samples.tolist()) == (math.inf, [2, 4, 8, 16, 20])
+
+
+def bracket(means):
+    errors = np.array(means) + np.array([[-1], [0], [1]]) / LADDER[: len(means)]
+    about = {"metric": "average", "seed": 0, "label": "", "samples": LADDER[: len(means)]}
+    return ic.BayesCurve(errors=errors, details={"lower": errors, "upper": errors}, **about)
+
+
+def test_noise_at_a_brackets_small_sizes_is_no_crossing():
+    found = bracket([0.001, 0.12, 0.1, 0.08, 0.06, 0.03]).sample_complexity(0.05)
+    assert found.samples == pytest.approx(32 * 0.06 / 0.05)
+    assert (found.rung, found.note) == (64, "")
+    assert not is_settled(bracket([0.001, 0.04, 0.03]), 0.05)
+    assert not is_settled(bracket([0.001, 0.12, 0.1, 0.08, 0.07, 0.06]), 0.05)

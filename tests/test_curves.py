@@ -170,6 +170,6 @@ def test_a_pytorch_module_is_a_predictor():
     def learner(x, y):
         fit, module = LinearRegression().fit(x, y), torch.nn.Linear(3, 1)
         module.weight.data[0], module.bias.data[0] = torch.tensor(fit.coef_), float(fit.intercept_)
-        return module
+        return torch.nn.Sequential(torch.nn.Dropout(0.5), module)  # left in training mode
 
     np.testing.assert_allclose(curve(learner).errors, curve(LinearRegression()).errors, rtol=1e-4)

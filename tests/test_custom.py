@@ -1,4 +1,5 @@
 import dataclasses
+import pickle
 
 import numpy as np
 import pytest
@@ -81,3 +82,10 @@ def test_it_works_in_sweeps_and_on_the_command_line(tmp_path, cli):
 def test_a_mistake_in_the_users_functions_is_named(change, named):
     with pytest.raises((ValueError, TypeError), match=named):
         ic.bayes_curve(dataclasses.replace(LINEAR, **change), 4)
+
+
+def test_results_pickle_though_the_process_holds_a_lambda():
+    found = ic.learning_curve(LINEAR, ic.learners.AdamNetwork(), [8, 32], trials=4, rng=0)
+    restored = pickle.loads(pickle.dumps(found))
+    assert repr(restored.sample_complexity(0.5)) == repr(found.sample_complexity(0.5))
+    assert repr(restored) == repr(found)

@@ -81,3 +81,14 @@ def test_help_has_an_example(cli, line):
     status, out, _ = cli(f"{line} --help")
     assert status == 0
     assert re.search(rf"Examples?:\s+infocurves {line}", out)
+
+
+@pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
+@pytest.mark.parametrize("command", ["curve", "bounds"])
+@pytest.mark.parametrize("kind", ic.processes.KINDS)
+def test_each_process_example_runs(cli, command, kind):
+    example = cli(f"{command} {kind} --help")[1].rpartition("infocurves ")[2]
+    if command == "curve":
+        example += " --trials 1 "
+        example += "--option effort=0.01" if "bayes" in example else "--max-samples 8"
+    assert cli(example)[0] == 0

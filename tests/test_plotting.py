@@ -28,3 +28,8 @@ def test_a_plot_is_log_log_labelled_and_banded(ax):
 def test_mixed_metrics_warn(ax):
     with pytest.warns(UserWarning, match="final, plugin"):
         ic.plot(CURVE, dataclasses.replace(CURVE, metric="final"), ax=ax)
+
+
+def test_a_bound_at_one_size_is_visible(ax):
+    ic.bounds.error(ic.processes.Logistic(dim=2), 8).plot(ax=ax)
+    assert ax.lines[0].get_marker() != "None"

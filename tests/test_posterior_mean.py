@@ -80,3 +80,12 @@ def test_probabilities_follow_classes():
 def test_a_certain_wrong_prediction_is_an_error():
     with pytest.raises(ic.DivergedError, match="infinite"):
         ic.learning_curve(Logistic(dim=2), lambda x, y: lambda x: x[:, 0] > 0, 4)
+
+
+def test_a_wrong_prior_shows_in_the_label():
+    true, wrong = Linear(dim=1, noise_std=1), Linear(dim=1, noise_std=2)
+    labels = [
+        ic.learning_curve(true, PosteriorMean(prior, effort=0.01), 2, trials=1, rng=0).label
+        for prior in (true, wrong)
+    ]
+    assert labels[1] == f"{labels[0]} believing {wrong}"

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -41,3 +43,10 @@ def test_the_bootstrap_interval_has_the_width_of_the_true_spread(ax):
 def test_an_unreached_target_cannot_be_fitted():
     with pytest.raises(ValueError, match="not reached"):
         ic.fit_power_law(SIZES, results(np.random.default_rng(0), 1e-2))
+
+
+def test_mixed_metrics_warn():
+    found = results(np.random.default_rng(0))
+    found[0] = dataclasses.replace(found[0].curve, metric="average").sample_complexity(1)
+    with pytest.warns(UserWarning, match=r"different metrics \(average, plugin\)"):
+        ic.fit_power_law(SIZES, found)

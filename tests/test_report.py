@@ -159,3 +159,25 @@ def test_failed_trials_are_listed(tmp_path, monkeypatch):
         page = page_of(tmp_path, config)
     assert sections(page) == ["curves", "settings", "failures"]
     assert "no luck" in page
+
+
+@pytest.mark.parametrize("samples", [8, 128, 256, 1000])
+def test_one_sample_size_gets_a_readable_axis(samples):
+    frame = exact_frame(dims=(1,), widths=(1,)).query("samples == 1").assign(samples=samples)
+    figure = figures.curves_figure(frame)
+    figure.savefig(io.BytesIO())
+    assert figure.axes[0].get_xlim() == (samples / 2, samples * 2)
+
+
+def test_a_report_overwrites_no_other_kind_of_file(tmp_path):
+    study = tmp_path / "study.toml"
+    study.write_text("mine")
+    with pytest.raises(ValueError, match=r"out must end in \.html"):
+        report(tmp_path / "study.db", out=study)
+    assert study.read_text() == "mine"
+
+
+def test_the_noise_is_named_once():
+    cells = [{"label": "A", "process.noise_std": s, "learner.noise_std": s} for s in (0.1, 0.2)]
+    name = families.names(cells)[0]
+    assert (name.learner, name.process) == ("A", "noise_std=0.1")

@@ -85,9 +85,24 @@ def test_bad_arguments():
         (TASKS, "bayes", "bayes"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
 def test_sweeps_equal_curves(tmp_path, process, kind, learner):
     table = {"kind": process.kind} | vars(process)
     ic.sweep({"trials": 2, "samples": 6, "process": table, "learner": kind}, tmp_path / "a.db")
     rows = ic.load(tmp_path / "a.db").sort_values("trial")
     curve = ic.learning_curve(process, learner, 6, trials=2, rng=0)
     np.testing.assert_allclose(rows["error"], curve.errors[:, 0])
+
+
+def test_a_pytorch_module_is_scored_without_dropout_and_left_as_it_was():
+    torch = pytest.importorskip("torch")
+
+    class Model(torch.nn.Dropout):
+        def forward(self, earlier_tasks, prefix):
+            return 0.3 + super().forward(torch.tensor(0.1, dtype=torch.float64))
+
+    model = Model()
+    found = ic.sequential_curve(AR, model, 4, trials=3, rng=0)
+    expected = ic.sequential_curve(AR, lambda *_: 0.4, 4, trials=3, rng=0)
+    np.testing.assert_allclose(found.errors, expected.errors)
+    assert model.training

@@ -155,6 +155,7 @@ def test_theory_agrees_with_the_printed_formulas(tiny):
     assert 0 < row["ours, measured"] < row["corrected"]
 
 
+@pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
 def test_the_gap_keeps_each_metric_to_itself(tiny):
     ((plugin,), (final,)), frame = tables("optimality-gap")
     for metric, row in (("plugin", plugin), ("final", final)):

@@ -11,6 +11,7 @@ import infocurves as ic
 from infocurves.learners import AdamNetwork
 from infocurves.sweeps.config import read_study
 from infocurves.sweeps.plan import Plan, Shard
+from infocurves.sweeps.report import report
 from infocurves.sweeps.store import writing
 from sweep_support import CONFIG, PROCESS, assert_same_rows
 
@@ -163,7 +164,34 @@ def test_a_dry_run_lists_cells_and_writes_nothing(cli, store):
 
 def test_missing_trials_never_pass_unnoticed(store):
     frame = ic.sweep(CONFIG | {"process": TEACHER}, store).to_frame()
-    with pytest.warns(UserWarning, match="1 of its trials at every size"):
-        ic.complexities(frame.query("trial != 1"), 1)
+    for lost in (0, 1):
+        with pytest.warns(UserWarning, match="1 of its trials at every size"):
+            ic.complexities(frame.query(f"trial != {lost}"), 1)
     with pytest.warns(UserWarning, match=r"samples=\[16\]"):
         ic.complexities(frame.iloc[:-1], 1e-9)
+
+
+def test_an_exact_search_bisects_as_the_library_does(store):
+    process = ic.processes.Linear(dim=33, noise_std=0.01)
+    config = {"epsilon": [1, 0.2], "trials": 256, "process": process, "learner": "bayes"}
+    table = ic.complexities(ic.sweep(config, store).to_frame(), [1, 0.2])
+    expected = [ic.sample_complexity(process, "bayes", e, trials=256, rng=0) for e in (1, 0.2)]
+    np.testing.assert_allclose(table["samples"], [found.samples for found in expected], rtol=1e-9)
+    # Least squares, which the optimum nears at low noise, has the error d / 2(T − d − 1).
+    assert table["samples"][0] == pytest.approx(33 / 2 + 34, abs=1)
+    assert ic.sweep(config, store).computed == 0
+
+
+def test_a_wide_bracket_warns_wherever_it_is_read(store, tmp_path):
+    process = ic.processes.ReluNetwork(dim=8, width=8, noise_std=0.01)
+    learner = ic.learners.Bayes(effort=0.002)
+    result = ic.sweep({"samples": 256, "trials": 2, "process": process, "learner": learner}, store)
+    for read in (
+        result.to_frame,
+        lambda: ic.load(store),
+        lambda: report(store, out=tmp_path / "page.html"),
+        lambda: ic.learning_curve(process, learner, 256, trials=2, rng=0),
+    ):
+        with pytest.warns(UserWarning, match="the bracket is up to"):
+            read()
+    assert "the bracket is up to" in (tmp_path / "page.html").read_text("utf-8")

@@ -5,19 +5,21 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from infocurves import _checks, _seeds
 from infocurves._progress import Progress
 from infocurves._seeds import Rng
-from infocurves.curves import learning_curve
+from infocurves.curves import measure_curve
 from infocurves.learners import scoring
 from infocurves.processes.base import Process, require_process
 from infocurves.results import Curve, SampleComplexity
 
 DEFAULT_MAX_SAMPLES = 2**20
 _MOST_RUNGS_PAST_CROSSING = 2
+# Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
+_LEAST_TRUSTED_BRACKET = 64
 
 
 def ladder(first: int, last: int) -> Iterator[int]:
@@ -52,9 +54,25 @@ def is_settled(curve: Curve, epsilon: float, confidence: float = 0.95) -> bool:
     if curve.mean.min() > epsilon:
         return False
     result = curve.sample_complexity(epsilon, confidence=confidence)
-    past = (result.curve.samples > result.rung).sum()
-    bounded = math.isfinite(result.interval[1]) or result.curve.trials == 1
-    return bool(bounded or past >= _MOST_RUNGS_PAST_CROSSING)
+    if not result.reached:
+        return False
+    if math.isfinite(result.interval[1]) or curve.trials == 1:
+        return True
+    if "lower" in curve.details and curve.samples.max() < _LEAST_TRUSTED_BRACKET:
+        return False
+    return bool((curve.samples > result.rung).sum() >= _MOST_RUNGS_PAST_CROSSING)
+
+
+def midpoint(curve: Curve, epsilon: float) -> int | None:
+    """The size that halves the gap around the crossing. None if there is no gap over 1%.
+
+    Near T = d an exact curve falls too fast to interpolate between doublings.
+    """
+    reaching = curve.samples[curve.mean <= epsilon]
+    if not reaching.size or (high := int(reaching.min())) == curve.samples.min():
+        return None
+    low = int(curve.samples[curve.samples < high].max())
+    return (low + high) // 2 if high > max(low + 1, 1.01 * low) else None
 
 
 def sample_complexity(
@@ -86,7 +104,7 @@ def sample_complexity(
     prepared = scoring.prepare(require_process(process), learner)
     first, last = search_range(process, prepared, min_samples, max_samples)
     measure = functools.partial(
-        learning_curve,
+        measure_curve,
         process,
         learner,
         trials=scoring.default_trials(prepared, process) if trials is None else trials,
@@ -110,18 +128,9 @@ def sample_complexity(
     result = curve.sample_complexity(epsilon, confidence=confidence)
     if result.reached:
         curve._at(curve.samples == result.rung)._warn_if_wide()
-    if not scoring.is_exact(prepared, process) or not result.reached or result.starts_below:
+    if not scoring.is_exact(prepared, process):
         return result
-    refined = _bisected(curve, epsilon, measure).sample_complexity(epsilon, confidence=confidence)
-    return dataclasses.replace(refined, rung=result.rung)
-
-
-def _bisected(curve: Curve, epsilon: float, measure: Callable[[int], Curve]) -> Curve:
-    """More sizes around the crossing: near T = d an exact curve falls too fast to interpolate."""
-    high = int(curve.samples[curve.mean <= epsilon].min())
-    low = int(curve.samples[curve.samples < high].max())
-    while high > max(low + 1, 1.01 * low):
-        middle = (low + high) // 2
+    while middle := midpoint(curve, epsilon):
         curve = curve._followed_by(measure(middle))
-        low, high = (low, middle) if curve.mean[-1] <= epsilon else (middle, high)
-    return curve._sorted()
+    refined = curve._sorted().sample_complexity(epsilon, confidence=confidence)
+    return dataclasses.replace(refined, rung=result.rung)

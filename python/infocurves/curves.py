@@ -48,6 +48,23 @@ def learning_curve(
             (finished, total).
         device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
     """
+    curve = measure_curve(process, learner, samples, trials, metric, rng, threads, progress, device)
+    curve._warn_if_wide()
+    return curve
+
+
+def measure_curve(
+    process: Process,
+    learner: Any,
+    samples: Any,
+    trials: int,
+    metric: str | None,
+    rng: Rng,
+    threads: int | None,
+    progress: Progress,
+    device: str,
+) -> Curve:
+    """`learning_curve`, for callers that judge the width of a bracket themselves."""
     process = require_process(process)
     prepared = scoring.prepare(process, learner)
     sizes = _checks.sample_sizes(samples, scoring.least_samples(prepared))
@@ -58,7 +75,7 @@ def learning_curve(
         _BYTES_PER_FIT * trials * len(sizes), trials=trials, **{"len(samples)": len(sizes)}
     )
     seed = _seeds.to_seed(rng)
-    label = scoring.label(learner)
+    label = scoring.label(learner, process)
 
     # The largest go first, so that no thread is left alone with a long fit at the end.
     distinct, column = np.unique(-sizes, return_inverse=True)
@@ -154,17 +171,6 @@ def bayes_curve(
     bayes = Bayes(method=method, effort=effort)
     if trials is None:
         trials = scoring.default_trials(bayes, require_process(process))
-    curve = learning_curve(
-        process,
-        bayes,
-        samples,
-        trials=trials,
-        metric=metric,
-        rng=rng,
-        threads=threads,
-        progress=progress,
-        device=device,
-    )
-    bracket = cast(BayesCurve, curve)
-    bracket._warn_if_wide()
-    return bracket
+    curve = measure_curve(process, bayes, samples, trials, metric, rng, threads, progress, device)
+    curve._warn_if_wide()
+    return cast(BayesCurve, curve)

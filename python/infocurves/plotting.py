@@ -86,7 +86,9 @@ def _draw(ax: Axes, line: Line, label: str) -> None:
     order = np.argsort(line.x)
     x, y = line.x[order], line.y[order]
     shown = np.isfinite(y) & (y > 0)
-    (drawn,) = ax.plot(x, np.where(shown, y, np.nan), label=literal(label), **_STYLES[line.style])
+    lone = {"marker": "_", "markersize": 12} if shown.sum() == 1 else {}  # a line needs two points
+    style: dict[str, Any] = lone | _STYLES[line.style]
+    (drawn,) = ax.plot(x, np.where(shown, y, np.nan), label=literal(label), **style)
     if line.low is not None and line.high is not None:
         # A band that reaches 0 would stretch a log axis without end.
         low, high = np.maximum(line.low[order], y / 10), line.high[order]

@@ -7,18 +7,20 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from infocurves._checks import DivergedError
 from infocurves._devices import DeviceError
+from infocurves._version import __version__
 from infocurves.cli import bounds, curve, demo, export, info, report, reproduce, sweep
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
     epilog="Example: infocurves demo --out results",
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
@@ -30,6 +32,21 @@ app.command()(export.export)
 app.command()(report.report)
 app.command()(reproduce.reproduce)
 app.command()(info.info)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"infocurves {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -46,6 +46,8 @@ def curve(
     ]
     if not sizes and not targets:
         raise ValueError("give --samples, --epsilon or both")
+    if sizes and (min_samples, max_samples) != (None, None):
+        raise ValueError("--min-samples and --max-samples limit a search, so leave out --samples")
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
     shared: dict[str, Any] = {
@@ -57,7 +59,6 @@ def curve(
     }
     if sizes:
         measured = learning_curve(process, student, sizes, **shared)
-        measured._warn_if_wide()
         complexities = [measured.sample_complexity(target) for target in targets]
     else:
         search: Callable[[float], SampleComplexity] = functools.partial(
@@ -93,4 +94,6 @@ def curve(
         print(f"\n{output.complexity_table(complexities)}")
 
 
-app = options.for_each_process("curve", curve, "--epsilon 0.1")
+app = options.for_each_process(
+    "curve", curve, "--epsilon 0.1", for_discrete="--learner bayes --samples 8"
+)

@@ -58,8 +58,13 @@ def assignments(option: str, texts: Iterable[str] | None) -> dict[str, Any]:
     return values
 
 
-def for_each_process(name: str, command: Callable[..., None], example: str) -> typer.Typer:
-    """A group with a subcommand for each process, which calls `command(process, **options)`."""
+def for_each_process(
+    name: str, command: Callable[..., None], example: str, for_discrete: str | None = None
+) -> typer.Typer:
+    """A group with a subcommand for each process, which calls `command(process, **options)`.
+
+    `for_discrete` replaces the options of the help's `example` where outputs are not real numbers.
+    """
     group = typer.Typer(
         help=inspect.getdoc(command),
         epilog=_example(name, KINDS["relu-network"], example),
@@ -67,7 +72,9 @@ def for_each_process(name: str, command: Callable[..., None], example: str) -> t
     )
     for kind, process_type in KINDS.items():
         summary = (inspect.getdoc(process_type) or "").partition("\n")[0]
-        register = group.command(kind, help=summary, epilog=_example(name, process_type, example))
+        is_real = "noise_std" in inspect.signature(process_type).parameters
+        epilog = _example(name, process_type, example if is_real else for_discrete or example)
+        register = group.command(kind, help=summary, epilog=epilog)
         register(_subcommand(process_type, command))
     group.command(
         "custom",
@@ -78,7 +85,8 @@ def for_each_process(name: str, command: Callable[..., None], example: str) -> t
 
 
 def _imported(*, source: str) -> Process:
-    return require_process(resolve("process", source, KINDS))
+    found = resolve("process", source, KINDS)
+    return require_process(found() if callable(found) else found)
 
 
 def _parameters(process_type: Any) -> list[inspect.Parameter]:

@@ -12,6 +12,7 @@ from infocurves import _checks
 from infocurves._checks import AnyFloats
 from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Process
+from infocurves.processes.iid import IidProcess
 
 
 class Learner:
@@ -86,9 +87,10 @@ class Learner:
     def _check_process(self, process: Process) -> None:
         """Refuse a process that this learner cannot be scored on."""
         if getattr(process, "noise_std", None) is None:
+            near_optimum = ", PosteriorMean," if isinstance(process, IidProcess) else ""
             raise ValueError(
                 f"learner {type(self).__name__} predicts real numbers, and {process} has discrete "
-                'outputs: use "bayes", PosteriorMean, or a learner that gives probabilities'
+                f'outputs: use "bayes"{near_optimum} or a learner that gives probabilities'
             )
 
     def _gives_average(self, process: Process) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import inspect
 import sys
@@ -52,22 +53,40 @@ def predict(fitted: Any, x: AnyFloats, method: str = "predict") -> Any:
             f"got {_checks.show(fitted)}"
         )
     torch = sys.modules.get("torch")
-    if torch is None:
-        return function(x)
-    with torch.no_grad():
-        if isinstance(function, torch.nn.Module):
+    with predicting(fitted):
+        if torch is not None and isinstance(function, torch.nn.Module):
             return function(torch.as_tensor(x).to(next(function.parameters()))).cpu()
         return function(x)
+
+
+@contextlib.contextmanager
+def predicting(model: Any) -> Iterator[None]:
+    """Turn off PyTorch's gradients, and a module's dropout and batch statistics, for a while."""
+    torch = sys.modules.get("torch")
+    if torch is None:
+        yield
+        return
+    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
+    training = [module for module in modules if module.training]
+    try:
+        if training:
+            model.eval()
+        with torch.no_grad():
+            yield
+    finally:
+        for module in training:
+            module.training = True
 
 
 def predict_with_std(fitted: Any, x: AnyFloats) -> Any:
     """(prediction, std), or None from a learner that predicts only a point."""
     function = getattr(fitted, "predict", fitted)
-    if _takes_return_std(function):
-        return function(x, return_std=True)
     steps = getattr(fitted, "steps", None)  # a pipeline passes the argument on
-    if isinstance(steps, list) and _takes_return_std(steps[-1][1].predict):
-        return function(x, return_std=True)
+    if _takes_return_std(function) or (
+        isinstance(steps, list) and _takes_return_std(steps[-1][1].predict)
+    ):
+        with predicting(fitted):
+            return function(x, return_std=True)
     if any(_takes_return_std(getattr(part, "predict", None)) for part in _parts(fitted, set())):
         warnings.warn(
             f"{type(fitted).__name__}.predict has no return_std, though a part of it has: "

@@ -53,8 +53,9 @@ def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any
         and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
         and name not in options
     ]
-    if len(set(missing) - {"embeddings"}) == 2 and not isinstance(factory, type):
-        return functools.partial(factory, **options)
     # Learners that need the process or its noise level get them from it.
     known = {"process": process, "noise_std": getattr(process, "noise_std", None)}
-    return factory(**options, **{name: known[name] for name in missing if name in known})
+    given = {**options, **{name: known[name] for name in missing if name in known}}
+    if len(set(missing) - {"embeddings", *known}) == 2 and not isinstance(factory, type):
+        return functools.partial(factory, **given)
+    return factory(**given)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import time
 from typing import Any
@@ -13,6 +14,7 @@ from infocurves._checks import AnyFloats, DivergedError
 from infocurves.learners import foreign, sequential
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
+from infocurves.learners.posterior_mean import PosteriorMean
 from infocurves.learners.trials import Scores, Trials, test_points
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
@@ -83,8 +85,17 @@ def least_samples(learner: Any) -> int:
     return int(getattr(learner, "least_samples", 1))
 
 
-def label(learner: Any) -> str:
-    """A short name for legends and tables."""
+def label(learner: Any, process: Process | None = None) -> str:
+    """A short name for legends and tables. It names a prior that is not `process`."""
+    if isinstance(learner, PosteriorMean) and process not in (None, learner.process):
+        return f"{label(learner)} believing {learner.process}"
+    if isinstance(learner, functools.partial):
+        given = [
+            f"{name}={_checks.show(value)}"
+            for name, value in learner.keywords.items()
+            if not isinstance(value, Process)
+        ]
+        return f"{label(learner.func)}({', '.join(given)})".removesuffix("()")
     if isinstance(learner, Bayes | str):
         return "Bayes optimum"
     if hasattr(learner, "get_params") and len(text := " ".join(repr(learner).split())) <= 80:

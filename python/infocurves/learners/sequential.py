@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import itertools
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +12,7 @@ import numpy as np
 
 from infocurves import _checks
 from infocurves._checks import AnyFloats, DivergedError, Floats
+from infocurves.learners import foreign
 from infocurves.learners.trials import Scores, Trials
 
 _NAME = "the predictor's probabilities"
@@ -27,8 +26,7 @@ def score_predictor(predictor: Any, trials: Trials) -> Scores:
     """
     groups = trials.by_trial()
     errors, seconds = np.empty((2, len(groups.samples)))
-    torch = sys.modules.get("torch")
-    with torch.no_grad() if torch else contextlib.nullcontext():
+    with foreign.predicting(predictor):
         for trial, (first, end) in zip(
             groups.trials, itertools.pairwise(groups.starts), strict=True
         ):

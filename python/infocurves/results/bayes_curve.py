@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._checks import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line
 from infocurves.results.crossing import standard_error
@@ -83,6 +83,14 @@ class BayesCurve(Curve):
         means = [self._end(name).mean(axis=0) for name in ("lower", "upper")]
         return np.asarray(np.maximum(np.sort(means, axis=0), 0))
 
+    def _trend(self, samples: Ints, mean: Floats) -> Floats:
+        """More data never hurt the optimum, so a rise is noise, which is largest at small T."""
+        if self.method == "exact" or (np.diff(mean) <= 0).all():
+            return mean
+        from scipy.optimize import isotonic_regression
+
+        return np.asarray(isotonic_regression(mean, weights=samples, increasing=False).x)
+
     def _band(self, confidence: float) -> Floats:
         if self.method == "exact":
             return super()._band(confidence)
@@ -100,9 +108,9 @@ class BayesCurve(Curve):
         if (wide := gap > _WIDE * self.mean).any():
             warnings.warn(
                 f"the bracket is up to {np.max(gap[wide] / self.mean[wide]):.0%} of the error "
-                "wide, at "
-                f"samples={self.samples[wide].tolist()}: read lower and upper rather than mean, or "
-                "raise effort (and trials, if the standard errors are as large as the gap)",
+                f"wide, at samples={self.samples[wide].tolist()} on {self.process}: read lower and "
+                "upper rather than their middle, or raise effort (and trials, if the standard "
+                "errors are as large as the gap)",
                 WideBracketWarning,
                 stacklevel=3,
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import pickle
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -29,7 +30,8 @@ class Curve(Result):
         metric: "plugin", "final" or "average".
         seed: Pass it as `rng` to get this curve again.
         label: The learner's name.
-        process: The process that generated the data.
+        process: The process that generated the data. Only its name survives a sweep, or pickling
+            if it holds a lambda.
         details: More arrays shaped like `errors`: "seconds", and what the learner reports, such
             as "fit.width" and "fit.queries".
     """
@@ -105,7 +107,7 @@ class Curve(Result):
             sizes = len(self.samples)
             _memory.require(48.0 * crossing.RESAMPLES * sizes, **{"len(samples)": sizes})
         samples, order = np.unique(self.samples, return_index=True)
-        mean = self.mean[order]
+        mean = self._trend(samples, self.mean[order])
         below = mean <= epsilon
         first = int(below.argmax())
         band = self._band(confidence)[:, order]
@@ -126,6 +128,10 @@ class Curve(Result):
             rises_again=bool(below.any() and not below[first:].all()),
             curve=self,
         )
+
+    def _trend(self, samples: Ints, mean: Floats) -> Floats:
+        """What a crossing is read from, given the means at rising sizes."""
+        return mean
 
     def _bootstrap_key(self) -> int:
         return _seeds.stream_key(self.seed, "bootstrap", str(self.process))
@@ -170,6 +176,14 @@ class Curve(Result):
     def _lines(self) -> list[Line]:
         mean, stderr = self.mean, self.stderr
         return [Line(self.label, self.samples, mean, mean - stderr, mean + stderr, self.metric)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A lambda in a Custom process must not keep the numbers from being saved.
+        try:
+            pickle.dumps(self.process)
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return vars(self) | {"process": str(self.process)}
+        return vars(self)
 
     def __repr__(self) -> str:
         title = (

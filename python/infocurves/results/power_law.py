@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,6 +94,11 @@ def fit_power_law(
             raise ValueError(f"results must each have a measured T_ε: leave out {result}")
     if 0 < len(found) < len(sizes):
         raise ValueError("results must be all SampleComplexity objects or all plain numbers")
+    if len(metrics := sorted({result.metric for result in found})) > 1:
+        warnings.warn(
+            f"the results have different metrics ({', '.join(metrics)}), so they do not compare",
+            stacklevel=2,
+        )
     if times_epsilon and not found:
         raise ValueError("times_epsilon needs results that know their ε, not plain numbers")
     scale = np.array([result.epsilon for result in found]) if times_epsilon else np.ones(len(sizes))

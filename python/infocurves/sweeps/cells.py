@@ -22,7 +22,10 @@ from infocurves.processes import Process
 
 @dataclass(frozen=True)
 class Cell:
-    """Everything that decides a trial's result, and a label, which does not."""
+    """Everything that decides a trial's result, and a label, which does not.
+
+    `arguments` went into a user's factory, and do not show in the process that it made.
+    """
 
     process: Process
     learner_kind: str
@@ -30,6 +33,7 @@ class Cell:
     metric: str
     seed: int
     label: str | None = None
+    arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def learner(self) -> Any:
         return make_learner(self.learner_kind, self.options, self.process)
@@ -54,6 +58,8 @@ class Cell:
             "metric": self.metric,
             "seed": self.seed,
         }
+        if self.arguments:
+            identity["arguments"] = _plain(self.arguments)
         return hashlib.blake2b(
             json.dumps(identity, sort_keys=True).encode(), digest_size=16
         ).hexdigest()
@@ -62,14 +68,15 @@ class Cell:
     def columns(self) -> dict[str, Any]:
         """What a table shows of the cell. A list is text, so that it can be grouped by."""
         learner = {"kind": self.learner_kind} | self._learner_settings()
+        process = _process_columns("process", self.process)
+        for name, value in _plain(self.arguments).items():
+            taken = f"process.{name}" in process
+            process[f"process.given_{name}" if taken else f"process.{name}"] = _cell_value(value)
         return {
             "process": repr(self.process),
-            "label": self.label or scoring.label(self.learner()),
-            **_process_columns("process", self.process),
-            **{
-                f"learner.{name}": json.dumps(value) if isinstance(value, list | dict) else value
-                for name, value in learner.items()
-            },
+            "label": self.label or scoring.label(self.learner(), self.process),
+            **process,
+            **{f"learner.{name}": _cell_value(value) for name, value in learner.items()},
             "metric": self.metric,
             "seed": self.seed,
         }
@@ -101,6 +108,10 @@ def _process_columns(prefix: str, process: Process) -> dict[str, Any]:
     return columns
 
 
+def _cell_value(value: Any) -> Any:
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
 def _plain(value: Any, keep_type: bool = False) -> Any:
     """A setting as JSON data. 4.0 becomes 4, but not for others' learners, to which it matters."""
     if isinstance(value, np.ndarray | np.generic):
@@ -114,7 +125,7 @@ def _plain(value: Any, keep_type: bool = False) -> Any:
     if not isinstance(value, int | float | str | None):
         raise TypeError(
             f"a sweep stores its settings, so they must be numbers, text or lists of them; got "
-            f"{_checks.show(value)}. Build such a learner in a function, and name it as "
-            '"module:function"'
+            f"{_checks.show(value)}. Move it into a function that builds the learner or process, "
+            'and name that as "module:function"'
         )
     return value

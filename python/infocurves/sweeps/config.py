@@ -14,7 +14,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -64,6 +64,14 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """As JSON data, with the cells by key."""
         return vars(self) | {"cells": [cell.key for cell in self.cells]}
+
+
+class _Teacher(NamedTuple):
+    """A process, with the factory that made it and the arguments that the process does not show."""
+
+    process: Process
+    factory: str | None
+    arguments: dict[str, Any]
 
 
 def read_study(config: Config) -> Study:
@@ -122,15 +130,18 @@ def _study(config: Mapping[str, Any]) -> Study:
     _require_few(len(teachers) * len(students) * len(metrics) * len(seeds))
 
     cells: dict[str, Cell] = {}
-    for process, (kind, options, label), metric, seed in itertools.product(
+    taught_by: dict[str, _Teacher] = {}
+    for teacher, (kind, options, label), metric, seed in itertools.product(
         teachers, students, metrics, seeds
     ):
-        cell = Cell(process, kind, options, process._metric(metric), seed, label)
+        process = teacher.process
+        cell = Cell(process, kind, options, process._metric(metric), seed, label, teacher.arguments)
         with _located("[learner]"):
             prepared = scoring.prepare(process, cell.learner())
             scoring.checked_metric(process, prepared, metric)
             least = scoring.least_samples(prepared)
-            cells.setdefault(cell.key, cell)
+        cells.setdefault(cell.key, cell)
+        _require_same(taught_by.setdefault(cell.key, teacher), teacher)
         if samples:
             _checks.integer("samples", min(samples), least)
         first = _checks.integer("min_samples", limits["min_samples"] or 2, least)
@@ -146,6 +157,15 @@ def _study(config: Mapping[str, Any]) -> Study:
         64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
     )
     return study
+
+
+def _require_same(one: _Teacher, other: _Teacher) -> None:
+    """They share a key, so a store would take one's results for the other's."""
+    made_alike = one.factory is not None and one.factory == other.factory
+    if one.process != other.process and not made_alike:
+        raise ValueError(
+            f"[process]: two different processes are both {one.process}: give each its own name"
+        )
 
 
 def _require_few(cells: int) -> None:
@@ -189,16 +209,16 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
     return [(_checks.text("kind", kind), rest) for kind in _axis("kind", table, [default])]
 
 
-def _processes(table: Any, default_kind: str | None = None) -> list[Process]:
+def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
     if isinstance(table, Process):
-        return [table]
+        return [_Teacher(table, None, {})]
     found = []
     for kind, rest in _with_kinds(table, default_kind):
         factory = resolve("kind", kind, processes.KINDS)
         if isinstance(factory, Process):
             for name in rest:
                 _checks.known_key(kind, name, ())
-            found.append(factory)
+            found.append(_Teacher(factory, None, {}))
             continue
         parameters = inspect.signature(factory).parameters
         for name in rest:
@@ -210,9 +230,22 @@ def _processes(table: Any, default_kind: str | None = None) -> list[Process]:
         types = typing.get_type_hints(factory) if dataclasses.is_dataclass(factory) else {}
         for name in axes:
             if inner := getattr(types.get(name), "kind", None):
-                axes[name] = [each for part in axes[name] for each in _processes(part, inner)]
-        found += [processes.base.require_process(factory(**values)) for values in _grid(axes)]
+                axes[name] = [t.process for part in axes[name] for t in _processes(part, inner)]
+        found += [_made(kind, factory, values) for values in _grid(axes)]
     return found
+
+
+def _made(kind: str, factory: Any, values: dict[str, Any]) -> _Teacher:
+    process = processes.base.require_process(factory(**values))
+    if process._is_built_in:  # its fields say everything
+        return _Teacher(process, kind, {})
+    shown = process._settings()
+    hidden = {
+        name: value
+        for name, value in values.items()
+        if name not in shown or not np.array_equal(shown[name], value)
+    }
+    return _Teacher(process, kind, hidden)
 
 
 def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:

@@ -191,6 +191,10 @@ def finish_axes(ax: Axes, title: str, x_label: str, y_label: str) -> None:
     ax.tick_params(which="both", labelsize=8)
     ax.grid(True, alpha=0.25, linewidth=0.5)
     ax.spines[["top", "right"]].set_visible(False)
+    # Rounding can leave one size a range so tiny that Matplotlib neither widens it nor can draw it.
+    sizes = np.unique([x for line in ax.lines for x in np.ravel(line.get_xdata())])
+    if len(sizes) == 1:
+        ax.set_xlim(sizes[0] / 2, sizes[0] * 2)
     ax.autoscale_view()
     for axis in (ax.xaxis, ax.yaxis):
         low, high = axis.get_view_interval()

@@ -92,6 +92,9 @@ def names(cells: Sequence[Columns]) -> list[Name]:
     """A name for each cell. Different cells of one metric get different names."""
     of_process = _varied(cells, "process.kind", "process.")
     of_learner = _varied(cells, "label", "learner.")
+    noise = "learner.noise_std"  # not named twice where it is the process's own
+    if all(cell.get(noise) in (None, cell.get("process.noise_std")) for cell in cells):
+        of_learner = {label: [n for n in some if n != noise] for label, some in of_learner.items()}
     several_seeds = len({cell.get("seed") for cell in cells}) > 1
     found = []
     for cell in cells:

@@ -26,7 +26,7 @@ def load(*stores: StorePath) -> pd.DataFrame:
     """The finished trials of one or more stores: a row for each trial and sample size.
 
     `error` is in nats. A trial that several stores hold appears once. Failed trials have no row,
-    and raise a warning.
+    and raise a warning, as does a wide bracket.
     """
     if not stores:
         raise TypeError("stores must name at least one store")
@@ -35,7 +35,19 @@ def load(*stores: StorePath) -> pd.DataFrame:
         warnings.warn(
             f"{len(failed)} trials failed and have no row. The first: {failed[0]}", stacklevel=2
         )
+    warn_if_wide(frame)
     return frame
+
+
+def warn_if_wide(frame: pd.DataFrame) -> None:
+    """For each annealed cell whose `error` is the middle of a wide bracket."""
+    if "lower" not in frame:
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # a shard lacks trials, and is loaded for that
+        annealed = list(curves(frame[frame["lower"].notna()]))
+    for _, curve in annealed:
+        curve._warn_if_wide()
 
 
 def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.DataFrame:
@@ -171,16 +183,17 @@ def curves(
                 "those sizes are left out: rerun the sweep, or load every shard",
                 stacklevel=3,
             )
-        if gaps := int(table.index.max() - table.index.min()) + 1 - len(table):
+        if gaps := int(table.index.max()) + 1 - len(table):
             warnings.warn(
-                f"{label} on {process} lacks {gaps} of its trials at every size. If they failed, "
-                "the mean of the rest is biased",
+                f"{label} on {process} lacks at least {gaps} of its trials at every size. If they "
+                "failed, the mean of the rest is biased",
                 stacklevel=3,
             )
+        is_bayes = columns.get("learner.kind") == "bayes" or "lower" in present
         if complete.any():
             yield (
                 columns,
-                (BayesCurve if columns.get("learner.kind") == "bayes" else Curve)(
+                (BayesCurve if is_bayes else Curve)(
                     samples=sizes[complete],
                     errors=table["error"].to_numpy()[:, complete],
                     metric=str(columns.get("metric", "plugin")),

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from infocurves import _checks, _seeds
-from infocurves.complexity import is_settled, ladder, search_range
-from infocurves.results import Curve
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Study
+from infocurves.sweeps.search import Search
 from infocurves.sweeps.store import Failure, Row
 from infocurves.sweeps.tasks import Task
 
@@ -23,8 +20,6 @@ _TASK_SECONDS = 0.25
 _MOST_TRIALS_PER_TASK = 4096
 # A device runs them side by side, in about the time of one.
 _TRIALS_PER_DEVICE_TASK = 32
-# A learner may fail on too few samples and work on more, so a search climbs past a few failures.
-_MOST_FAILED_RUNGS = 6
 
 
 @dataclass(frozen=True)
@@ -43,15 +38,6 @@ class Shard:
             raise ValueError(f'shard must be like "3/100", got {_checks.show(shard)}') from None
         count = _checks.integer("the number of shards in shard", count)
         return cls(_checks.integer("shard", index, 0, count) % count, count)
-
-
-@dataclass
-class _Search:
-    """One cell's climb up the doubling ladder."""
-
-    sizes: Iterator[int]
-    columns: dict[int, list[float]] = field(default_factory=dict)
-    failed_rungs: int = 0
 
 
 @dataclass
@@ -79,7 +65,7 @@ class Plan:
         self._queue: list[tuple[float, int, _Rung]] = []
         self._order = itertools.count()
         self._rungs: dict[tuple[str, int], _Rung] = {}
-        self._searches: dict[str, _Search] = {}
+        self._searches: dict[str, Search] = {}
         self.reused = 0
         self.planned = 0
         self.cells = study.cells
@@ -91,10 +77,7 @@ class Plan:
             for samples in study.samples:
                 self._open(cell, samples, None)
             if study.epsilon:
-                limits = search_range(
-                    cell.process, cell.learner(), study.min_samples, study.max_samples
-                )
-                self._searches[cell.key] = _Search(ladder(*limits))
+                self._searches[cell.key] = Search(study, cell)
                 self._climb(cell, None)
 
     def missing(self) -> dict[str, dict[int, int]]:
@@ -126,7 +109,8 @@ class Plan:
         rung.unfinished -= len(outcomes)
         if rung.unfinished == 0:
             del self._rungs[task.cell.key, task.samples]
-            if self._study.epsilon and not self._search_ends_with(rung):
+            if self._study.epsilon:
+                self._searches[task.cell.key].record(rung.samples, rung.errors)
                 self._climb(task.cell, rung.seconds_per_trial)
 
     def _task_size(self, seconds_per_trial: float | None) -> int:
@@ -156,23 +140,9 @@ class Plan:
         return rung
 
     def _climb(self, cell: Cell, seconds_per_trial: float | None) -> None:
-        for samples in self._searches[cell.key].sizes:
+        search = self._searches[cell.key]
+        for samples in search.sizes:
             rung = self._open(cell, samples, seconds_per_trial and 2 * seconds_per_trial)
-            if rung.waiting or self._search_ends_with(rung):
+            if rung.waiting:
                 return
-
-    def _search_ends_with(self, rung: _Rung) -> bool:
-        cell, search = rung.cell, self._searches[rung.cell.key]
-        if len(rung.errors) < self._study.trials_of(cell):
-            search.failed_rungs += 1
-            return search.failed_rungs >= _MOST_FAILED_RUNGS
-        search.columns[rung.samples] = [error for _, error in sorted(rung.errors.items())]
-        curve = Curve(
-            samples=np.array(list(search.columns)),
-            errors=np.array(list(search.columns.values())).T,
-            metric=cell.metric,
-            seed=cell.seed,
-            label="",
-            process=cell.process,
-        )
-        return is_settled(curve, min(self._study.epsilon))
+            search.record(samples, rung.errors)

@@ -43,6 +43,8 @@ def report(
     if not stores:
         raise TypeError("stores must name at least one store")
     path = checked_output(out, stores)
+    if Path(out).suffix.lower() not in ("", ".html", ".htm"):
+        raise ValueError(f"out must end in .html, got {Path(out).name!r}: for PDFs, give figures")
     given = _checks.array("epsilon", epsilon).ravel() if epsilon is not None else ()
     targets = sorted({_checks.positive("epsilon", value) for value in given}, reverse=True)
     folder = None if figures is None else Path(figures).expanduser()
@@ -54,6 +56,7 @@ def report(
     # The page outlives the terminal, so it repeats every warning about its numbers.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
+        frames.warn_if_wide(frame)
         table = _complexities(stores, frame, studies, targets)
         drawn = {
             "curves": drawing.curves_figure(frame),

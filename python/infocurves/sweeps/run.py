@@ -61,7 +61,9 @@ class SweepResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """The study's stored trials, as `load` gives them. Errors are in nats."""
-        return frames.load_cells([self.store], self.cells)
+        frame = frames.load_cells([self.store], self.cells)
+        frames.warn_if_wide(frame)
+        return frame
 
     def _columns(self) -> dict[str, Any]:
         return {str(name): column for name, column in self.to_frame().items()}

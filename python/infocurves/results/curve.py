@@ -236,9 +236,11 @@ class SampleComplexity(Result):
     @property
     def note(self) -> str:
         """What a reader of `samples` must also know, or an empty string."""
+        unsure = self.starts_below and self.interval[1] > self.samples
         notes = {
             f"not reached by T = {self.curve.samples.max()}": not self.reached,
-            "at most: the curve starts below the target": self.starts_below,
+            "at most: the curve starts below the target": self.starts_below and not unsure,
+            "the curve starts below the target, but within its noise: raise trials": unsure,
             "the curve rises above the target again": self.rises_again,
         }
         return "; ".join(note for note, applies in notes.items() if applies)

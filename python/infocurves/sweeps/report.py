@@ -138,7 +138,8 @@ def _complexity_rows(table: pd.DataFrame) -> list[Columns]:
             "learner": name.learner,
             "metric": name.metric,
             "epsilon": f"{row['epsilon']:g}",
-            "samples": ("≤ " if row["starts_below"] else "") + _count(row["samples"]),
+            "samples": ("≤ " if row["starts_below"] and row["high"] <= row["samples"] else "")
+            + _count(row["samples"]),
             "interval": f"{_count(row['low'])} to {_count(row['high'])}",
             "trials": row["trials"],
             "note": row["result"].note,

@@ -66,7 +66,7 @@ def test_an_unreached_target_keeps_its_curve():
 
 
 def bracket(means):
-    errors = np.array(means) + np.array([[-1], [0], [1]]) / LADDER[: len(means)]
+    errors = np.array(means) + np.linspace(-4, 4, 32)[:, None] / LADDER[: len(means)]
     about = {"metric": "average", "seed": 0, "label": "", "samples": LADDER[: len(means)]}
     return ic.BayesCurve(errors=errors, details={"lower": errors, "upper": errors}, **about)
 

@@ -14,7 +14,7 @@ from infocurves._seeds import Rng
 from infocurves.curves import measure_curve
 from infocurves.learners import scoring
 from infocurves.processes.base import Process, require_process
-from infocurves.results import Curve, SampleComplexity
+from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 DEFAULT_MAX_SAMPLES = 2**20
 _MOST_RUNGS_PAST_CROSSING = 2
@@ -58,7 +58,8 @@ def is_settled(curve: Curve, epsilon: float, confidence: float = 0.95) -> bool:
         return False
     if math.isfinite(result.interval[1]) or curve.trials == 1:
         return True
-    if "lower" in curve.details and curve.samples.max() < _LEAST_TRUSTED_BRACKET:
+    is_annealed = isinstance(curve, BayesCurve) and curve.method == "annealed"
+    if is_annealed and curve.samples.max() < _LEAST_TRUSTED_BRACKET:
         return False
     return bool((curve.samples > result.rung).sum() >= _MOST_RUNGS_PAST_CROSSING)
 

@@ -234,12 +234,17 @@ class SampleComplexity(Result):
         return self.curve.seed
 
     @property
+    def _is_upper_limit(self) -> bool:
+        """The curve starts below the target, and so does its whole band."""
+        return self.starts_below and self.interval[1] <= self.samples
+
+    @property
     def note(self) -> str:
         """What a reader of `samples` must also know, or an empty string."""
-        unsure = self.starts_below and self.interval[1] > self.samples
+        unsure = self.starts_below and not self._is_upper_limit
         notes = {
             f"not reached by T = {self.curve.samples.max()}": not self.reached,
-            "at most: the curve starts below the target": self.starts_below and not unsure,
+            "at most: the curve starts below the target": self._is_upper_limit,
             "the curve starts below the target, but within its noise: raise trials": unsure,
             "the curve rises above the target again": self.rises_again,
         }

@@ -138,8 +138,7 @@ def _complexity_rows(table: pd.DataFrame) -> list[Columns]:
             "learner": name.learner,
             "metric": name.metric,
             "epsilon": f"{row['epsilon']:g}",
-            "samples": ("≤ " if row["starts_below"] and row["high"] <= row["samples"] else "")
-            + _count(row["samples"]),
+            "samples": ("≤ " if row["result"]._is_upper_limit else "") + _count(row["samples"]),
             "interval": f"{_count(row['low'])} to {_count(row['high'])}",
             "trials": row["trials"],
             "note": row["result"].note,

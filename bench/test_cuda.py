@@ -8,7 +8,8 @@ import pytest
 import infocurves as ic
 import peers
 import reference
-from infocurves import _checks, _core, _devices
+from infocurves import _core
+from infocurves._support import checks, devices
 
 SIZES = [16, 64, 1]
 FITS_AND_STEPS = {"cuda": (1024, 20_000), "cuda-emulated": (4, 100)}
@@ -19,13 +20,13 @@ pytestmark = pytest.mark.all_cores
 
 @pytest.fixture(params=["cuda-emulated", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    if (status := _devices.status(request.param)).startswith("not usable"):
+    if (status := devices.status(request.param)).startswith("not usable"):
         pytest.skip(status)
     return request.param
 
 
 def on_device(device, dense, x, y, steps, fits):
-    steps_on, starts = _devices.backend(device).adam_steps, np.tile(dense, (fits, 1))
+    steps_on, starts = devices.backend(device).adam_steps, np.tile(dense, (fits, 1))
     return lambda: steps_on(SIZES, starts, x, y, peers.BATCH, peers.RATE, steps)[-1]
 
 
@@ -34,7 +35,7 @@ def on_every_core(device, dense, x, y, steps, fits):
         return _core.adam_steps(SIZES, dense, x, y, peers.BATCH, peers.RATE, steps)[0]
 
     def run():
-        with ThreadPoolExecutor(_checks.threads(None)) as pool:
+        with ThreadPoolExecutor(checks.threads(None)) as pool:
             return list(pool.map(fit, range(fits)))[-1]
 
     return run

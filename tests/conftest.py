@@ -2,7 +2,8 @@ import matplotlib
 import pytest
 from hypothesis import settings
 
-from infocurves import DeviceError, _core, _devices
+from infocurves import DeviceError, _core
+from infocurves._support import devices
 
 matplotlib.use("Agg")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -19,7 +20,7 @@ def every_isa(request):
 
 def usable(device):
     try:
-        return _devices.backend(device)
+        return devices.backend(device)
     except DeviceError as error:
         pytest.skip(str(error))
 

@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import infocurves as ic
-from infocurves._checks import show
+from infocurves._support.checks import show
 from infocurves.processes.linear import LinearTeacher
 from infocurves.results import Result
 from public_calls import CALLS, PUBLIC, P, X, Y, assert_sound, awkward_values

@@ -16,9 +16,12 @@ CHECKOUT = Path(__file__).parents[1]
 PYTHON_LAYERS = [
     {"results", "relu"},
     {"processes"},
-    {"learners", "bounds", "dirichlet", "proxies"},
-    {"curves", "complexity", "in_context", "plotting"},
+    {"inference", "bounds", "dirichlet", "proxies"},
+    {"learners"},
+    {"evaluation"},
     {"sweeps"},
+    {"reporting"},
+    {"studies"},
     {"cli"},
 ]
 CPP_LAYERS = ["base", "kernels", "core", "cuda", "bindings"]
@@ -47,7 +50,7 @@ def test_python_imports_point_down():
         if owner not in ("__init__", "__main__"):
             ours = [name.split(".")[1] for name in imported(path) if name.startswith("infocurves.")]
             upward |= {(owner, name) for name in ours if layer(name) > layer(owner)}
-    assert upward == {("results", "plotting")}  # a result's plot(), which imports lazily
+    assert upward == {("results", "reporting")}  # a result's plot(), which imports lazily
 
 
 @pytest.mark.parametrize("owner", CPP_LAYERS)

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "bindings/bindings.hpp"
-#include "core/distinct_counts.hpp"
+#include "core/processes/distinct_counts.hpp"
 
 namespace infocurves {
 namespace {

@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "core/network.hpp"
+#include "core/model/network.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {

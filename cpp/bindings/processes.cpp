@@ -1,6 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "bindings/sampling.hpp"
-#include "core/metric.hpp"
+#include "core/model/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
 #include "core/processes/dirichlet_process_network.hpp"
 #include "core/processes/linear.hpp"

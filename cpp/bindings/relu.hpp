@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "core/relu.hpp"
+#include "core/model/relu.hpp"
 
 namespace infocurves {
 

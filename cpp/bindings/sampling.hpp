@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "core/sampling.hpp"
+#include "core/processes/sampling.hpp"
 
 namespace infocurves {
 

@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "core/metric.hpp"
+#include "core/model/metric.hpp"
 #include "core/processes/transformer.hpp"
 #include "core/processes/transformer_mixture.hpp"
 

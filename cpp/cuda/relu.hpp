@@ -1,7 +1,7 @@
-// The functions of core/relu.hpp, on the device.
+// The functions of core/model/relu.hpp, on the device.
 #pragma once
 
-#include "core/relu.hpp"
+#include "core/model/relu.hpp"
 
 namespace infocurves::cuda {
 

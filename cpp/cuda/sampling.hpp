@@ -2,7 +2,7 @@
 // precision, so the host draws them, and they have the same bits as on the CPU.
 #pragma once
 
-#include "core/sampling.hpp"
+#include "core/processes/sampling.hpp"
 #include "cuda/kernels/sampling.hpp"
 #include "cuda/slabs.hpp"
 

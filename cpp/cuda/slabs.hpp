@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
-#include "core/network.hpp"
+#include "core/model/network.hpp"
 #include "cuda/buffer.hpp"
 #include "cuda/kernels/dense.hpp"
 

@@ -4,18 +4,20 @@ A process generates data, a learner fits it, and a curve is error against sample
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING
 
-from infocurves import _isa, learners, processes, relu
-from infocurves._checks import DivergedError
-from infocurves._devices import DeviceError
-from infocurves._memory import TooLargeError
+from infocurves import learners, processes, relu
+from infocurves._support import devices, moved
+from infocurves._support.checks import DivergedError
+from infocurves._support.devices import DeviceError
+from infocurves._support.memory import TooLargeError
 from infocurves._version import __version__
-from infocurves.complexity import sample_complexity
-from infocurves.curves import bayes_curve, learning_curve, sequential_curve
-from infocurves.in_context import InContextCurve, in_context_curve
-from infocurves.learners.linear_posterior import LinearPosterior
-from infocurves.plotting import plot
+from infocurves.evaluation.curves import bayes_curve, learning_curve, sequential_curve
+from infocurves.evaluation.in_context import InContextCurve, in_context_curve
+from infocurves.evaluation.search import sample_complexity
+from infocurves.inference.linear_posterior import LinearPosterior
+from infocurves.reporting.plot import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 from infocurves.results.bayes_curve import WideBracketWarning
 from infocurves.results.power_law import PowerLaw, fit_power_law
@@ -25,8 +27,8 @@ _LAZY = {
     "bounds": None,
     "dirichlet": None,
     "proxies": None,
-    "complexities": "sweeps.frames",
-    "load": "sweeps.frames",
+    "complexities": "sweeps.tables",
+    "load": "sweeps.tables",
     "SweepResult": "sweeps.run",
     "sweep": "sweeps.run",
     "StoreError": "sweeps.store",
@@ -34,22 +36,23 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from infocurves import bounds, dirichlet, proxies
-    from infocurves.sweeps.frames import complexities, load
     from infocurves.sweeps.run import SweepResult, sweep
     from infocurves.sweeps.store import StoreError
+    from infocurves.sweeps.tables import complexities, load
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+        if name not in _LAZY and name not in moved.MOVED:
             raise AttributeError(f"module 'infocurves' has no attribute {name!r}")
-        module = importlib.import_module(f"infocurves.{_LAZY[name] or name}")
-        return getattr(module, name) if _LAZY[name] else module
+        module = importlib.import_module(f"infocurves.{_LAZY.get(name) or name}")
+        return getattr(module, name) if _LAZY.get(name) else module
 
     def __dir__() -> list[str]:
         return __all__
 
 
-_isa.apply_override()
+devices.apply_isa_override()
+sys.meta_path.insert(0, moved.MovedModules())
 
 __all__ = [
     "BayesCurve",

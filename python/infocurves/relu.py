@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _dense, _devices, _memory
-from infocurves._checks import AnyFloats, Floats
+from infocurves import _core
+from infocurves._support import checks, devices, layout, memory
+from infocurves._support.checks import AnyFloats, Floats
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
 
@@ -56,14 +57,14 @@ class Network:
     def _from_dense(cls, sizes: Sequence[int], dense: AnyFloats) -> Network:
         """From the core's own parameters. Checks would cost more than a small network's pass."""
         network = cls.__new__(cls)
-        weights, biases = _dense.split(sizes, dense)
+        weights, biases = layout.split(sizes, dense)
         vars(network).update(weights=weights, biases=biases)
         return network
 
     def __call__(self, x: ArrayLike) -> AnyFloats:
         """The outputs (samples,) at x (samples, dim)."""
-        rows = _checks.inputs(x, self.weights[0].shape[1], np.float32)
-        sizes, dense = _dense.join(self.weights, self.biases)
+        rows = checks.inputs(x, self.weights[0].shape[1], np.float32)
+        sizes, dense = layout.join(self.weights, self.biases)
         return _finite(_core.relu_forward(sizes, dense[None], rows[None], 1))[0, :, 0]
 
     def __repr__(self) -> str:
@@ -87,9 +88,9 @@ def forward(
     """
     sizes, dense, rows = _checked(weights, x, biases)
     shape = (len(dense), rows.shape[1], sizes[-1])
-    _memory.require(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
-    outputs: AnyFloats = _devices.backend(device).relu_forward(
-        sizes, dense, rows, _checks.threads(threads)
+    memory.require(4.0 * shape[0] * shape[1] * shape[2], **{"output.shape": shape})
+    outputs: AnyFloats = devices.backend(device).relu_forward(
+        sizes, dense, rows, checks.threads(threads)
     )
     return _finite(outputs)
 
@@ -112,22 +113,22 @@ def backward(
     networks, samples, outputs = len(dense), rows.shape[1], sizes[-1]
     if samples == 0:
         raise ValueError("x must hold at least one sample")
-    targets = _checks.array("y", y, np.float32)
+    targets = checks.array("y", y, np.float32)
     shapes: list[tuple[int, ...]] = [(networks, samples, outputs), (samples, outputs)]
     if outputs == 1:
         shapes += [(networks, samples), (samples,)]
     if targets.shape not in shapes:
         raise ValueError(f"y must have shape {' or '.join(map(str, shapes))}, got {targets.shape}")
-    loss, gradient = _devices.backend(device).relu_backward(
-        sizes, dense, rows, targets.reshape(-1, samples, outputs), _checks.threads(threads)
+    loss, gradient = devices.backend(device).relu_backward(
+        sizes, dense, rows, targets.reshape(-1, samples, outputs), checks.threads(threads)
     )
     culprits = "x, y, the weights or the biases"
-    by_weight, by_bias = _dense.split(sizes, _finite(gradient, culprits))
+    by_weight, by_bias = layout.split(sizes, _finite(gradient, culprits))
     return Gradients(_finite(loss, culprits), by_weight, None if biases is None else by_bias)
 
 
 def _finite(values: _Array, culprits: str = "x, the weights or the biases") -> _Array:
-    return _checks.finite(values, f"the network overflows float32: scale {culprits} down")
+    return checks.finite(values, f"the network overflows float32: scale {culprits} down")
 
 
 def _layers(
@@ -145,14 +146,14 @@ def _layers(
     layers: list[AnyFloats] = []
     offsets: list[AnyFloats | None] = []
     for index, (weight, bias) in enumerate(zip(weights, biases, strict=True)):
-        layer = _checks.array(f"weights[{index}]", weight, np.float32)
+        layer = checks.array(f"weights[{index}]", weight, np.float32)
         if layer.ndim != len(leading) + 2 or layer.size == 0:
             raise ValueError(f"weights[{index}] must have shape {axes}, got {layer.shape}")
         if layers and (*layer.shape[:-2], layer.shape[-1]) != layers[-1].shape[:-1]:
             *networks, inputs = map(str, layers[-1].shape[:-1])
             wanted = ", ".join([*networks, "out", inputs])
             raise ValueError(f"weights[{index}] must have shape ({wanted}), got {layer.shape}")
-        offset = None if bias is None else _checks.array(f"biases[{index}]", bias, np.float32)
+        offset = None if bias is None else checks.array(f"biases[{index}]", bias, np.float32)
         if offset is not None and offset.shape != layer.shape[:-1]:
             raise ValueError(
                 f"biases[{index}] must have shape {layer.shape[:-1]}, got {offset.shape}"
@@ -166,9 +167,9 @@ def _checked(weights: Any, x: Any, biases: Any) -> tuple[list[int], AnyFloats, A
     layers, offsets = _layers(weights, biases, ("networks",))
     # The dense copy and its gradient, and a thread's own padded copies of one network.
     count = sum(layer.shape[1] * (layer.shape[2] + 1) for layer in layers)
-    _memory.require((8.0 * len(layers[0]) + 16) * count, weights=[each.shape for each in layers])
-    sizes, dense = _dense.join(layers, offsets)
-    rows = _checks.array("x", x, np.float32)
+    memory.require((8.0 * len(layers[0]) + 16) * count, weights=[each.shape for each in layers])
+    sizes, dense = layout.join(layers, offsets)
+    rows = checks.array("x", x, np.float32)
     if rows.ndim < 2 or rows.shape[:-2] not in ((), (len(dense),)) or rows.shape[-1] != sizes[0]:
         raise ValueError(
             f"x must have shape ({len(dense)}, samples, {sizes[0]}) or (samples, {sizes[0]}), "

@@ -16,7 +16,8 @@ void raise_device_error(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(std::move(thrown));
   } catch (const cuda::DeviceError& error) {
-    py::set_error(py::module_::import("infocurves._devices").attr("DeviceError"), error.what());
+    py::set_error(py::module_::import("infocurves._support.devices").attr("DeviceError"),
+                  error.what());
   }
 }
 

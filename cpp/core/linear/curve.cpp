@@ -1,6 +1,6 @@
 #include "core/linear/curve.hpp"
 
-#include "core/sampling.hpp"
+#include "core/processes/sampling.hpp"
 
 namespace infocurves {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "core/linear/posterior.hpp"
-#include "core/metric.hpp"
+#include "core/model/metric.hpp"
 #include "core/processes/linear.hpp"
 
 namespace infocurves {

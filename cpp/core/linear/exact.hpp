@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/random.hpp"
-#include "core/metric.hpp"
+#include "core/model/metric.hpp"
 #include "kernels/table.hpp"
 
 namespace infocurves {

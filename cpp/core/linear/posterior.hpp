@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "core/matrices.hpp"
+#include "core/model/matrices.hpp"
 
 namespace infocurves {
 

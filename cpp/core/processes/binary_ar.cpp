@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/matrices.hpp"
+#include "core/model/matrices.hpp"
 
 namespace infocurves {
 namespace {

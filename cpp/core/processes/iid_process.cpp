@@ -2,8 +2,8 @@
 
 #include <numbers>
 
-#include "core/annealing/network_model.hpp"
-#include "core/sampling.hpp"
+#include "core/processes/network_model.hpp"
+#include "core/processes/sampling.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/annealing/model.hpp"
-#include "core/matrices.hpp"
-#include "core/network.hpp"
+#include "core/model/matrices.hpp"
+#include "core/model/network.hpp"
+#include "core/model/process.hpp"
 
 namespace infocurves {
 

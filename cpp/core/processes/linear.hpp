@@ -4,7 +4,7 @@
 
 #include <Eigen/Core>
 
-#include "core/network.hpp"
+#include "core/model/network.hpp"
 #include "core/processes/relu_network.hpp"
 
 namespace infocurves {

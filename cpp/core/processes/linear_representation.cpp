@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/matrices.hpp"
+#include "core/model/matrices.hpp"
 
 namespace infocurves {
 namespace {

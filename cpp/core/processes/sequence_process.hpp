@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/annealing/model.hpp"
+#include "core/model/process.hpp"
 
 namespace infocurves {
 

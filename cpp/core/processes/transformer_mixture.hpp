@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/processes/sequence_process.hpp"
-#include "core/transformer/models.hpp"
+#include "core/processes/transformer/models.hpp"
 
 namespace infocurves {
 

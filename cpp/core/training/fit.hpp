@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "core/training/batches.hpp"
+#include "core/model/batches.hpp"
 #include "core/training/range_test.hpp"
 #include "core/training/width_search.hpp"
 

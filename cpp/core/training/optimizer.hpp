@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/flush_subnormals.hpp"
-#include "core/network.hpp"
+#include "core/model/network.hpp"
 #include "core/training/rules.hpp"
 #include "kernels/dispatch.hpp"
 

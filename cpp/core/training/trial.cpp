@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "core/sampling.hpp"
+#include "core/processes/sampling.hpp"
 
 namespace infocurves {
 namespace {

@@ -1,5 +1,5 @@
-// One slab of a teacher's data, from the same keyed streams as core/sampling.hpp: written out, or
-// used to score a student.
+// One slab of a teacher's data, from the same keyed streams as core/processes/sampling.hpp: written
+// out, or used to score a student.
 #pragma once
 
 #include <algorithm>

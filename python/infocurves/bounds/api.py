@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from infocurves import _checks
+from infocurves._support import checks
 from infocurves.bounds import arguments, selection
 from infocurves.bounds.custom import RateDistortion
 from infocurves.bounds.forms import Form, Quantity, Theory, learner_forms, theory_of
@@ -106,7 +106,7 @@ def rate_distortion(
     on it (F43, F52, and F48 as published). The rest is as in `sample_complexity`.
     """
     theory, distortions = _theory(process), arguments.epsilons(epsilon)
-    size = None if samples is None else float(_checks.integer("samples", samples, most=10**100))
+    size = None if samples is None else float(checks.integer("samples", samples, most=10**100))
     forms = _forms(theory, "rate", "average", theorem, published, distortions)
     return _bound(forms, "rate", distortions, theory, repr(process), None, size)
 
@@ -127,13 +127,13 @@ def _metric(process: Any, metric: str | None) -> str:
         metric = "plugin" if getattr(process, "noise_std", None) else "final"
     if isinstance(metric, str) and metric == "plugin":
         raise ValueError("metric must be 'average' or 'final': no theorem bounds 'plugin'")
-    return _checks.choice("metric", metric, ("average", "final"))
+    return checks.choice("metric", metric, ("average", "final"))
 
 
 def _forms(
     theory: Theory, quantity: Quantity, metric: str, theorem: str | None, published: bool, at: Any
 ) -> list[Form]:
-    published = _checks.boolean("published", published)
+    published = checks.boolean("published", published)
     if theorem is not None:
         return selection.named(theory, quantity, metric, theorem, published, at)
     if published:
@@ -160,7 +160,7 @@ def _bound(
             forms, "upper", quantity, points, theory.tasks, samples
         )
     if np.isnan([lower, upper]).any():
-        raise _checks.DivergedError(f"the bound overflows for {subject}")
+        raise checks.DivergedError(f"the bound overflows for {subject}")
     if quantity != "samples" and "published" not in upper_source:
         crossed = lower > upper * (1 + 1e-9) + 1e-300
         if crossed.any():

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves import _checks, _memory
-from infocurves._checks import Floats
+from infocurves._support import checks, memory
+from infocurves._support.checks import Floats
 
 _MOST = 1e100
 
 
 def _within(name: str, value: Any, least: float) -> Floats:
-    given = _checks.array(name, value)
-    _memory.require(96.0 * given.size, **{f"{name}.shape": given.shape})
+    given = checks.array(name, value)
+    memory.require(96.0 * given.size, **{f"{name}.shape": given.shape})
     values = np.array(given, dtype=np.float64).reshape(np.shape(value))
     if np.asarray(value).dtype == bool:
-        raise TypeError(f"{name} must hold numbers, got {_checks.show(value)}")
+        raise TypeError(f"{name} must hold numbers, got {checks.show(value)}")
     if not values.size:
         raise ValueError(f"{name} must hold at least one value")
     if (wrong := values[(values < least) | (values > _MOST)]).size:
@@ -35,5 +35,5 @@ def counts(name: str, value: Any) -> NDArray[Any]:
     """Whole numbers of any shape: integers, or floats if one is too large for that."""
     values = _within(name, value, 1)
     if (wrong := values[values != np.floor(values)]).size:
-        raise ValueError(f"{name} must hold integers, got {_checks.show(wrong[0])}")
-    return values.astype(np.int64) if values.max() <= _checks.MOST_SAMPLES else values
+        raise ValueError(f"{name} must hold integers, got {checks.show(wrong[0])}")
+    return values.astype(np.int64) if values.max() <= checks.MOST_SAMPLES else values

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves._checks import Floats
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, Formula, Theory, theory_of
 
@@ -48,18 +48,18 @@ class RateDistortion:
     def __post_init__(self) -> None:
         for name in ("upper", "lower", "task_upper"):
             if (value := getattr(self, name)) is not None and not callable(value):
-                raise TypeError(f"{name} must be a function of epsilon, got {_checks.show(value)}")
+                raise TypeError(f"{name} must be a function of epsilon, got {checks.show(value)}")
         if self.upper is None and self.lower is None and self.entropy is None:
             raise ValueError("RateDistortion needs upper, lower or entropy")
         if self.task_upper is not None and self.upper is None:
             raise ValueError("task_upper needs upper, the rate of what the tasks share")
         if self.entropy is not None:
-            vars(self)["entropy"] = _checks.non_negative("entropy", self.entropy)
+            vars(self)["entropy"] = checks.non_negative("entropy", self.entropy)
         if self.classes is not None:
-            _checks.integer("classes", self.classes, least=2)
-        _checks.integer("tasks", self.tasks)
-        _checks.boolean("depends_on_samples", self.depends_on_samples)
-        if not _checks.boolean("iid", self.iid) and self.lower is not None:
+            checks.integer("classes", self.classes, least=2)
+        checks.integer("tasks", self.tasks)
+        checks.boolean("depends_on_samples", self.depends_on_samples)
+        if not checks.boolean("iid", self.iid) and self.lower is not None:
             raise ValueError("lower needs iid=True: it bounds the error of iid data only")
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of
 from infocurves.bounds.networks import RESTS_ON_F33

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 
 Quantity = Literal["rate", "error", "samples", "excess", "limit"]
 Side = Literal["lower", "upper"]

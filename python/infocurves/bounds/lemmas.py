@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks
+from infocurves._support import checks
 from infocurves.bounds import arguments
 from infocurves.bounds.forms import PublishedBoundWarning
 from infocurves.bounds.result import Bound
@@ -23,7 +23,7 @@ def distinct_categories(
     K ln(1 + n/K), with a warning. The result has the shape of `draws`.
     """
     n, k = arguments.counts("draws", draws), _concentration(concentration)
-    if _checks.boolean("published", published):
+    if checks.boolean("published", published):
         message = "F33 as published: it is false, and a lower bound for the Dirichlet process"
         warnings.warn(message, PublishedBoundWarning, stacklevel=2)
         upper, source = k * np.log1p(n / k), "F33 as published"
@@ -46,14 +46,14 @@ def wrong_prior(divergence: float, samples: ArrayLike) -> Bound:
 
     `divergence` is KL(true prior ‖ believed prior), in nats. The result has the shape of `samples`.
     """
-    nats = _checks.non_negative("divergence", divergence)
+    nats = checks.non_negative("divergence", divergence)
     t = arguments.counts("samples", samples)
     subject = f"a prior that is {nats:g} nats wrong"
     return _upper("excess error", "samples", t, nats / t, "F55", subject, "average")
 
 
 def _concentration(value: Any) -> float:
-    return _checks.positive("concentration", value, 1e-100, 1e100)
+    return checks.positive("concentration", value, 1e-100, 1e100)
 
 
 def _upper(

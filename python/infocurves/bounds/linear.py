@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
 from infocurves.processes import Linear, Scalar
 

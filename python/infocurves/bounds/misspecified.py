@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves._checks import Floats
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.bounds.forms import Form, learner_forms, unless
 from infocurves.bounds.linear import channel_information
 from infocurves.learners import BayesLinear
@@ -39,7 +39,7 @@ def _close(a: Any, b: Any) -> bool:
 @learner_forms.register(Linear)
 def _bayes_linear(process: Linear | Scalar, learner: Any) -> list[Form]:
     if not isinstance(learner, BayesLinear):
-        raise TypeError(f"learner must be a BayesLinear, got {_checks.show(learner)}")
+        raise TypeError(f"learner must be a BayesLinear, got {checks.show(learner)}")
     d, s, noise = process.dim, process.weight_variance, process.noise_std**2
     mean, covariance = learner._prior(d)
     dropped = len(learner._dropped(d))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
 from infocurves.dirichlet.mean import mean_distinct

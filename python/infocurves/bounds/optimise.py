@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 
 Function = Callable[[Floats], Floats]
 Rate = Callable[[Floats, Floats], Floats]

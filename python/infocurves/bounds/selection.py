@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves._checks import Floats
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, PublishedBoundWarning, Quantity, Side, Theory
 
@@ -51,10 +51,8 @@ def named(
 ) -> list[Form]:
     """The forms of one theorem. Raises if it does not apply, and warns if it is false."""
     if not theory.forms:
-        raise ValueError(
-            f"theorem must be None, as none is known here, got {_checks.show(theorem)}"
-        )
-    theorem = _checks.choice("theorem", theorem, names(theory.forms))
+        raise ValueError(f"theorem must be None, as none is known here, got {checks.show(theorem)}")
+    theorem = checks.choice("theorem", theorem, names(theory.forms))
     stated = [form for form in theory.forms if theorem in form.names.split()]
     usable = [form for form in stated if quantity == "rate" or not form.partial]
     source = next((q for q in _FOLLOWS_FROM[quantity] if any(f.quantity == q for f in usable)), "")

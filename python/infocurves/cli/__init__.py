@@ -11,8 +11,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from infocurves._checks import DivergedError
-from infocurves._devices import DeviceError
+from infocurves._support.checks import DivergedError
+from infocurves._support.devices import DeviceError
 from infocurves._version import __version__
 from infocurves.cli import bounds, curve, demo, export, info, report, reproduce, sweep
 

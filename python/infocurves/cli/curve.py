@@ -6,15 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from infocurves import _checks, _devices
+from infocurves._support import checks, devices
 from infocurves._version import __version__
 from infocurves.cli import options, output
-from infocurves.complexity import sample_complexity
-from infocurves.curves import learning_curve
-from infocurves.learners import KINDS, scoring
-from infocurves.learners.registry import make_learner
+from infocurves.evaluation import scoring
+from infocurves.evaluation.curves import learning_curve
+from infocurves.evaluation.search import sample_complexity
+from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.results import SampleComplexity
+from infocurves.sweeps.registry import make_learner
 
 
 def curve(
@@ -41,9 +42,7 @@ def curve(
 ) -> None:
     """Measure a learning curve at --samples, or search for the samples that reach --epsilon."""
     sizes = options.numbers("--samples", samples)
-    targets = [
-        _checks.positive("epsilon", value) for value in options.numbers("--epsilon", epsilon)
-    ]
+    targets = [checks.positive("epsilon", value) for value in options.numbers("--epsilon", epsilon)]
     if not sizes and not targets:
         raise ValueError("give --samples, --epsilon or both")
     if sizes and (min_samples, max_samples) != (None, None):
@@ -83,7 +82,7 @@ def curve(
                 "trials": measured.trials,
                 "seed": measured.seed,
                 "version": __version__,
-                "instruction_set": _devices.instruction_set(device),
+                "instruction_set": devices.instruction_set(device),
                 **measured._statistics(),
                 "complexities": [result._row() for result in complexities],
             }

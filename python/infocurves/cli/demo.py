@@ -9,10 +9,10 @@ import typer
 
 from infocurves import bounds
 from infocurves.cli import options, output
-from infocurves.curves import bayes_curve, learning_curve
+from infocurves.evaluation.curves import bayes_curve, learning_curve
 from infocurves.learners import AdamNetwork
-from infocurves.plotting import plot
 from infocurves.processes import Linear, Process, ReluNetwork
+from infocurves.reporting.plot import plot
 from infocurves.results import Curve
 
 _TARGETS = (0.3, 0.1)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from infocurves.sweeps.export import export as write_table
+from infocurves.reporting.export import export as write_table
 
 Stores = Annotated[list[Path], typer.Argument(metavar="STORE...", help="One or more stores.")]
 

@@ -4,7 +4,8 @@ import platform
 
 import numpy as np
 
-from infocurves import _checks, _core, _devices, _memory
+from infocurves import _core
+from infocurves._support import checks, devices, memory
 from infocurves._version import __version__
 
 
@@ -20,9 +21,9 @@ def info() -> None:
         "built with": f"{_core.compiler}, Eigen {_core.eigen_version}",
         "instruction set": _core.instruction_set(),
         "available": ", ".join(_core.supported_instruction_sets()) + " (set INFOCURVES_ISA)",
-        "threads": _checks.threads(None),
-        "memory": f"{_memory.limit() / 2**30:.1f} GiB",
-        "device cuda": _devices.status("cuda"),
+        "threads": checks.threads(None),
+        "memory": f"{memory.limit() / 2**30:.1f} GiB",
+        "device cuda": devices.status("cuda"),
     }
     for name, value in facts.items():
         print(f"{name:16} {value}")

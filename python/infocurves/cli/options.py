@@ -12,9 +12,9 @@ from typing import Annotated, Any
 
 import typer
 
-from infocurves.learners.registry import resolve
 from infocurves.processes import KINDS, Process
 from infocurves.processes.base import require_process
+from infocurves.sweeps.registry import resolve
 
 Seed = Annotated[
     int, typer.Option("--seed", "--rng", min=0, help="The same seed, the same result.")

@@ -7,7 +7,7 @@ import typer
 
 from infocurves.cli import options
 from infocurves.cli.export import Stores
-from infocurves.sweeps.report import report as write_report
+from infocurves.reporting.report import report as write_report
 
 
 def report(

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from infocurves import _checks
+from infocurves._support import checks
 from infocurves.cli import options
 from infocurves.cli.sweep import DryRun, Scheduler, ShardOption, print_estimate, stopping_cleanly
+from infocurves.studies import STUDIES, Summary
+from infocurves.studies.base import Configs
 from infocurves.sweeps import run
 from infocurves.sweeps.config import read_study
 from infocurves.sweeps.estimate import estimate
-from infocurves.sweeps.studies import STUDIES, Summary
-from infocurves.sweeps.studies.base import Configs
 
 
 def reproduce(
@@ -48,7 +48,7 @@ def reproduce(
       infocurves reproduce gaussian --scale paper --shard 3/16 --store shard-3.db
       infocurves reproduce gaussian --scale paper --summarise shard-*.db
     """
-    _checks.choice("STUDY", study, tuple(STUDIES))
+    checks.choice("STUDY", study, tuple(STUDIES))
     configs = STUDIES[study].configs(scale, seed, trials)
     if stores and not summarise:
         raise ValueError(f"to read {stores[0]} add --summarise, and to run into it use --store")
@@ -86,7 +86,7 @@ def _run(configs: Configs, store: Path, device: str, **where: Any) -> None:
 
 
 def _show(summary: Summary, prefix: Path) -> None:
-    from infocurves.sweeps.figures import save_figure
+    from infocurves.reporting.figures import save_figure
 
     print(summary, end="\n\n")
     for name, figure in summary.figures.items():

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from infocurves import _checks
+from infocurves._support import checks
 from infocurves.cli import options
 from infocurves.results.base import text_table
 from infocurves.sweeps import run
@@ -60,7 +60,7 @@ def print_estimate(cells: list[dict[str, Any]], threads: int | None) -> None:
         columns = {name: [cell[name] for cell in cells] for name in cells[0]}
         print(text_table("Left to do, from one short trial of each cell", columns, most_rows=None))
     seconds = sum(cell["seconds"] for cell in cells if not math.isnan(cell["seconds"]))
-    count = _checks.threads(threads)
+    count = checks.threads(threads)
     print(
         f"{len(cells)} cells, about {sum(cell['trials'] for cell in cells)} trials: roughly "
         f"{_duration(seconds)} of CPU time, or {_duration(seconds / count)} on {count} threads."

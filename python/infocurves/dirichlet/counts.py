@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from infocurves import _checks, _core, _memory, _seeds
-from infocurves._checks import Ints
-from infocurves._progress import Progress, track
-from infocurves._seeds import Rng
+from infocurves import _core
+from infocurves._support import checks, memory, seeds
+from infocurves._support.checks import Ints
+from infocurves._support.progress import Progress, track
+from infocurves._support.seeds import Rng
 from infocurves.dirichlet import _arguments
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.results import Line, Result
@@ -125,10 +126,10 @@ def unique_counts(
     draws = _arguments.draws(draws)
     concentration = _arguments.concentration(concentration)
     categories = _arguments.categories(categories)
-    trials = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
-    threads = _checks.threads(threads)
-    seed = _seeds.to_seed(rng)
-    _memory.require(16.0 * trials, trials=trials)
+    trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
+    threads = checks.threads(threads)
+    seed = seeds.to_seed(rng)
+    memory.require(16.0 * trials, trials=trials)
     steps = float(mean_distinct(max(draws, 1), concentration, categories)) + math.log1p(draws)
     if steps * trials > _MOST_STEPS:
         raise ValueError(
@@ -137,7 +138,7 @@ def unique_counts(
         )
 
     # Without n in the key, a trial's counts at several n lie on one path.
-    key = _seeds.stream_key(seed, "distinct-counts", repr(concentration), str(categories))
+    key = seeds.stream_key(seed, "distinct-counts", repr(concentration), str(categories))
     limit, per_task = float(categories or math.inf), math.ceil(_STEPS_PER_TASK / steps)
     with track(progress, trials, "counting") as report:
         counts = _core.distinct_counts(

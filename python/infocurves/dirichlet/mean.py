@@ -12,7 +12,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 from infocurves.dirichlet import _arguments
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)  # of 1/z, 1/z³, … in ln Γ(z)

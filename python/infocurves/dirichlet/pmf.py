@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
-from infocurves import _core, _memory
-from infocurves._checks import Floats
+from infocurves import _core
+from infocurves._support import memory
+from infocurves._support.checks import Floats
 from infocurves.dirichlet import _arguments
 from infocurves.dirichlet.mean import mean_distinct
 
@@ -29,5 +30,5 @@ def unique_pmf(draws: int, concentration: float, categories: float | None = None
             f"draws={draws} would take about {updates:.1e} updates, and the limit is "
             f"{_MOST_UPDATES:.0e}: use expected_unique or unique_counts"
         )
-    _memory.require(8.0 * length + 32 * mean, draws=draws, categories=categories)
+    memory.require(8.0 * length + 32 * mean, draws=draws, categories=categories)
     return _core.distinct_pmf(draws, concentration, float(categories or math.inf))

@@ -12,11 +12,12 @@ from typing import Any, Self, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _dense, _memory, _seeds
-from infocurves._checks import AnyFloats, DivergedError
-from infocurves._seeds import Rng
+from infocurves import _core
+from infocurves._support import checks, layout, memory, seeds
+from infocurves._support.checks import AnyFloats, DivergedError
+from infocurves._support.seeds import Rng
+from infocurves.evaluation.trials import Scores, Trials, grid, test_points
 from infocurves.learners.base import Learner
-from infocurves.learners.trials import Scores, Trials, grid, test_points
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
 from infocurves.processes.iid import IidProcess
@@ -96,20 +97,20 @@ class AdamNetwork(Learner):
         More `threads` run the width search ahead, with the same result. None is every CPU.
         """
         self._validate()
-        rows = _checks.inputs(x, dtype=np.float32)
+        rows = checks.inputs(x, dtype=np.float32)
         samples, dim = rows.shape
-        targets = _checks.column("y", y, samples, np.float32)
+        targets = checks.column("y", y, samples, np.float32)
         if samples < self.least_samples:
             raise ValueError(f"x must hold at least 2 samples, one to validate on, got {samples}")
         settings = self._settings(dim, samples)
-        threads = _memory.threads_that_fit(
-            _checks.threads(threads),
+        threads = memory.threads_that_fit(
+            checks.threads(threads),
             self._bytes(dim, samples, settings),
             width=settings.most_width,
             **{"x.shape": rows.shape},
         )
         sizes, dense, history, search = _core.fit(
-            rows, targets, settings, _seeds.to_seed(self.rng), threads
+            rows, targets, settings, seeds.to_seed(self.rng), threads
         )
         if not np.isfinite(search["validation_loss"]).any():
             raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
@@ -129,23 +130,23 @@ class AdamNetwork(Learner):
 
     def _validate(self) -> None:
         if isinstance(self.width, str):
-            _checks.choice("width, if not an integer,", self.width, _SCHEMES)
+            checks.choice("width, if not an integer,", self.width, _SCHEMES)
         else:
-            _checks.integer("width", self.width, most=_checks.MOST_UNITS)
+            checks.integer("width", self.width, most=checks.MOST_UNITS)
         if isinstance(self.learning_rate, str):
-            _checks.choice("learning_rate, if not a number,", self.learning_rate, ("auto", "short"))
+            checks.choice("learning_rate, if not a number,", self.learning_rate, ("auto", "short"))
         else:
-            _checks.positive("learning_rate", self.learning_rate, 1e-30, 1e30)
-        _checks.integer("hidden_layers", self.hidden_layers, most=3)
-        _checks.integer("batch_size", self.batch_size)
-        _checks.integer("max_epochs", self.max_epochs, most=10**8)
-        _seeds.check(self.rng)
+            checks.positive("learning_rate", self.learning_rate, 1e-30, 1e30)
+        checks.integer("hidden_layers", self.hidden_layers, most=3)
+        checks.integer("batch_size", self.batch_size)
+        checks.integer("max_epochs", self.max_epochs, most=10**8)
+        seeds.check(self.rng)
         if self.max_width is not None:
-            _checks.integer("max_width", self.max_width, 2, _checks.MOST_UNITS)
+            checks.integer("max_width", self.max_width, 2, checks.MOST_UNITS)
         if self.patience is not None:
-            _checks.integer("patience", self.patience)
+            checks.integer("patience", self.patience)
         if self.teacher_width is not None:
-            _checks.integer("teacher_width", self.teacher_width, most=2**32)
+            checks.integer("teacher_width", self.teacher_width, most=2**32)
 
     def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
         if self.width == "tune":
@@ -181,7 +182,7 @@ class AdamNetwork(Learner):
         layers = int(self.hidden_layers)
         width = settings.most_width + 16
         batch = max(64, min(self.batch_size, samples))
-        parameters = _dense.count([dim, *[width] * layers, 1])
+        parameters = layout.count([dim, *[width] * layers, 1])
         activations = width * (layers + 2) if layers > 1 else width / 16
         return 4.0 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations)
 
@@ -205,7 +206,7 @@ class AdamNetwork(Learner):
         }
         largest = max(settings)
         on_host = largest if trials.queue is None else 0
-        threads = _memory.threads_that_fit(
+        threads = memory.threads_that_fit(
             trials.threads,
             self._bytes(process.dim, on_host, settings[largest]) + process._working_bytes(),
             samples=largest,
@@ -237,7 +238,7 @@ class AdamNetwork(Learner):
 
     def _own_seed(self) -> int | None:
         """What a fresh clone would draw. A generator is left as it was."""
-        return None if self.rng is None else _seeds.to_seed(copy.deepcopy(self.rng))
+        return None if self.rng is None else seeds.to_seed(copy.deepcopy(self.rng))
 
     def _with_width_for(self, trials: Trials, samples: int) -> AdamNetwork:
         if self.width != "best":

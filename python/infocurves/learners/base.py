@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks
-from infocurves._checks import AnyFloats
-from infocurves.learners.trials import Scores, Trials
+from infocurves._support import checks
+from infocurves._support.checks import AnyFloats
+from infocurves.evaluation.trials import Scores, Trials
 from infocurves.processes import Process
 from infocurves.processes.iid import IidProcess
 
@@ -34,7 +34,7 @@ class Learner:
         """Change constructor arguments. If one is refused, none is changed."""
         current = self.get_params()
         for name in params:
-            _checks.choice("parameter", name, current)
+            checks.choice("parameter", name, current)
         self._replace(**params)
         vars(self).update(params)
         return self
@@ -42,7 +42,7 @@ class Learner:
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
         """R² on x (samples, dim) and y (samples,), for scikit-learn's model selection."""
         predictions: AnyFloats = self.predict(x)
-        targets = _checks.column("y", y, len(predictions))
+        targets = checks.column("y", y, len(predictions))
         if len(targets) < 2 or targets.min() == targets.max():
             raise ValueError("y must hold at least two different values for R² to exist")
         power = -np.frexp(np.abs(targets).max())[1]  # keeps the squares of y within range
@@ -50,14 +50,14 @@ class Learner:
         with np.errstate(over="ignore"):
             misses = scaled - np.ldexp(predictions.astype(np.float64), power)
             ratio = np.mean(misses**2) / scaled.var()
-        return float(1 - _checks.finite(ratio, "R² overflows: the predictions at x dwarf y"))
+        return float(1 - checks.finite(ratio, "R² overflows: the predictions at x dwarf y"))
 
     def __repr__(self) -> str:
         defaults = self._defaults()
         changed = [
-            f"{name}={_checks.show(value)}"
+            f"{name}={checks.show(value)}"
             for name, value in self.get_params().items()
-            if _checks.show(value) != _checks.show(defaults[name])
+            if checks.show(value) != checks.show(defaults[name])
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 

@@ -6,15 +6,15 @@ from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
-from infocurves import _checks
+from infocurves._support import checks
+from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners.base import Learner
-from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
 
 
 def checked_effort(effort: Any) -> float:
-    return _checks.positive("effort", effort, 1e-3, 1e6)
+    return checks.positive("effort", effort, 1e-3, 1e6)
 
 
 class Bayes(Learner):
@@ -26,7 +26,7 @@ class Bayes(Learner):
     kind = "bayes"
 
     def __init__(self, *, method: str = "auto", effort: float = 1.0) -> None:
-        self.method = _checks.choice("method", method, ("auto", "exact", "annealed"))
+        self.method = checks.choice("method", method, ("auto", "exact", "annealed"))
         self.effort = checked_effort(effort)
 
     def is_exact(self, process: Process) -> bool:

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _gaussian, _memory
-from infocurves._checks import AnyFloats, Floats
+from infocurves import _core
+from infocurves._support import checks, memory
+from infocurves._support.checks import AnyFloats, Floats
+from infocurves.evaluation.trials import Scores, Trials
+from infocurves.inference import gaussian
+from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.learners.base import Learner
-from infocurves.learners.linear_posterior import LinearPosterior
-from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Linear, Process, Scalar
 
 
@@ -51,17 +53,17 @@ class BayesLinear(Learner):
         self.prior_covariance = prior_covariance
         self.drop = drop
         self.dropped = dropped
-        _checks.positive("noise_std", noise_std, 1e-100, 1e100)
-        _checks.choice("dropped", dropped, ("zero", "noise", "marginal"))
-        _checks.array("prior_mean", prior_mean)
+        checks.positive("noise_std", noise_std, 1e-100, 1e100)
+        checks.choice("dropped", dropped, ("zero", "noise", "marginal"))
+        checks.array("prior_mean", prior_mean)
         if prior_covariance is not None:
-            shape = _checks.array("prior_covariance", prior_covariance).shape
-            _gaussian.prior_root(prior_covariance, max((1, *shape[:1])))
-        self._dropped(_checks.MOST_UNITS)
+            shape = checks.array("prior_covariance", prior_covariance).shape
+            gaussian.prior_root(prior_covariance, max((1, *shape[:1])))
+        self._dropped(checks.MOST_UNITS)
 
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
         """Fit to x (samples, dim) and y (samples,)."""
-        rows = _checks.inputs(x)
+        rows = checks.inputs(x)
         dim = rows.shape[1]
         mean, root, noise_root, used = self._beliefs(dim)
         covariance = root[:, 0] ** 2 if root.shape[1] == 1 else root @ root.T
@@ -78,32 +80,32 @@ class BayesLinear(Learner):
     def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
         """Means (samples,) at x (samples, dim), and if asked their spread, noise included."""
         self._require_fitted()
-        rows = _checks.inputs(x, self.n_features_in_)
-        if not _checks.boolean("return_std", return_std):
+        rows = checks.inputs(x, self.n_features_in_)
+        if not checks.boolean("return_std", return_std):
             return self.posterior_.predict(rows * self._used)
         mean, std = self.posterior_.predict(rows * self._used, return_std=True)
         return mean, _widened(std, rows, self._noise_root)
 
     def _prior(self, dim: int) -> tuple[Floats, Floats]:
         """The mean and covariance, before any feature is dropped."""
-        root = _gaussian.square(_gaussian.prior_root(self.prior_covariance, dim))
-        return _gaussian.prior_mean(self.prior_mean, dim), root @ root.T
+        root = gaussian.square(gaussian.prior_root(self.prior_covariance, dim))
+        return gaussian.prior_mean(self.prior_mean, dim), root @ root.T
 
     def _dropped(self, dim: int) -> list[int]:
         if isinstance(self.drop, Iterator):  # it would be empty by the time of fit
             raise TypeError("drop must be an index or a list of indices, got an iterator")
-        indices = _checks.listed("drop", self.drop)
-        return sorted({_checks.integer("drop", i, -dim, dim - 1) % dim for i in indices})
+        indices = checks.listed("drop", self.drop)
+        return sorted({checks.integer("drop", i, -dim, dim - 1) % dim for i in indices})
 
     def _beliefs(self, dim: int) -> tuple[Floats, Floats, Floats, Floats]:
         """The fields of the core's LinearBeliefs: mean, root, noise_root and used."""
-        root = _gaussian.prior_root(self.prior_covariance, dim)
-        mean = _gaussian.prior_mean(self.prior_mean, dim)
+        root = gaussian.prior_root(self.prior_covariance, dim)
+        mean = gaussian.prior_mean(self.prior_mean, dim)
         dropped = self._dropped(dim)
         noise_root, used = np.zeros((0, dim)), np.ones(dim)
         if self.dropped == "noise" and dropped:
             noise_root = np.zeros((len(dropped), dim))
-            noise_root[:, dropped] = np.linalg.qr(_gaussian.square(root)[dropped].T).R
+            noise_root[:, dropped] = np.linalg.qr(gaussian.square(root)[dropped].T).R
         if self.dropped == "marginal":
             used[dropped] = 0
         else:
@@ -128,7 +130,7 @@ class BayesLinear(Learner):
         beliefs = _core.LinearBeliefs(
             _core.GaussianPrior(mean, root), self.noise_std, noise_root, used
         )
-        threads = _memory.threads_that_fit(trials.threads, 32.0 * process.dim**2, process=process)
+        threads = memory.threads_that_fit(trials.threads, 32.0 * process.dim**2, process=process)
         groups = trials.by_trial()
         split = _core.linear_curves(
             process._native(),
@@ -149,4 +151,4 @@ def _widened(std: ArrayLike, rows: AnyFloats, noise_root: Floats) -> Floats:
     """`std` with the noise that the dropped features add to each row."""
     with np.errstate(over="ignore", invalid="ignore"):
         total: Floats = np.hypot(std, np.linalg.norm(rows @ noise_root.T, axis=1))
-    return _checks.finite(total, "the noise of the dropped features overflows: scale x down")
+    return checks.finite(total, "the noise of the dropped features overflows: scale x down")

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _memory, _seeds
-from infocurves._checks import Floats
-from infocurves._seeds import Rng
+from infocurves._support import checks, memory, seeds
+from infocurves._support.checks import Floats
+from infocurves._support.seeds import Rng
+from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import checked_effort
-from infocurves.learners.trials import Scores, Trials
 from infocurves.processes import Process
 from infocurves.processes.batch import Teachers
 from infocurves.processes.iid import IidProcess
@@ -42,12 +42,12 @@ class PosteriorMean(Learner):
     def __init__(self, process: IidProcess, *, effort: float = 1.0, rng: Rng = None) -> None:
         if not isinstance(process, IidProcess):
             raise TypeError(
-                f"process must have inputs and outputs, got {_checks.show(process)}. For "
+                f"process must have inputs and outputs, got {checks.show(process)}. For "
                 "sequences, "
                 "the upper curve of bayes_curve is this learner's"
             )
         checked_effort(effort)
-        _seeds.check(rng)
+        seeds.check(rng)
         process._check_annealable()
         self.process = process
         self.effort = effort
@@ -56,16 +56,16 @@ class PosteriorMean(Learner):
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
         """Fit to x (samples, dim) and y (samples,)."""
         process = self.process
-        rows = _checks.inputs(x, process.dim, process.dtype)
-        targets = _checks.column("y", y, len(rows), process.dtype)
+        rows = checks.inputs(x, process.dim, process.dtype)
+        targets = checks.column("y", y, len(rows), process.dtype)
         if len(rows) == 0:
             raise ValueError("x must hold at least one sample")
         if process.noise_std is None:
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError(f"y must be 0 or 1 for {process}")
             self.classes_ = np.array([0, 1])
-        _memory.require(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
-        key = _seeds.stream_key(_seeds.to_seed(self.rng), self.kind)
+        memory.require(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
+        key = seeds.stream_key(seeds.to_seed(self.rng), self.kind)
         parameters, self.weights_ = process._posterior(rows, targets, self.effort, key)
         self.draws_ = Teachers(process._teacher, parameters)
         self.n_features_in_ = process.dim
@@ -76,13 +76,13 @@ class PosteriorMean(Learner):
 
         Where y is a bit, the likelier one.
         """
-        return_std = _checks.boolean("return_std", return_std)
+        return_std = checks.boolean("return_std", return_std)
         mean, variance = self._moments(x)
         if self.process.noise_std is None:
             return (mean > 0.5).astype(int)
         if not return_std:
             return mean
-        return mean, _checks.finite(np.sqrt(variance + self.process.noise_std**2), _OVERFLOW)
+        return mean, checks.finite(np.sqrt(variance + self.process.noise_std**2), _OVERFLOW)
 
     def predict_proba(self, x: ArrayLike) -> Floats:
         """The chances of 0 and 1, (samples, 2), at x (samples, dim), where y is a bit."""
@@ -96,7 +96,7 @@ class PosteriorMean(Learner):
 
     def _moments(self, x: ArrayLike) -> tuple[Floats, Floats]:
         self._require_fitted()
-        rows = _checks.inputs(x, self.process.dim, self.process.dtype)
+        rows = checks.inputs(x, self.process.dim, self.process.dtype)
         # About one draw, so that a small variance does not cancel.
         origin = np.asarray(self.draws_[int(self.weights_.argmax())](rows), np.float64)
         shift, square = np.zeros((2, len(rows)))
@@ -106,7 +106,7 @@ class PosteriorMean(Learner):
                     distance = teacher(rows) - origin
                     shift += weight * distance
                     square += weight * distance**2
-            return _checks.finite(origin + shift, _OVERFLOW), np.maximum(square - shift**2, 0)
+            return checks.finite(origin + shift, _OVERFLOW), np.maximum(square - shift**2, 0)
 
     def _check_process(self, process: Process) -> None:
         if not isinstance(process, IidProcess) or (process.dim, process.noise_std is None) != (

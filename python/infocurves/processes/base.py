@@ -6,10 +6,11 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from infocurves import _checks, _core, _devices, _memory, _seeds
-from infocurves._checks import Floats, Ints
-from infocurves._progress import Progress, Report
-from infocurves._seeds import Rng
+from infocurves import _core
+from infocurves._support import checks, devices, memory, seeds
+from infocurves._support.checks import Floats, Ints
+from infocurves._support.progress import Progress, Report
+from infocurves._support.seeds import Rng
 from infocurves.processes.batch import Batch
 
 
@@ -39,13 +40,13 @@ class Process:
 
         The batch's arrays have the leading axes (teachers, samples), or (teachers, tasks, samples).
         """
-        draw = self._sample if _devices.name(device) == "cpu" else self._sampler_on(device)
+        draw = self._sample if devices.name(device) == "cpu" else self._sampler_on(device)
         return draw(
-            _seeds.to_seed(rng),
-            _checks.integer("first_teacher", first_teacher, least=0),
-            _checks.integer("teachers", teachers, most=_checks.MOST_TRIALS),
-            _checks.integer("samples", samples, least=0),
-            _checks.threads(threads),
+            seeds.to_seed(rng),
+            checks.integer("first_teacher", first_teacher, least=0),
+            checks.integer("teachers", teachers, most=checks.MOST_TRIALS),
+            checks.integer("samples", samples, least=0),
+            checks.threads(threads),
             progress,
         )
 
@@ -65,7 +66,7 @@ class Process:
         """Check a metric. Only regression has "plugin", and there it is the default."""
         regression = getattr(self, "noise_std", None) is not None
         metrics = ("plugin", "final", "average") if regression else ("final", "average")
-        return _checks.choice("metric", metrics[0] if metric is None else metric, metrics)
+        return checks.choice("metric", metrics[0] if metric is None else metric, metrics)
 
     def _native(self) -> _core.Process:
         raise NotImplementedError
@@ -100,7 +101,7 @@ class Process:
         For "average" they are informations, and meta-learning adds "task_lower" and "task_upper".
         """
         largest = int(fits[:, 1].max())
-        threads = _memory.threads_that_fit(
+        threads = memory.threads_that_fit(
             threads, self._annealing_bytes(largest), process=self, samples=largest
         )
         ends = _core.anneal(
@@ -158,13 +159,13 @@ class Process:
         return f"{self.kind}({','.join(named)})"
 
     def _key(self, seed: int, *names: str | int) -> int:
-        return _seeds.stream_key(seed, self._stream_name(), *names)
+        return seeds.stream_key(seed, self._stream_name(), *names)
 
 
 def require_process(value: Any) -> Process:
     if not isinstance(value, Process):
         raise TypeError(
             "process must be an instance from infocurves.processes, such as "
-            f"ReluNetwork(dim=4, width=4, noise_std=0.1), got {_checks.show(value)}"
+            f"ReluNetwork(dim=4, width=4, noise_std=0.1), got {checks.show(value)}"
         )
     return value

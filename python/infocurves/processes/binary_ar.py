@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
-from infocurves._checks import Floats
+from infocurves import _core
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -26,10 +27,10 @@ class BinaryARTeacher:
 
     def __call__(self, prefix: ArrayLike) -> float:
         """The chance of a 1 after `prefix`, which holds at least `order` bits, oldest first."""
-        bits, order = _checks.array("prefix", prefix), len(self.weights)
+        bits, order = checks.array("prefix", prefix), len(self.weights)
         if bits.ndim != 1 or len(bits) < order or not np.isin(bits, (0, 1)).all():
             raise ValueError(
-                f"prefix must be a vector of at least {order} bits, got {_checks.show(prefix)}"
+                f"prefix must be a vector of at least {order} bits, got {checks.show(prefix)}"
             )
         logit = np.vdot(self.weights, self.embeddings[bits[::-1][:order].astype(int)])
         return float(np.exp(-np.logaddexp(0, -logit)))
@@ -54,7 +55,7 @@ class BinaryAR(SequenceProcess):
     order: int
 
     def __post_init__(self) -> None:
-        self._set(dim=_checks.units("dim", self.dim), order=_checks.units("order", self.order))
+        self._set(dim=checks.units("dim", self.dim), order=checks.units("order", self.order))
 
     def _native(self) -> _core.SequenceProcess:
         return _core.BinaryAR(self.dim, self.order)

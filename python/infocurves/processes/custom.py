@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from infocurves import _checks, _core, _memory
-from infocurves._checks import AnyFloats, Floats, Ints
-from infocurves._progress import Progress, Report, track
+from infocurves import _core
+from infocurves._support import checks, memory
+from infocurves._support.checks import AnyFloats, Floats, Ints
+from infocurves._support.progress import Progress, Report, track
 from infocurves.processes.batch import Batch, Teachers
 from infocurves.processes.iid import IidProcess
 
@@ -31,7 +32,7 @@ class CustomTeacher:
 
     def __call__(self, x: ArrayLike) -> Floats:
         """The noiseless outputs (samples,) at x (samples, dim)."""
-        return self.process._mean(self.weights, _checks.inputs(x, self.process.dim))
+        return self.process._mean(self.weights, checks.inputs(x, self.process.dim))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,17 +65,17 @@ class Custom(IidProcess):
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
-            raise TypeError(f"name must be some text, got {_checks.show(self.name)}")
+            raise TypeError(f"name must be some text, got {checks.show(self.name)}")
         for name, function in (("mean", self.mean), ("inputs", self.inputs), ("vjp", self.vjp)):
             if not callable(function) and (function is not None or name == "mean"):
-                raise TypeError(f"{name} must be a function, got {_checks.show(function)}")
-        if _checks.choice("likelihood", self.likelihood, ("gaussian", "bernoulli")) == "gaussian":
-            self._set(noise_std=_checks.positive("noise_std", self.noise_std, 1e-50, 1e50))
+                raise TypeError(f"{name} must be a function, got {checks.show(function)}")
+        if checks.choice("likelihood", self.likelihood, ("gaussian", "bernoulli")) == "gaussian":
+            self._set(noise_std=checks.positive("noise_std", self.noise_std, 1e-50, 1e50))
         elif self.noise_std is not None:
             raise ValueError('noise_std must be None for the "bernoulli" likelihood')
         self._set(
-            dim=_checks.units("dim", self.dim),
-            latent_dim=_checks.units("latent_dim", self.latent_dim),
+            dim=checks.units("dim", self.dim),
+            latent_dim=checks.units("latent_dim", self.latent_dim),
         )
 
     @property
@@ -92,7 +93,7 @@ class Custom(IidProcess):
         return 8.0 * (300 * self.latent_dim + _BLOCK * self.dim)
 
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
-        values = _checks.array("the value of mean", self.mean(latent[None], x))
+        values = checks.array("the value of mean", self.mean(latent[None], x))
         if values.shape != (1, len(x)):
             raise ValueError(
                 f"mean must return shape (chains, n) = (1, {len(x)}), got {values.shape}"
@@ -119,7 +120,7 @@ class Custom(IidProcess):
                 )
             else:
                 generator = np.random.default_rng(self._key(seed, trial, purpose, first))
-                x = _checks.array("the value of inputs", self.inputs(generator, _BLOCK))
+                x = checks.array("the value of inputs", self.inputs(generator, _BLOCK))
                 if x.shape != (_BLOCK, self.dim):
                     raise ValueError(
                         f"inputs must return shape (n, dim) = {_BLOCK, self.dim}, got {x.shape}"
@@ -139,7 +140,7 @@ class Custom(IidProcess):
         needed = (
             teachers * (self._data_bytes(samples) + 8.0 * self.latent_dim) + self._working_bytes()
         )
-        _memory.require(needed, teachers=teachers, samples=samples, process=self)
+        memory.require(needed, teachers=teachers, samples=samples, process=self)
         x, mean = np.empty((teachers, samples, self.dim)), np.empty((teachers, samples))
         noise, latents = np.empty_like(mean), np.empty((teachers, self.latent_dim))
         with track(progress, teachers, "sampling") as report:
@@ -180,7 +181,7 @@ class Custom(IidProcess):
                     value = -slope @ (y - mean) / 2
             if self.vjp is None or not wants_gradient:
                 return value, None
-            gradient = _checks.array("the value of vjp", self.vjp(latent[None], x, slope[None]))
+            gradient = checks.array("the value of vjp", self.vjp(latent[None], x, slope[None]))
             if gradient.shape != (1, self.latent_dim):
                 raise ValueError(
                     f"vjp must return shape (chains, latent_dim) = (1, {self.latent_dim}), got "

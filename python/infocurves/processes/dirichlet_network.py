@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from infocurves import _checks, _core
+from infocurves import _core
+from infocurves._support import checks
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 
@@ -34,11 +35,11 @@ class DirichletNetwork(NetworkProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            dim=_checks.units("dim", self.dim),
-            concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e6),
+            dim=checks.units("dim", self.dim),
+            concentration=checks.positive("concentration", self.concentration, 1e-12, 1e6),
             noise_std=checked_noise(self.noise_std),
-            width=None if self.width is None else _checks.units("width", self.width),
-            blocks=_checks.integer("blocks", self.blocks, most=_checks.MOST_LAYERS // 2),
+            width=None if self.width is None else checks.units("width", self.width),
+            blocks=checks.integer("blocks", self.blocks, most=checks.MOST_LAYERS // 2),
         )
 
     @property

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from infocurves import _checks, _core
+from infocurves import _core
+from infocurves._support import checks
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 LEFTOVER_MASS = 1e-6
@@ -32,8 +33,8 @@ class DirichletProcessNetwork(NetworkProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            dim=_checks.units("dim", self.dim),
-            concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e6),
+            dim=checks.units("dim", self.dim),
+            concentration=checks.positive("concentration", self.concentration, 1e-12, 1e6),
             noise_std=checked_noise(self.noise_std),
         )
 

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from infocurves import _checks, _core, _devices, _memory
-from infocurves._checks import AnyFloats, Floats
-from infocurves._progress import Progress, track
+from infocurves import _core
+from infocurves._support import checks, devices, memory
+from infocurves._support.checks import AnyFloats, Floats
+from infocurves._support.progress import Progress, track
 from infocurves.processes.base import Process
 from infocurves.processes.batch import Batch, Teachers
 
@@ -52,7 +53,7 @@ class IidProcess(Process, abc.ABC):
         self, x: AnyFloats, y: AnyFloats, effort: float, key: int
     ) -> tuple[Floats, Floats]:
         """The parameters of annealed posterior draws, and their weights."""
-        rows, targets = _checks.array("x", x, np.float32), _checks.array("y", y, np.float32)
+        rows, targets = checks.array("x", x, np.float32), checks.array("y", y, np.float32)
         return _core.posterior(self._native(), rows, targets, effort, key)
 
     def _sample(
@@ -63,7 +64,7 @@ class IidProcess(Process, abc.ABC):
     def _sampler_on(self, device: str) -> Callable[..., Batch]:
         if not self._is_built_in:
             return super()._sampler_on(device)
-        return functools.partial(self._sample_with, _devices.backend(device))
+        return functools.partial(self._sample_with, devices.backend(device))
 
     def _sample_with(
         self,
@@ -77,7 +78,7 @@ class IidProcess(Process, abc.ABC):
     ) -> Batch:
         native = self._native()
         single = self.dtype is np.float32
-        _memory.require(
+        memory.require(
             teachers * (self._data_bytes(samples) + 8.0 * native.parameter_count)
             + self._working_bytes(),
             teachers=teachers,
@@ -100,7 +101,7 @@ class IidProcess(Process, abc.ABC):
         """A trial's fresh inputs and their noiseless outputs, a few thousand at a time."""
         native, key = self._native(), self._key(seed)
         at_once = min(count, _TEST_POINTS_AT_ONCE)
-        _memory.require(self._data_bytes(at_once) + self._working_bytes(), process=self)
+        memory.require(self._data_bytes(at_once) + self._working_bytes(), process=self)
         for first in range(0, count, _TEST_POINTS_AT_ONCE):
             size = min(_TEST_POINTS_AT_ONCE, count - first)
             x, _, mean, _ = _core.sample_iid(

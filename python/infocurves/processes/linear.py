@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
-from infocurves._checks import Floats, Ints
-from infocurves._progress import Report
+from infocurves import _core
+from infocurves._support import checks
+from infocurves._support.checks import Floats, Ints
+from infocurves._support.progress import Report
 from infocurves.processes.iid import IidProcess
 
 
@@ -23,8 +24,8 @@ class LinearTeacher:
     def __call__(self, x: ArrayLike) -> Floats:
         """The outputs (samples,) at x (samples, dim)."""
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs: Floats = _checks.inputs(x, len(self.weights)) @ self.weights
-        return _checks.finite(outputs, "the output overflows: scale x down")
+            outputs: Floats = checks.inputs(x, len(self.weights)) @ self.weights
+        return checks.finite(outputs, "the output overflows: scale x down")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +47,11 @@ class Linear(IidProcess):
     def __post_init__(self) -> None:
         variance = self.prior_variance
         self._set(
-            dim=_checks.units("dim", self.dim),
+            dim=checks.units("dim", self.dim),
             noise_std=_checked_noise(self.noise_std),
             prior_variance=None
             if variance is None
-            else _checks.positive("prior_variance", variance, 1e-50, 1e50),
+            else checks.positive("prior_variance", variance, 1e-50, 1e50),
         )
 
     @property
@@ -129,14 +130,14 @@ class Scalar(IidProcess):
 
 
 def _checked_noise(noise_std: Any) -> float:
-    return _checks.positive("noise_std", noise_std, 1e-50, 1e50)
+    return checks.positive("noise_std", noise_std, 1e-50, 1e50)
 
 
 def _require_visible_noise(
     noise_std: float, signal_variance: float, task: str = "simulate data"
 ) -> None:
     if task == "anneal":  # in float32, like the networks
-        _checks.positive("noise_std, to anneal,", noise_std, 1e-6, 1e6)
+        checks.positive("noise_std, to anneal,", noise_std, 1e-6, 1e6)
     if noise_std < (least := (1e-6 if task == "anneal" else 1e-12) * signal_variance**0.5):
         raise ValueError(
             f"noise_std must be at least {least:g} to {task}, or rounding hides it; "

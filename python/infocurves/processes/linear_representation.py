@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _memory
-from infocurves._checks import Floats
+from infocurves import _core
+from infocurves._support import checks, memory
+from infocurves._support.checks import Floats
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -29,9 +30,7 @@ class LinearRepresentationTeacher:
     def __call__(self, prefix: ArrayLike = (), *, task: int = -1) -> Floats:
         """The law (classes,) of a task's next token. It is the same after every `prefix`."""
         tasks = len(self.weights)
-        logits = (
-            self.representation @ self.weights[_checks.integer("task", task, -tasks, tasks - 1)]
-        )
+        logits = self.representation @ self.weights[checks.integer("task", task, -tasks, tasks - 1)]
         return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
 
 
@@ -55,15 +54,15 @@ class LinearRepresentation(SequenceProcess):
     tasks: int
 
     def __post_init__(self) -> None:
-        classes = _checks.units("classes", self.classes, least=2)
+        classes = checks.units("classes", self.classes, least=2)
         self._set(
             classes=classes,
-            rank=_checks.integer("rank", self.rank, most=classes),
-            tasks=_checks.integer("tasks", self.tasks),
+            rank=checks.integer("rank", self.rank, most=classes),
+            tasks=checks.integer("tasks", self.tasks),
         )
 
     def _native(self) -> _core.SequenceProcess:
-        _memory.require(self._working_bytes(), process=self)  # before a count can overflow
+        memory.require(self._working_bytes(), process=self)  # before a count can overflow
         return _core.LinearRepresentation(self.classes, self.rank, self.tasks)
 
     def _teacher(self, parameters: Floats) -> LinearRepresentationTeacher:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core
-from infocurves._checks import Floats
+from infocurves import _core
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.linear import LinearTeacher
 
@@ -35,7 +36,7 @@ class Logistic(IidProcess):
     dim: int
 
     def __post_init__(self) -> None:
-        self._set(dim=_checks.units("dim", self.dim))
+        self._set(dim=checks.units("dim", self.dim))
 
     @property
     def noise_std(self) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves._checks import Floats
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.processes.iid import IidProcess
 from infocurves.relu import Network
 
@@ -31,4 +31,4 @@ class NetworkProcess(IidProcess):
 
 def checked_noise(noise_std: Any) -> float:
     # Smaller noise would drown in the rounding of float32 outputs.
-    return _checks.positive("noise_std", noise_std, 1e-6, 1e6)
+    return checks.positive("noise_std", noise_std, 1e-6, 1e6)

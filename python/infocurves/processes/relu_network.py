@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from infocurves import _checks, _core
+from infocurves import _core
+from infocurves._support import checks
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 
@@ -30,13 +31,13 @@ class ReluNetwork(NetworkProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            dim=_checks.units("dim", self.dim),
-            width=_checks.units("width", self.width),
+            dim=checks.units("dim", self.dim),
+            width=checks.units("width", self.width),
             noise_std=checked_noise(self.noise_std),
-            hidden_layers=_checks.integer(
-                "hidden_layers", self.hidden_layers, most=_checks.MOST_LAYERS
+            hidden_layers=checks.integer(
+                "hidden_layers", self.hidden_layers, most=checks.MOST_LAYERS
             ),
-            bias=_checks.boolean("bias", self.bias),
+            bias=checks.boolean("bias", self.bias),
         )
 
     @property

@@ -6,9 +6,10 @@ import abc
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from infocurves import _core, _memory
-from infocurves._checks import Floats
-from infocurves._progress import Progress, track
+from infocurves import _core
+from infocurves._support import memory
+from infocurves._support.checks import Floats
+from infocurves._support.progress import Progress, track
 from infocurves.processes.base import Process
 from infocurves.processes.batch import Batch, Teachers
 
@@ -38,7 +39,7 @@ class SequenceProcess(Process, abc.ABC):
         self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
     ) -> Batch:
         native = self._native()
-        _memory.require(
+        memory.require(
             teachers * (self._data_bytes(samples) + 8.0 * native.parameter_count)
             + self._working_bytes(),
             teachers=teachers,

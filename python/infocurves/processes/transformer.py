@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _memory
-from infocurves._checks import Floats
+from infocurves import _core
+from infocurves._support import checks, memory
+from infocurves._support.checks import Floats
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -37,13 +38,13 @@ class TransformerTeacher:
     def __call__(self, prefix: ArrayLike) -> Floats:
         """The (vocabulary,) law of the token after `prefix`, which includes the first token."""
         vocabulary, dim = self.embeddings.shape
-        tokens = _checks.array("prefix", prefix)
+        tokens = checks.array("prefix", prefix)
         if tokens.ndim != 1 or tokens.size == 0:
             raise ValueError(f"prefix must be a vector of one or more tokens, got {tokens.shape}")
         if ((tokens < 0) | (tokens >= vocabulary) | (tokens % 1 != 0)).any():
             raise ValueError(f"prefix must hold whole numbers from 0 to {vocabulary - 1}")
         seen, repeats = np.unique(tokens[-self.context :], return_counts=True)
-        _memory.require(32.0 * len(seen) * (len(seen) + dim), distinct_tokens=len(seen))
+        memory.require(32.0 * len(seen) * (len(seen) + dim), distinct_tokens=len(seen))
         columns = self.embeddings[seen.astype(np.intp)].T
         for layer, (a, v) in enumerate(zip(self.attention, self.values, strict=True), start=1):
             asking = columns[:, seen == tokens[-1]] if layer == len(self.values) else columns
@@ -85,10 +86,10 @@ class Transformer(SequenceProcess):
 
     def __post_init__(self) -> None:
         self._set(
-            vocabulary=_checks.units("vocabulary", self.vocabulary, least=2),
-            dim=_checks.units("dim", self.dim),
-            context=_checks.units("context", self.context),
-            layers=_checks.integer("layers", self.layers, most=_checks.MOST_LAYERS),
+            vocabulary=checks.units("vocabulary", self.vocabulary, least=2),
+            dim=checks.units("dim", self.dim),
+            context=checks.units("context", self.context),
+            layers=checks.integer("layers", self.layers, most=checks.MOST_LAYERS),
         )
 
     def _native(self) -> _core.Transformer:

@@ -10,9 +10,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks, _core, _memory
-from infocurves._checks import Floats, Ints
-from infocurves._progress import Report
+from infocurves import _core
+from infocurves._support import checks, memory
+from infocurves._support.checks import Floats, Ints
+from infocurves._support.progress import Report
 from infocurves.processes.batch import Teachers
 from infocurves.processes.sequence import SequenceProcess
 from infocurves.processes.transformer import Transformer, TransformerTeacher
@@ -41,7 +42,7 @@ class MixtureTeacher:
     def __call__(self, prefix: ArrayLike, *, task: int = -1) -> Floats:
         """The (vocabulary,) law of the token after `prefix` in a document, by default the last."""
         tasks = len(self.assignments)
-        task = _checks.integer("task", task, least=-tasks, most=tasks - 1)
+        task = checks.integer("task", task, least=-tasks, most=tasks - 1)
         return self.components[int(self.assignments[task])](prefix)
 
     def __repr__(self) -> str:
@@ -71,11 +72,11 @@ class TransformerMixture(SequenceProcess):
 
     def __post_init__(self) -> None:
         if not isinstance(self.component, Transformer):
-            raise TypeError(f"component must be a Transformer, got {_checks.show(self.component)}")
+            raise TypeError(f"component must be a Transformer, got {checks.show(self.component)}")
         self._set(
-            components=_checks.integer("components", self.components, most=10**18),
-            concentration=_checks.positive("concentration", self.concentration, 1e-12, 1e12),
-            tasks=_checks.integer("tasks", self.tasks),
+            components=checks.integer("components", self.components, most=10**18),
+            concentration=checks.positive("concentration", self.concentration, 1e-12, 1e12),
+            tasks=checks.integer("tasks", self.tasks),
         )
 
     @property
@@ -84,7 +85,7 @@ class TransformerMixture(SequenceProcess):
 
     def _native(self) -> _core.TransformerMixture:
         # Beyond this the core's count of parameters could overflow.
-        _memory.require(self._working_bytes(), process=self)
+        memory.require(self._working_bytes(), process=self)
         return _core.TransformerMixture(
             self.component._native(), self.components, self.concentration, self.tasks
         )
@@ -120,7 +121,7 @@ class TransformerMixture(SequenceProcess):
         """Refuse a mixture with too many components of weight for the exact learner to list."""
         weighed = min(self.components, -math.log(_core.NEGLIGIBLE_WEIGHT) * self.concentration)
         if weighed > _MOST_WEIGHED:
-            raise _memory.TooLargeError(
+            raise memory.TooLargeError(
                 f"the in-context error of {self} sums over about {weighed:.3g} components, and the "
                 f"limit is {_MOST_WEIGHED:,}: lower concentration or components"
             )

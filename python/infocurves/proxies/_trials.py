@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks, _memory, _seeds, relu
-from infocurves._checks import AnyFloats, Floats
-from infocurves._progress import Progress, track
-from infocurves._seeds import Rng
+from infocurves import relu
+from infocurves._support import checks, memory, seeds
+from infocurves._support.checks import AnyFloats, Floats
+from infocurves._support.progress import Progress, track
+from infocurves._support.seeds import Rng
 from infocurves.processes import Process
 from infocurves.processes.network import NetworkProcess
 
@@ -22,11 +23,11 @@ _MOST_TRIALS_AT_ONCE = 256
 
 def settings(name: str, value: Any, least: float, most: float) -> Floats:
     """One positive number or several, as a vector in the order given."""
-    values = np.atleast_1d(_checks.array(name, value))
+    values = np.atleast_1d(checks.array(name, value))
     if values.ndim != 1 or values.size == 0 or np.asarray(value).dtype == bool:
-        raise ValueError(f"{name} must be a number or a list of numbers, got {_checks.show(value)}")
+        raise ValueError(f"{name} must be a number or a list of numbers, got {checks.show(value)}")
     return np.array(
-        [_checks.positive(name, each, least, most) for each in _checks.listed(name, values)]
+        [checks.positive(name, each, least, most) for each in checks.listed(name, values)]
     )
 
 
@@ -52,10 +53,10 @@ class Trials:
         progress: Progress,
     ) -> None:
         self.process = process
-        self.count = _checks.integer("trials", trials, most=_checks.MOST_TRIALS)
-        self.points = _checks.integer("test_points", test_points)
-        self.threads = _checks.threads(threads)
-        self.seed = _seeds.to_seed(rng)
+        self.count = checks.integer("trials", trials, most=checks.MOST_TRIALS)
+        self.points = checks.integer("test_points", test_points)
+        self.threads = checks.threads(threads)
+        self.seed = seeds.to_seed(rng)
         self._progress = progress
 
     def generator(self, trial: int, purpose: str) -> np.random.Generator:
@@ -91,7 +92,7 @@ class Trials:
         sizes = self.process.layer_sizes if isinstance(self.process, NetworkProcess) else [dim, 1]
         parameters = sum((a + 1) * b for a, b in itertools.pairwise(sizes))
         each = 64.0 * (parameters + self.points * max(sizes))
-        _memory.require(
+        memory.require(
             each + 24.0 * self.count * float(np.prod(shape)),
             process=self.process,
             trials=self.count,

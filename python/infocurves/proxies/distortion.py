@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._checks import Floats
+from infocurves._support.checks import Floats
 from infocurves.processes import Process
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error

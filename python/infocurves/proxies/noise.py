@@ -14,9 +14,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._checks import Floats
-from infocurves._progress import Progress
-from infocurves._seeds import Rng
+from infocurves._support.checks import Floats
+from infocurves._support.progress import Progress
+from infocurves._support.seeds import Rng
 from infocurves.processes import Linear, Logistic, Process, ReluNetwork, Scalar
 from infocurves.processes.base import require_process
 from infocurves.proxies._trials import Networks, Trials, settings

@@ -8,10 +8,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _checks
-from infocurves._checks import AnyFloats, Floats
-from infocurves._progress import Progress
-from infocurves._seeds import Rng
+from infocurves._support import checks
+from infocurves._support.checks import AnyFloats, Floats
+from infocurves._support.progress import Progress
+from infocurves._support.seeds import Rng
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, Process
 from infocurves.processes.base import require_process
@@ -55,13 +55,13 @@ def redrawn_units(
     if process.blocks != 1:
         raise ValueError(f"process must have blocks=1, got blocks={process.blocks}")
     given = settings("draws", draws, 1, _MOST_DRAWS)
-    counts = np.array([_checks.integer("draws", m, most=_MOST_DRAWS) for m in given])
+    counts = np.array([checks.integer("draws", m, most=_MOST_DRAWS) for m in given])
     concentration, width = process.concentration, process.layer_sizes[1]
     coincide = (1 + concentration / width) / (concentration + 1)
     if radius is None:
         radii = 1 / np.sqrt(1 + counts * coincide)
     else:
-        radii = np.full(len(counts), _checks.positive("radius", radius, _LEAST_RADIUS, 2))
+        radii = np.full(len(counts), checks.positive("radius", radius, _LEAST_RADIUS, 2))
     run = Trials(process, trials, test_points, rng, threads, progress)
 
     def measure(chunk: range) -> Floats:

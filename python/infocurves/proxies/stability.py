@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._checks import Floats
-from infocurves._progress import Progress
-from infocurves._seeds import Rng
+from infocurves._support.checks import Floats
+from infocurves._support.progress import Progress
+from infocurves._support.seeds import Rng
 from infocurves.processes import DirichletNetwork, Process, ReluNetwork
 from infocurves.processes.base import require_process
 from infocurves.proxies._trials import Networks, Trials, settings

@@ -45,7 +45,7 @@ class Result(abc.ABC):
 
     def plot(self, *, ax: Axes | None = None) -> Axes:
         """Draw this result with `infocurves.plot`."""
-        from infocurves.plotting import plot
+        from infocurves.reporting.plot import plot
 
         return plot(self, ax=ax)
 

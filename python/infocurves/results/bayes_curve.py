@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._checks import Floats, Ints
+from infocurves._support.checks import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line
 from infocurves.results.crossing import standard_error

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from infocurves._checks import Floats, Ints
+from infocurves._support.checks import Floats, Ints
 
 RESAMPLES = 2000
 # With this many trials the bootstrap law is normal, and using that directly is far cheaper.

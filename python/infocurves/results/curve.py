@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves import _checks, _memory, _seeds
-from infocurves._checks import Floats, Ints
+from infocurves._support import checks, memory, seeds
+from infocurves._support.checks import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
@@ -45,7 +45,7 @@ class Curve(Result):
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        samples, errors = _checks.sample_sizes(self.samples), _checks.array("errors", self.errors)
+        samples, errors = checks.sample_sizes(self.samples), checks.array("errors", self.errors)
         if errors.shape[1:] != samples.shape or errors.size == 0:
             raise ValueError(
                 f"errors must have shape (trials, {len(samples)}), a column for each of the "
@@ -57,9 +57,9 @@ class Curve(Result):
             np.shape(values) != errors.shape for values in self.details.values()
         ):
             raise ValueError(f"details must be a dict of arrays of shape {errors.shape}")
-        _checks.text("metric", self.metric)
-        _checks.text("label", self.label)
-        seed = _checks.integer("seed", self.seed, 0, _seeds.SEED_LIMIT - 1)
+        checks.text("metric", self.metric)
+        checks.text("label", self.label)
+        seed = checks.integer("seed", self.seed, 0, seeds.SEED_LIMIT - 1)
         vars(self).update(samples=samples, errors=np.asarray(self.errors, np.float64), seed=seed)
 
     @property
@@ -101,11 +101,11 @@ class Curve(Result):
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least T at which this curve's mean is at most `epsilon` nats."""
-        epsilon = _checks.positive("epsilon", epsilon)
-        confidence = _checks.confidence(confidence)
+        epsilon = checks.positive("epsilon", epsilon)
+        confidence = checks.confidence(confidence)
         if self.trials < crossing.NORMAL_FROM_TRIALS:
             sizes = len(self.samples)
-            _memory.require(48.0 * crossing.RESAMPLES * sizes, **{"len(samples)": sizes})
+            memory.require(48.0 * crossing.RESAMPLES * sizes, **{"len(samples)": sizes})
         samples, order = np.unique(self.samples, return_index=True)
         mean = self._trend(samples, self.mean[order])
         below = mean <= epsilon
@@ -134,7 +134,7 @@ class Curve(Result):
         return mean
 
     def _bootstrap_key(self) -> int:
-        return _seeds.stream_key(self.seed, "bootstrap", str(self.process))
+        return seeds.stream_key(self.seed, "bootstrap", str(self.process))
 
     def _band(self, confidence: float) -> Floats:
         """(2, sizes) confidence limits for the true curve."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves._checks import Floats
+from infocurves._support import checks
+from infocurves._support.checks import Floats
 from infocurves.results import crossing
 from infocurves.results.base import Line, Result
 from infocurves.results.curve import SampleComplexity
@@ -40,12 +40,12 @@ class PowerLaw(Result):
 
     def __call__(self, size: Any) -> Floats:
         """The fitted line at a positive `size` of any shape, in the units of `values`."""
-        sizes = _checks.array("size", size)
+        sizes = checks.array("size", size)
         if (sizes <= 0).any():
             raise ValueError(f"size must be positive, got {sizes.min():g}")
         with np.errstate(over="ignore"):
             fitted = np.asarray(np.exp(np.log(self.prefactor) + self.exponent * np.log(sizes)))
-        return _checks.finite(fitted, "the power law overflows at this size")
+        return checks.finite(fitted, "the power law overflows at this size")
 
     def _columns(self) -> dict[str, Any]:
         return {"size": self.size, "value": self.values, "fitted": self(self.size)}
@@ -77,12 +77,12 @@ def fit_power_law(
         times_epsilon: Fit ε·T_ε, to pool results of different ε.
         confidence: The interval's level.
     """
-    confidence = _checks.confidence(confidence)
-    times_epsilon = _checks.boolean("times_epsilon", times_epsilon)
-    sizes = np.array(_checks.array("size", size), np.float64)
+    confidence = checks.confidence(confidence)
+    times_epsilon = checks.boolean("times_epsilon", times_epsilon)
+    sizes = np.array(checks.array("size", size), np.float64)
     if hasattr(results, "columns") and "result" in results:
         results = results["result"]
-    if sizes.ndim != 1 or _checks.length(results) != len(sizes):
+    if sizes.ndim != 1 or checks.length(results) != len(sizes):
         raise ValueError(
             f"size and results must be lists of one length, and size has shape {sizes.shape}"
         )
@@ -102,7 +102,7 @@ def fit_power_law(
     if times_epsilon and not found:
         raise ValueError("times_epsilon needs results that know their ε, not plain numbers")
     scale = np.array([result.epsilon for result in found]) if times_epsilon else np.ones(len(sizes))
-    values = scale * _checks.column("results", [r.samples for r in found] or results, len(sizes))
+    values = scale * checks.column("results", [r.samples for r in found] or results, len(sizes))
     if values.min() <= 0:
         raise ValueError(f"results must be positive, got {values.min()}")
 

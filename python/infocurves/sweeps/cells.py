@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from infocurves import _checks
-from infocurves.learners import KINDS, scoring
-from infocurves.learners.registry import make_learner
+from infocurves._support import checks
+from infocurves.evaluation import scoring
+from infocurves.learners import KINDS
 from infocurves.processes import Process
+from infocurves.sweeps.registry import make_learner
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _plain(value: Any, keep_type: bool = False) -> Any:
     if not isinstance(value, int | float | str | None):
         raise TypeError(
             f"a sweep stores its settings, so they must be numbers, text or lists of them; got "
-            f"{_checks.show(value)}. Move it into a function that builds the learner or process, "
+            f"{checks.show(value)}. Move it into a function that builds the learner or process, "
             'and name that as "module:function"'
         )
     return value

@@ -18,11 +18,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from infocurves import _checks, _memory, _seeds, learners, processes
-from infocurves.learners import scoring
-from infocurves.learners.registry import resolve
+from infocurves import learners, processes
+from infocurves._support import checks, memory, seeds
+from infocurves.evaluation import scoring
 from infocurves.processes import Process
 from infocurves.sweeps.cells import Cell
+from infocurves.sweeps.registry import resolve
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -79,7 +80,7 @@ def read_study(config: Config) -> Study:
     if isinstance(config, Mapping):
         return _study(config)
     if not isinstance(config, str | os.PathLike):
-        raise TypeError(f"config must be a path or a dict, got {_checks.show(config)}")
+        raise TypeError(f"config must be a path or a dict, got {checks.show(config)}")
     path = Path(config).expanduser()
     with _located(str(path)):
         try:
@@ -107,32 +108,31 @@ def _located(where: str) -> Iterator[None]:
 
 def _study(config: Mapping[str, Any]) -> Study:
     for key in config:
-        _checks.known_key("the config", key, _KEYS)
+        checks.known_key("the config", key, _KEYS)
     if ("samples" in config) == ("epsilon" in config):
         raise ValueError("the config needs either samples or epsilon, above the first [table]")
     limits = {
-        name: _checks.integer(name, config[name]) if name in config else None
+        name: checks.integer(name, config[name]) if name in config else None
         for name in ("trials", "min_samples", "max_samples")
     }
     if "samples" in config and (limits["min_samples"] or limits["max_samples"]):
         raise ValueError("min_samples and max_samples limit a search, so they need epsilon")
-    samples = [_checks.integer("samples", size) for size in _axis("samples", config, [])]
-    epsilon = [_checks.positive("epsilon", target) for target in _axis("epsilon", config, [])]
-    seeds = [
-        _checks.integer("seed", seed, 0, _seeds.SEED_LIMIT - 1)
-        for seed in _axis("seed", config, [0])
+    samples = [checks.integer("samples", size) for size in _axis("samples", config, [])]
+    epsilon = [checks.positive("epsilon", target) for target in _axis("epsilon", config, [])]
+    given_seeds = [
+        checks.integer("seed", seed, 0, seeds.SEED_LIMIT - 1) for seed in _axis("seed", config, [0])
     ]
     metrics = _axis("metric", config, [None])
     with _located("[process]"):
         teachers = [each for table in _tables("process", config) for each in _processes(table)]
     with _located("[learner]"):
         students = [each for table in _tables("learner", config) for each in _learners(table)]
-    _require_few(len(teachers) * len(students) * len(metrics) * len(seeds))
+    _require_few(len(teachers) * len(students) * len(metrics) * len(given_seeds))
 
     cells: dict[str, Cell] = {}
     taught_by: dict[str, _Teacher] = {}
     for teacher, (kind, options, label), metric, seed in itertools.product(
-        teachers, students, metrics, seeds
+        teachers, students, metrics, given_seeds
     ):
         process = teacher.process
         cell = Cell(process, kind, options, process._metric(metric), seed, label, teacher.arguments)
@@ -143,17 +143,17 @@ def _study(config: Mapping[str, Any]) -> Study:
         cells.setdefault(cell.key, cell)
         _require_same(taught_by.setdefault(cell.key, teacher), teacher)
         if samples:
-            _checks.integer("samples", min(samples), least)
-        first = _checks.integer("min_samples", limits["min_samples"] or 2, least)
-        _checks.integer("max_samples", limits["max_samples"] or first, first)
+            checks.integer("samples", min(samples), least)
+        first = checks.integer("min_samples", limits["min_samples"] or 2, least)
+        checks.integer("max_samples", limits["max_samples"] or first, first)
     study = Study(
         list(cells.values()),
         sorted(set(samples)),
         sorted(set(epsilon), reverse=True),
-        title=_checks.text("title", config.get("title", "")),
+        title=checks.text("title", config.get("title", "")),
         **limits,
     )
-    _memory.require(
+    memory.require(
         64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
     )
     return study
@@ -179,7 +179,7 @@ def _axis(name: str, table: Mapping[str, Any], default: list[Any]) -> list[Any]:
         return default
     value = table[name]
     several = isinstance(value, list | tuple | range | np.ndarray)
-    values = _checks.listed(name, value) if several else [value]
+    values = checks.listed(name, value) if several else [value]
     if not values:
         raise ValueError(f"{name} is an empty list: an axis needs at least one value")
     return [None if isinstance(item, str) and item == "none" else item for item in values]
@@ -200,13 +200,13 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
     """Each kind of a table, with the rest of the table. A bare name stands for {kind = name}."""
     table = {"kind": table} if isinstance(table, str) else table
     if not isinstance(table, Mapping):
-        raise TypeError(f"it must be a table, got {_checks.show(table)}")
+        raise TypeError(f"it must be a table, got {checks.show(table)}")
     if "kind" not in table and default is None:
         raise ValueError(f"it needs the key 'kind', and has only {list(table)}")
     rest = {name: value for name, value in table.items() if name != "kind"}
     for name in rest.keys() & {"samples", "epsilon", "trials", "seed"}:
         raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
-    return [(_checks.text("kind", kind), rest) for kind in _axis("kind", table, [default])]
+    return [(checks.text("kind", kind), rest) for kind in _axis("kind", table, [default])]
 
 
 def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
@@ -217,12 +217,12 @@ def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
         factory = resolve("kind", kind, processes.KINDS)
         if isinstance(factory, Process):
             for name in rest:
-                _checks.known_key(kind, name, ())
+                checks.known_key(kind, name, ())
             found.append(_Teacher(factory, None, {}))
             continue
         parameters = inspect.signature(factory).parameters
         for name in rest:
-            _checks.known_key(kind, name, parameters)
+            checks.known_key(kind, name, parameters)
         for name, parameter in parameters.items():
             if parameter.default is parameter.empty and name not in rest:
                 raise ValueError(f"{kind} needs the key {name!r}")
@@ -254,7 +254,7 @@ def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
         return [(table.kind, table.get_params(), None)]
     found = []
     for kind, rest in _with_kinds(table):
-        label = _checks.text("label", rest["label"]) if "label" in rest else None
+        label = checks.text("label", rest["label"]) if "label" in rest else None
         grid = _grid({name: _axis(name, rest, []) for name in rest if name != "label"})
         for options in grid:
             # One label for several learners would make their lines look alike.

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from infocurves.complexity import ladder, search_range
+from infocurves.evaluation.search import ladder, search_range
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Config, Study, read_study
 from infocurves.sweeps.plan import Plan, Shard

@@ -10,8 +10,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from infocurves import _checks
-from infocurves.learners.device_queue import open_queue
+from infocurves._support import checks
+from infocurves.evaluation.device_queue import open_queue
 from infocurves.sweeps.store import Failure, Row
 from infocurves.sweeps.tasks import Task, run_task
 
@@ -41,7 +41,7 @@ def open_workers(executor: Any, threads: int, device: str) -> Iterator[Workers]:
         else:
             raise TypeError(
                 "executor must be None, a Dask client, a scheduler's address or a "
-                f"concurrent.futures.Executor, got {_checks.show(executor)}"
+                f"concurrent.futures.Executor, got {checks.show(executor)}"
             )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from infocurves import _checks, _seeds
+from infocurves._support import checks, seeds
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Study
 from infocurves.sweeps.search import Search
@@ -35,9 +35,9 @@ class Shard:
         try:
             index, count = map(int, shard.split("/")) if isinstance(shard, str) else shard
         except (TypeError, ValueError):
-            raise ValueError(f'shard must be like "3/100", got {_checks.show(shard)}') from None
-        count = _checks.integer("the number of shards in shard", count)
-        return cls(_checks.integer("shard", index, 0, count) % count, count)
+            raise ValueError(f'shard must be like "3/100", got {checks.show(shard)}') from None
+        count = checks.integer("the number of shards in shard", count)
+        return cls(checks.integer("shard", index, 0, count) % count, count)
 
 
 @dataclass
@@ -125,7 +125,7 @@ class Plan:
         wanted = range(self._study.trials_of(cell))
         if self._study.samples:
             # From the cell's own key, so that a grown grid leaves every trial in its shard.
-            start = (self._shard.index - _seeds.stream_key(samples, cell.key)) % self._shard.count
+            start = (self._shard.index - seeds.stream_key(samples, cell.key)) % self._shard.count
             wanted = wanted[start :: self._shard.count]
         errors = {
             trial: e for trial, e in self._stored(cell.key, samples).items() if trial in wanted

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infocurves import _checks
-from infocurves._devices import DeviceError
-from infocurves._progress import Progress, track
+from infocurves._support import checks
+from infocurves._support.devices import DeviceError
+from infocurves._support.progress import Progress, track
 from infocurves.results import Line, Result
-from infocurves.sweeps import frames
+from infocurves.sweeps import tables
 from infocurves.sweeps.config import Config, read_study
 from infocurves.sweeps.executors import Outcomes, Workers, open_workers
 from infocurves.sweeps.plan import Plan, Shard
@@ -61,15 +61,15 @@ class SweepResult(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """The study's stored trials, as `load` gives them. Errors are in nats."""
-        frame = frames.load_cells([self.store], self.cells)
-        frames.warn_if_wide(frame)
+        frame = tables.load_cells([self.store], self.cells)
+        tables.warn_if_wide(frame)
         return frame
 
     def _columns(self) -> dict[str, Any]:
         return {str(name): column for name, column in self.to_frame().items()}
 
     def _lines(self) -> list[Line]:
-        return frames.lines(self.to_frame())
+        return tables.lines(self.to_frame())
 
     def __repr__(self) -> str:
         return (
@@ -105,7 +105,7 @@ def sweep(
     study, share = read_study(config), Shard.parse(shard)
     study.check_device(device)
     with (
-        open_workers(executor, _checks.threads(threads), device) as workers,
+        open_workers(executor, checks.threads(threads), device) as workers,
         writing(store) as writer,
     ):
         writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells})
@@ -187,7 +187,7 @@ class _Run:
             if isinstance(outcome, Row):
                 self.computed += 1
             else:
-                self.failures.append(frames.describe_failure(task.cell.columns, outcome))
+                self.failures.append(tables.describe_failure(task.cell.columns, outcome))
         self._plan.record(task, outcomes)
 
     def _save(self) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from infocurves.complexity import is_settled, ladder, midpoint, search_range
-from infocurves.learners import scoring
+from infocurves.evaluation import scoring
+from infocurves.evaluation.search import is_settled, ladder, midpoint, search_range
 from infocurves.learners.bayes import Bayes
 from infocurves.results import BayesCurve, Curve
 from infocurves.sweeps.cells import Cell

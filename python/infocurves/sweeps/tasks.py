@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infocurves import _devices
-from infocurves._devices import DeviceError
+from infocurves._support import devices
+from infocurves._support.devices import DeviceError
 from infocurves._version import __version__
-from infocurves.learners import scoring
-from infocurves.learners.device_queue import open_queue
-from infocurves.learners.trials import Trials
+from infocurves.evaluation import scoring
+from infocurves.evaluation.device_queue import open_queue
+from infocurves.evaluation.trials import Trials
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.store import Failure, Row
 
@@ -59,7 +59,7 @@ def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Fa
         return [outcome for single in singles for outcome in run_task(single, cancel)]
     columns = {name: values.tolist() for name, values in scores.items()}
     errors, seconds = columns.pop("error"), columns.pop("seconds")
-    build = __version__, _devices.instruction_set(task.device)
+    build = __version__, devices.instruction_set(task.device)
     outcomes: list[Row | Failure] = []
     for i, trial in enumerate(task.trials):
         if math.isfinite(errors[i]):

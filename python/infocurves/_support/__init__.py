@@ -1,0 +1,1 @@
+"""What every layer needs: checks, seeds, memory, progress and devices."""

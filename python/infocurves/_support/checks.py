@@ -1,0 +1,208 @@
+"""Checks of users' arguments. An error names the argument, its value and the constraint."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+import os
+import reprlib
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from infocurves._support import memory
+from infocurves._support.memory import TooLargeError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+AnyFloats = NDArray[np.floating[Any]]
+
+MOST_SAMPLES = 2**53  # larger counts are not exact as floats
+MOST_UNITS = 2**24
+MOST_LAYERS = 1024
+MOST_TRIALS = 2**31
+MOST_THREADS = 1024
+MOST_LISTED = 2**20
+
+_Choice = TypeVar("_Choice")
+_Array = TypeVar("_Array", bound=AnyFloats)
+
+
+class DivergedError(FloatingPointError):
+    """A fit or a prediction has no finite value."""
+
+
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print an integer of thousands of digits.
+        if x.bit_length() > 1024:
+            return f"about {'-' * (x < 0)}1e{math.log10(abs(x)):.0f}"
+        return super().repr_int(x, level)
+
+
+def show(value: object) -> str:
+    """A short, one-line form of a value, for messages."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return " ".join(_Short().repr(value).split())
+
+
+def _is_real(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def integer(name: str, value: Any, least: int = 1, most: int = MOST_SAMPLES) -> int:
+    """A whole number. 1e6 counts as one; True does not."""
+    if not _is_real(value):
+        raise TypeError(f"{name} must be an integer, got {show(value)}")
+    if not least <= value <= most or value != int(value):
+        raise ValueError(f"{name} must be an integer from {least} to {most}, got {show(value)}")
+    return int(value)
+
+
+def units(name: str, value: Any, least: int = 1) -> int:
+    """A dimension or a width."""
+    return integer(name, value, least, MOST_UNITS)
+
+
+def positive(name: str, value: Any, least: float = 1e-300, most: float = 1e300) -> float:
+    if not _is_real(value):
+        raise TypeError(f"{name} must be a number, got {show(value)}")
+    if not 0 < value < math.inf:
+        raise ValueError(f"{name} must be positive and finite, got {show(value)}")
+    if not least <= value <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {show(value)}")
+    return float(value)
+
+
+def non_negative(name: str, value: Any) -> float:
+    return 0.0 if _is_real(value) and value == 0 else positive(name, value)
+
+
+def confidence(value: Any) -> float:
+    return positive("confidence", value, 0.01, 0.999)
+
+
+def boolean(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {show(value)}")
+    return bool(value)
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be text in quotes, got {show(value)}")
+    return value
+
+
+def length(value: Any) -> int:
+    """How many values it holds, or 0 if it cannot say. `len` itself fails on a huge range."""
+    if isinstance(value, range):
+        return max(0, -((value.start - value.stop) // value.step))
+    if isinstance(value, np.ndarray):
+        return value.size
+    return len(value) if isinstance(value, Sized) else 0
+
+
+def listed(name: str, value: Any) -> list[Any]:
+    """One value or several, as a list. An endless or huge iterable is refused."""
+    if isinstance(value, np.ndarray):
+        value = np.atleast_1d(value)
+    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping):
+        return [value]
+    if length(value) <= MOST_LISTED:
+        values = list(itertools.islice(value, MOST_LISTED + 1))
+        if len(values) <= MOST_LISTED:
+            return values
+    raise TooLargeError(f"{name} must hold at most {MOST_LISTED} values, got {show(value)}")
+
+
+def choice(name: str, value: Any, choices: Iterable[_Choice]) -> _Choice:
+    options = list(choices)
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {show(value)}")
+
+
+def known_key(where: str, key: str, keys: Iterable[str]) -> None:
+    """Refuse a misspelt key, and name the nearest valid one."""
+    import difflib
+
+    if key not in (valid := list(keys)):
+        nearest = difflib.get_close_matches(str(key).lower(), valid, n=1, cutoff=0)
+        hint = f"the nearest valid key is {nearest[0]!r}" if nearest else "it takes none"
+        raise ValueError(f"{where} has no key {key!r}: {hint}")
+
+
+def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """A finite, C-contiguous array. It may be the caller's own, so it must not be written to."""
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} must have no masked entries")
+    try:
+        if isinstance(value, range):  # NumPy would first make a Python integer of every value
+            memory.require(48 * length(value), **{name: show(value)})
+        raw = np.asarray(value)
+        if raw.dtype.kind not in "biufO" or value is None:
+            raise TypeError(f"it holds {raw.dtype.name}")
+        if raw.dtype != dtype or not raw.flags.c_contiguous:
+            memory.require(raw.size * np.dtype(dtype).itemsize, **{f"{name}.shape": raw.shape})
+        with np.errstate(over="ignore"):
+            result: AnyFloats = np.require(raw, dtype, ["C", "A"])
+    except TooLargeError:
+        raise
+    except MemoryError:
+        raise TooLargeError(f"{name} does not fit in memory as an array") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise TypeError(f"{name} must be a rectangular array of real numbers: {error}") from None
+    # The extremes show a NaN or an infinity without a temporary as large as the data.
+    if result.size and not (math.isfinite(result.min()) and math.isfinite(result.max())):
+        where = np.unravel_index(np.isfinite(result).argmin(), result.shape)
+        place = f" at index {[int(i) for i in where]}" if where else ""
+        raise ValueError(f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}")
+    return result
+
+
+def finite(values: _Array, message: str) -> _Array:
+    """Refuse to return what has overflowed."""
+    if not np.isfinite(values).all():
+        raise DivergedError(message)
+    return values
+
+
+def inputs(x: Any, dim: int | None = None, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """x as (samples, dim)."""
+    rows = array("x", x, dtype)
+    if rows.ndim != 2 or rows.shape[1] == 0 or dim not in (None, rows.shape[1]):
+        raise ValueError(f"x must have shape (samples, {dim or 'features'}), got {rows.shape}")
+    return rows
+
+
+def column(name: str, value: Any, rows: int, dtype: DTypeLike = np.float64) -> AnyFloats:
+    """One value for each row, given as (rows,) or (rows, 1)."""
+    values = array(name, value, dtype)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{name} must have shape ({rows},) or ({rows}, 1), got {values.shape}")
+    return values.reshape(rows)
+
+
+def sample_sizes(value: Any, least: int = 1) -> Ints:
+    """One sample size or several, as a vector in the order given."""
+    sizes = [integer("samples", size, least) for size in listed("samples", value)]
+    if not sizes:
+        raise ValueError("samples must hold at least one sample size")
+    return np.array(sizes, dtype=np.int64)
+
+
+def threads(value: Any) -> int:
+    """None means the CPUs that this process may use. A tight `ulimit -v` lowers the count."""
+    if value is not None:
+        count = integer("threads", value, most=MOST_THREADS)
+    elif hasattr(os, "sched_getaffinity"):
+        count = len(os.sched_getaffinity(0))
+    else:
+        count = os.cpu_count() or 1
+    return memory.threads_that_start(count)

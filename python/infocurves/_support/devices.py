@@ -1,0 +1,62 @@
+"""Finding the native module behind `device`. Nothing here falls back to the CPU."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import warnings
+from types import ModuleType
+from typing import Any
+
+from infocurves import _core
+from infocurves._support import checks
+
+_MODULES = {"cpu": "_core", "cuda": "_cuda", "cuda-emulated": "_cuda_emulated"}
+_BUILD_OPTIONS = {"cuda": "ON", "cuda-emulated": "EMULATED"}
+
+
+class DeviceError(RuntimeError):
+    """The device cannot be used: the build, the driver or the GPU is missing, or it failed."""
+
+
+def name(device: Any) -> str:
+    return checks.choice("device", device, _MODULES)
+
+
+def backend(device: Any) -> ModuleType:
+    """A module with `sample_iid`, `relu_forward` and `relu_backward`, ready to run."""
+    try:
+        module = importlib.import_module(f"infocurves.{_MODULES[name(device)]}")
+    except ModuleNotFoundError:
+        raise DeviceError(
+            f'device="{device}" is not in this build: reinstall from source with '
+            f"pip install . -C cmake.define.INFOCURVES_CUDA={_BUILD_OPTIONS[device]}, "
+            'or use device="cpu"'
+        ) from None
+    if device != "cpu":
+        module.describe()  # raises DeviceError without a driver or a GPU
+    return module
+
+
+def instruction_set(device: str) -> str:
+    """What results record as the arithmetic that made them."""
+    return _core.instruction_set() if device == "cpu" else device
+
+
+def status(device: str) -> str:
+    """What the device is, or why it cannot be used."""
+    try:
+        model, capacity = backend(device).describe()
+    except DeviceError as error:
+        return f"not usable. {error}"
+    return f"{model}, {capacity / 2**30:.1f} GiB"
+
+
+def apply_isa_override() -> None:
+    """Use the kernels that INFOCURVES_ISA names, if it is set."""
+    if name := os.environ.get("INFOCURVES_ISA", "").strip().lower():
+        try:
+            _core.select_instruction_set(name)
+        except ValueError as error:
+            # One setting may serve a whole cluster of unlike CPUs, and results name what ran.
+            warnings.warn(f"{error}. Using {_core.instruction_set()}.", stacklevel=2)

@@ -1,0 +1,56 @@
+"""From a user's `rng` to a seed, and from a seed to the keys of named streams."""
+
+from __future__ import annotations
+
+import hashlib
+import numbers
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from infocurves._support import checks
+
+if TYPE_CHECKING:
+    from numpy.random import BitGenerator, Generator, RandomState, SeedSequence
+
+Rng: TypeAlias = (
+    "int | np.integer[Any] | Sequence[int]"
+    " | SeedSequence | BitGenerator | Generator | RandomState | None"
+)
+
+SEED_LIMIT = 2**63
+
+
+def to_seed(rng: Rng) -> int:
+    """An integer below 2⁶³ is its own seed. Anything else NumPy accepts gives one draw."""
+    if (
+        isinstance(rng, numbers.Integral)
+        and not isinstance(rng, bool)
+        and 0 <= int(rng) < SEED_LIMIT
+    ):
+        return int(rng)
+    return int(_generator(rng).integers(SEED_LIMIT))
+
+
+def check(rng: Rng) -> None:
+    """Refuse a bad `rng`, without drawing from a good one."""
+    if rng is not None:
+        _generator(rng)
+
+
+def _generator(rng: Rng) -> Generator:
+    try:
+        if isinstance(rng, bool) or checks.length(rng) > checks.MOST_LISTED:
+            raise TypeError
+        return np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(
+            f"rng must be None, a non-negative integer or a NumPy generator, got {checks.show(rng)}"
+        ) from None
+
+
+def stream_key(seed: int, *names: str | int) -> int:
+    """64 bits that depend on the seed and the names alone, in every process and release."""
+    text = "/".join(map(str, (seed, *names)))
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")

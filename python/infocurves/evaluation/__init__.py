@@ -1,0 +1,1 @@
+"""Scoring learners: curves, and the search for a sample complexity."""

@@ -1,0 +1,86 @@
+"""In-context learning: the error within a document, once the mixture behind it is known."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves import _core
+from infocurves._support import checks, memory, seeds
+from infocurves._support.checks import Floats
+from infocurves._support.progress import Progress, track
+from infocurves._support.seeds import Rng
+from infocurves.processes import TransformerMixture
+from infocurves.results import Curve, Line
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class InContextCurve(Curve):
+    """A `Curve` with ln(N)/T beside it in its table and its plot."""
+
+    @property
+    def bound(self) -> Floats:
+        """ln(N)/T in nats, (sizes,). It bounds the `average` error, and not the `final` one."""
+        return np.asarray(math.log(self.process.components) / self.samples)
+
+    def _statistics(self) -> dict[str, Any]:
+        return super()._statistics() | {"ln(N)/T": self.bound}
+
+    def _lines(self) -> list[Line]:
+        bound = Line("ln(N)/T, a bound on average", self.samples, self.bound, style="upper")
+        return [*super()._lines(), bound]
+
+
+def in_context_curve(
+    process: TransformerMixture,
+    samples: Any,
+    *,
+    trials: int = 32,
+    metric: str | None = None,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> InContextCurve:
+    """The error, in nats, of the Bayes learner that knows a mixture's components and weights.
+
+    All it has to learn is which component writes the document. Its posterior is an exact sum, but
+    for unused components that together weigh under 1e-9. A trial averages over its documents.
+
+    Args:
+        process: The mixture.
+        samples: The numbers of tokens T read in a document, after its uniform first one.
+        metric: "final", the default, or "average", which is `bayes_curve(...).task`.
+
+    The other arguments are those of `learning_curve`.
+    """
+    if not isinstance(process, TransformerMixture):
+        raise TypeError(f"process must be a TransformerMixture, got {checks.show(process)}")
+    sizes = checks.sample_sizes(samples)
+    trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
+    metric = process._metric(metric)
+    process._check_in_context()
+    memory.require(32.0 * trials * len(sizes), trials=trials, **{"len(samples)": len(sizes)})
+    largest = int(sizes.max())
+    threads = memory.threads_that_fit(
+        checks.threads(threads),
+        process._in_context_bytes(largest),
+        process=process,
+        samples=largest,
+    )
+    seed = seeds.to_seed(rng)
+    label = "in-context optimum"
+    with track(progress, trials, f"{label}, T ≤ {largest}") as report:
+        errors = process._native().in_context(
+            process._key(seed),
+            trials,
+            sizes.tolist(),
+            getattr(_core.Metric, metric),
+            threads,
+            report,
+        )
+    return InContextCurve(
+        samples=sizes, errors=errors, metric=metric, seed=seed, label=label, process=process
+    )

@@ -1,0 +1,1 @@
+"""Posteriors, and the error of the learner that uses them."""

@@ -1,0 +1,193 @@
+"""One self-contained HTML page about the studies in some stores."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from infocurves._support import checks
+from infocurves._version import __version__
+from infocurves.reporting import families
+from infocurves.reporting import figures as drawing
+from infocurves.reporting.export import checked_output, replacing
+from infocurves.reporting.families import Columns, joined, shown
+from infocurves.sweeps import tables
+from infocurves.sweeps.store import StorePath
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_MOST_FAILURES = 200
+_PIXELS_PER_INCH = 110
+
+
+def report(
+    *stores: StorePath, out: StorePath, epsilon: Any = None, figures: StorePath | None = None
+) -> None:
+    """Write the report of one or more stores to `out`.
+
+    Args:
+        out: The HTML file.
+        epsilon: One or more targets, in nats. By default each cell has those of its studies.
+        figures: A folder in which to save each figure as PDF and PNG too.
+    """
+    import jinja2
+
+    if not stores:
+        raise TypeError("stores must name at least one store")
+    path = checked_output(out, stores)
+    if Path(out).suffix.lower() not in ("", ".html", ".htm"):
+        raise ValueError(f"out must end in .html, got {Path(out).name!r}: for PDFs, give figures")
+    given = checks.array("epsilon", epsilon).ravel() if epsilon is not None else ()
+    targets = sorted({checks.positive("epsilon", value) for value in given}, reverse=True)
+    folder = None if figures is None else Path(figures).expanduser()
+    if folder is not None and folder.exists() and not folder.is_dir():
+        raise ValueError(f"figures must be a folder, and {figures} is a file")
+
+    frame, studies = tables.load_cells(stores, None), tables.studies(*stores)
+    failures = tables.failures(*stores)
+    # The page outlives the terminal, so it repeats every warning about its numbers.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        tables.warn_if_wide(frame)
+        table = _complexities(stores, frame, studies, targets)
+        drawn = {
+            "curves": drawing.curves_figure(frame),
+            "scaling": drawing.scaling_figure(table),
+            "epsilon": drawing.epsilon_figure(table),
+            "queries": drawing.queries_figure(frame),
+        }
+    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    if failures:
+        warnings.warn(f"{len(failures)} trials failed: the report lists them", stacklevel=2)
+
+    source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    titles = list(dict.fromkeys(study["title"] for study in studies if study["title"]))
+    page = environment.from_string(source).render(
+        title="; ".join(titles) or "Sweep report",
+        stores=[Path(store).name for store in stores],
+        rows=len(frame),
+        version=__version__,
+        notes=notes,
+        images={name: _image(figure) for name, figure in drawn.items() if figure},
+        complexities=_complexity_rows(table),
+        fits=[_fit_row(scaling) for scaling in families.scalings(table)],
+        studies=[_study_row(study) for study in studies],
+        settings=_setting_rows(frame),
+        failures=failures[:_MOST_FAILURES],
+        failed=len(failures),
+    )
+    for name, figure in drawn.items():
+        if figure and folder is not None:
+            drawing.save_figure(figure, folder / name)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _complexities(
+    stores: Sequence[StorePath], frame: pd.DataFrame, studies: list[Columns], targets: list[float]
+) -> pd.DataFrame:
+    import pandas as pd
+
+    if targets and len(frame):
+        return tables.complexities(frame, targets)
+    # A cell was not searched for another study's targets, so it would seem to miss them.
+    of_cell: dict[str, set[float]] = defaultdict(set)
+    for study in studies:
+        for key in study["cells"] if study["epsilon"] else ():
+            of_cell[key].update(study["epsilon"])
+    rows = []
+    for keys in families.grouped(of_cell, lambda key: frozenset(of_cell[key])):
+        if len(part := tables.load_cells(stores, keys)):
+            rows += families.records(
+                tables.complexities(part, sorted(of_cell[keys[0]], reverse=True))
+            )
+    return pd.DataFrame(rows)
+
+
+def _image(figure: Figure) -> dict[str, Any]:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=2 * _PIXELS_PER_INCH, metadata={"Software": None})
+    width = round(figure.get_figwidth() * _PIXELS_PER_INCH)
+    return {"data": base64.b64encode(buffer.getvalue()).decode(), "width": width}
+
+
+def _count(samples: float) -> str:
+    if math.isinf(samples):
+        return "∞"
+    return f"{samples:,.0f}" if samples >= 100 else f"{samples:.3g}"
+
+
+def _complexity_rows(table: pd.DataFrame) -> list[Columns]:
+    rows = families.records(table)
+    return [
+        {
+            "process": name.process or name.kind,
+            "learner": name.learner,
+            "metric": name.metric,
+            "epsilon": f"{row['epsilon']:g}",
+            "samples": ("≤ " if row["result"]._is_upper_limit else "") + _count(row["samples"]),
+            "interval": f"{_count(row['low'])} to {_count(row['high'])}",
+            "trials": row["trials"],
+            "note": row["result"].note,
+        }
+        for name, row in zip(families.names(rows), rows, strict=True)
+    ]
+
+
+def _fit_row(scaling: families.Scaling) -> Columns:
+    name, law = scaling.name, scaling.law
+    low, high = law.interval
+    return {
+        "family": joined(name.learner, name.family),
+        "metric": name.metric,
+        "symbol": name.symbol,
+        "exponent": f"{law.exponent:.2f}",
+        "interval": f"{low:.2f} to {high:.2f}" if math.isfinite(high - low) else "unknown",
+        "prefactor": f"{law.prefactor:.3g}",
+        "constant": f"{scaling.constant:.3g}",
+        "points": len(scaling.rows),
+        "left_out": scaling.left_out,
+    }
+
+
+def _study_row(study: Columns) -> Columns:
+    limits = [f"{name}={study[name]}" for name in ("min_samples", "max_samples") if study[name]]
+    axis = "epsilon" if study["epsilon"] else "samples"
+    return {
+        "title": study["title"],
+        "cells": len(study["cells"]),
+        "trials": study["trials"] or "default",
+        "plan": joined(f"{axis}=[{joined(*map(shown, study[axis]))}]", *limits),
+    }
+
+
+def _setting_rows(frame: pd.DataFrame) -> list[tuple[str, str]]:
+    """Each setting, with the values that it takes."""
+    rows = []
+    for name in map(str, frame):
+        owner, dot, _ = name.partition(".")
+        if dot and owner in ("process", "learner"):
+            # A gap means None where the kind has the setting, and nothing for other kinds.
+            kinds = frame[f"{owner}.kind"]
+            column = frame.loc[kinds.isin(kinds[frame[name].notna()].unique()), name]
+        elif name in ("label", "metric", "seed", "version", "instruction_set"):
+            column = frame[name]
+        else:
+            continue
+        if values := column.dropna().unique().tolist():
+            rows.append((name, joined(*map(shown, values), "none" if column.hasnans else "")))
+    return rows

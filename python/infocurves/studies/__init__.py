@@ -1,0 +1,31 @@
+"""The supervised-learning paper's experiments, and three on questions that the papers leave open.
+
+A new study is a module with a `STUDY`, and a line in `STUDIES`.
+"""
+
+from infocurves.studies import (
+    bound_tightness,
+    dirichlet,
+    gaussian,
+    optimality_gap,
+    scaling_law,
+    student_depth,
+    theory,
+    width_independence,
+    width_schemes,
+)
+from infocurves.studies.base import PaperStudy, Summary
+
+STUDIES = {
+    "gaussian": gaussian.STUDY,
+    "dirichlet": dirichlet.STUDY,
+    "width-independence": width_independence.STUDY,
+    "student-depth": student_depth.STUDY,
+    "width-schemes": width_schemes.STUDY,
+    "theory": theory.STUDY,
+    "optimality-gap": optimality_gap.STUDY,
+    "bound-tightness": bound_tightness.STUDY,
+    "scaling-law": scaling_law.STUDY,
+}
+
+__all__ = ["STUDIES", "PaperStudy", "Summary"]

@@ -1,0 +1,27 @@
+"""T_ε against dM for the Dirichlet prior, with N = 4·max(d, M): Figures 12, 17 and 20."""
+
+import functools
+from typing import Any
+
+from infocurves.studies import scaling
+from infocurves.studies.base import PaperStudy, doubling
+
+
+def config(sizes: list[int], epsilon: list[float]) -> dict[str, Any]:
+    process = {"kind": "dirichlet-network", "dim": sizes, "concentration": sizes}
+    return scaling.search(process, epsilon)
+
+
+STUDY = PaperStudy(
+    {
+        "small": [config(doubling(1, 4), [1, 0.1])],
+        "paper": [config(doubling(1, 32), [1, 0.1, 0.01])],
+    },
+    functools.partial(
+        scaling.findings,
+        factor="concentration",
+        symbol="dM",
+        paper_constant={0.1: 3.92, 0.2: 2.18},
+        paper_queries={0.1: 2006, 0.2: 2174},
+    ),
+)

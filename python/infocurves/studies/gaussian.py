@@ -1,0 +1,30 @@
+"""T_ε against dN for the independent Gaussian prior: Figures 11, 13 and 16."""
+
+import functools
+from typing import Any
+
+from infocurves.studies import scaling
+from infocurves.studies.base import PaperStudy, doubling
+
+
+def config(dims: list[int], widths: list[int], epsilon: list[float]) -> dict[str, Any]:
+    return scaling.search({"kind": "relu-network", "dim": dims, "width": widths}, epsilon)
+
+
+STUDY = PaperStudy(
+    {
+        "small": [config(doubling(1, 16), doubling(1, 16), [1, 0.1])],
+        "paper": [
+            config(doubling(1, 64), doubling(1, 64), [1, 0.1, 0.01]),
+            config([128], doubling(1, 128), [1, 0.1]),
+            config(doubling(1, 64), [128], [1, 0.1]),
+        ],
+    },
+    functools.partial(
+        scaling.findings,
+        factor="width",
+        symbol="dN",
+        paper_constant={0.1: 1.79, 0.2: 1.11},
+        paper_queries={0.1: 1940, 0.2: 1622},
+    ),
+)

@@ -1,0 +1,131 @@
+"""The best student width and T for a budget of parameters × samples.
+
+Section 9.3 of the foundations paper asks this. The teacher has infinitely many units, so every
+student is too narrow, and a wider one has fewer samples to learn from.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from infocurves._support.checks import Floats
+from infocurves.results.crossing import resampled_means
+from infocurves.studies.base import Configs, PaperStudy, Rows, Summary, doubling, span
+from infocurves.studies.brackets import rounded
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LEAST_SAMPLES = 8
+
+
+def parameters(dim: int, width: Any) -> Any:
+    """The weights and biases of a student with one hidden layer."""
+    return (dim + 2) * width + 1
+
+
+def configs(
+    dim: int, concentration: float, widths: list[int], budgets: list[int], trials: int
+) -> Configs:
+    """For each width, the T that spends each budget. Budgets must be powers of two."""
+    process = {"kind": "dirichlet-process-network", "dim": dim, "concentration": concentration}
+    found = []
+    for width in widths:
+        sizes = [round(budget / parameters(dim, width)) for budget in budgets]
+        found.append(
+            {
+                "trials": trials,
+                "samples": [size for size in sizes if size >= _LEAST_SAMPLES],
+                "process": process | {"noise_std": 0.1},
+                "learner": {"kind": "adam-network", "width": width},
+            }
+        )
+    return found
+
+
+def lowest_point(sizes: Floats, errors: Floats) -> tuple[Floats, Floats]:
+    """The best size and its error, each (curves,), for `errors` of shape (curves, sizes).
+
+    It is the vertex of a log-log parabola through the best measured size and its two neighbours.
+    A best size at either end is returned as it is.
+    """
+    x, y = np.log(sizes), np.log(errors)
+    best = y.argmin(axis=1)
+    where, lowest = x[best], y.min(axis=1)
+    for index in range(1, len(x) - 1):
+        if (chosen := best == index).any():
+            near = slice(index - 1, index + 2)
+            square, slope, level = np.polyfit(x[near], y[chosen, near].T, 2)
+            where[chosen], lowest[chosen] = -slope / (2 * square), level - slope**2 / (4 * square)
+    return np.exp(where), np.exp(lowest)
+
+
+def findings(frame: pd.DataFrame) -> Summary:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    dim = int(frame["process.dim"].iloc[0])
+    spent = parameters(dim, frame["learner.width"]) * frame["samples"]
+    frame = frame.assign(budget=2 ** np.log2(spent).round())  # T was rounded
+    budgets = np.unique(frame["budget"])
+    rows: Rows = []
+    optima = []
+    for budget in budgets:
+        trials = frame[frame["budget"] == budget]
+        errors = trials.pivot(index="trial", columns="learner.width", values="error")
+        widths, means = errors.columns.to_numpy(), errors.mean().to_numpy()
+        # Row 0 is the measurement. One key draws the same teachers at every budget.
+        curves = np.vstack([means, resampled_means(errors.to_numpy(), key=0)])
+        size, error = lowest_point(parameters(dim, widths), curves)
+        optima.append([size, budget / size, error])
+        label = f"C = $2^{{{np.log2(budget):.0f}}}$"
+        left.errorbar(parameters(dim, widths), means, errors.sem(), marker="o", ms=3.5, label=label)
+        left.plot(size[0], error[0], "kx", zorder=3)
+        best = int(means.argmin())
+        rows.append(
+            {"budget": int(budget), "best width": int(widths[best])}
+            | {"parameters": rounded(size[0]), "T": round(budget / size[0])}
+            | {"error": rounded(error[0])}
+            | {"note": "at the grid's edge" if best in (0, len(widths) - 1) else ""}
+        )
+    exponents: Rows = []
+    by_quantity = np.swapaxes(optima, 0, 1)
+    for name, values in zip(("parameters", "T", "error"), by_quantity, strict=True):
+        slopes, levels = np.polyfit(np.log(budgets), np.log(values), 1)
+        exponents.append(
+            {"best": name, "ours": round(float(slopes[0]), 2)}
+            | {"95% interval": span(*np.quantile(slopes[1:], [0.025, 0.975]))}
+            | {
+                "paper": "gives none",
+                "the work it cites": "" if name == "error" else "0.5, up to logs",
+            }
+        )
+        if name != "error":
+            label = f"{name}: exponent {slopes[0]:.2f}"
+            (dots,) = right.loglog(budgets, values[:, 0], "o", label=label)
+            right.plot(budgets, np.exp(levels[0]) * budgets ** slopes[0], color=dots.get_color())
+    left.set(xscale="log", yscale="log", xlabel="student's parameters (× is the best)")
+    left.set_ylabel("plugin error (nats), ± one standard error")
+    right.set(xlabel="budget C = parameters × samples", ylabel="best parameters and T")
+    for ax in (left, right):
+        ax.grid(True, alpha=0.25)
+        ax.legend(frameon=False, fontsize="small")
+    return Summary(
+        {
+            "The best split of each budget. Parameters, T and plugin error are interpolated.": rows,
+            "Exponents of the budget. Those of parameters and T sum to 1.": exponents,
+        },
+        {"budgets": figure},
+    )
+
+
+STUDY = PaperStudy(
+    {
+        "small": configs(4, 8, doubling(1, 128), [2**power for power in range(12, 19, 2)], 32),
+        "paper": configs(10, 100, doubling(2, 1024), doubling(2**16, 2**26), 64),
+    },
+    findings,
+)

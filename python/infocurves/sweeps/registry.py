@@ -1,0 +1,61 @@
+"""Building a learner from text: the command line's and config files' `kind` and options."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import inspect
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from infocurves._support import checks
+from infocurves.learners import KINDS
+from infocurves.processes import Process
+
+
+def resolve(what: str, kind: str, built_in: Mapping[str, Any]) -> Any:
+    """The built-in class of that name, or the object at "module:name"."""
+    if ":" not in kind:
+        if kind not in built_in:
+            nearest = difflib.get_close_matches(kind.lower(), built_in, n=1, cutoff=0)[0]
+            raise ValueError(
+                f"{what} {kind!r} is unknown: the nearest is {nearest!r}. "
+                f"Give one of {', '.join(built_in)}, or module:name"
+            )
+        return built_in[kind]
+    try:
+        return pkgutil.resolve_name(kind)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"{what} {kind!r} cannot be imported: {error}") from None
+
+
+def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any:
+    """`kind` is a built-in name or "module:callable".
+
+    The callable is called with the options to make the learner, unless it is itself a learner: an
+    object with `fit`, or a function of (x, y) or (earlier_tasks, prefix), which then gets the
+    options as keywords.
+    """
+    factory = resolve("learner", kind, KINDS)
+    if hasattr(factory, "fit") and not isinstance(factory, type):
+        if options:
+            raise ValueError(f"learner {kind!r} is an instance, so it takes no options")
+        return factory
+    parameters = inspect.signature(factory).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in options:
+            checks.known_key(f"learner {kind!r}", name, parameters)
+    missing = [
+        name
+        for name, parameter in parameters.items()
+        if parameter.default is parameter.empty
+        and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        and name not in options
+    ]
+    # Learners that need the process or its noise level get them from it.
+    known = {"process": process, "noise_std": getattr(process, "noise_std", None)}
+    given = {**options, **{name: known[name] for name in missing if name in known}}
+    if len(set(missing) - {"embeddings", *known}) == 2 and not isinstance(factory, type):
+        return functools.partial(factory, **given)
+    return factory(**given)

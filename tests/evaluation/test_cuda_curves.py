@@ -1,0 +1,216 @@
+"""Whole fits, curves and sweeps on a device: emulated, and on a GPU if there is one."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import infocurves as ic
+from infocurves import processes as p
+from infocurves._support import devices
+from infocurves.learners import AdamNetwork
+from sweep_support import CONFIG, assert_same_rows
+
+EMULATED = "cuda-emulated"
+PROCESS = p.ReluNetwork(dim=3, width=3, noise_std=0.1)
+QUICK = {"learning_rate": "short", "max_width": 8, "max_epochs": 30}
+STUDY = CONFIG | {"learner": {"kind": "adam-network"} | QUICK}
+
+
+def both(device, process, learner, samples, trials):
+    return (
+        ic.learning_curve(process, learner, samples, trials=trials, rng=0, device=where)
+        for where in (device, "cpu")
+    )
+
+
+def test_whole_searches_agree_with_the_cpu_in_law(device):
+    ours, cpu = both(device, PROCESS, AdamNetwork(), [16, 100], 48)
+    pairs = [(ours.errors, cpu.errors)]
+    pairs += [(ours.details[name], cpu.details[name]) for name in ("fit.width", "fit.queries")]
+    for first, second in pairs:
+        gaps = np.log(first / second).ravel()
+        assert abs(gaps.mean()) <= 4 * gaps.std(ddof=1) / np.sqrt(gaps.size) + 1e-4
+        # Trials are paired: unrelated ones would differ by far more.
+        assert np.median(np.abs(gaps)) < 0.05
+
+
+@pytest.mark.parametrize("samples", [2, 5, 81, 700])
+@pytest.mark.parametrize(
+    "process",
+    [
+        PROCESS,
+        p.Linear(dim=4, noise_std=1),
+        p.DirichletNetwork(dim=2, concentration=1, noise_std=1),
+    ],
+    ids=str,
+)
+def test_short_fits_follow_the_cpu_step_by_step(device, process, samples):
+    learner = AdamNetwork(width=5, learning_rate=0.01, batch_size=30, patience=3, max_epochs=20)
+    ours, cpu = both(device, process, learner, samples, 3)
+    np.testing.assert_allclose(ours.errors, cpu.errors, rtol=1e-2)
+    np.testing.assert_array_equal(ours.details["fit.queries"], cpu.details["fit.queries"])
+
+
+def test_more_trials_keep_the_prefix_and_progress_counts_them(device):
+    seen = []
+    learner = AdamNetwork(**QUICK)
+    few = ic.learning_curve(PROCESS, learner, 20, trials=2, rng=0, device=device)
+    more = ic.learning_curve(
+        PROCESS,
+        learner,
+        [40, 20],
+        trials=5,
+        rng=0,
+        device=device,
+        progress=lambda *a: seen.append(a),
+    )
+    np.testing.assert_array_equal(more.errors[:2, 1:], few.errors)
+    assert seen[-1] == (10, 10)
+
+
+def test_sample_complexity_and_the_best_width(device):
+    learner = AdamNetwork(width="best", **QUICK)
+    result = ic.sample_complexity(PROCESS, learner, 3, trials=4, rng=0, device=device)
+    tuned = ic.learning_curve(PROCESS, AdamNetwork(**QUICK), 2, rng=0, device=device)
+    assert result.reached
+    assert result.curve.details["fit.width"][0, 0] == round(np.median(tuned.details["fit.width"]))
+
+
+def test_divergence_is_an_error(device):
+    with pytest.raises(ic.DivergedError, match="trial 0"):
+        ic.learning_curve(
+            PROCESS, AdamNetwork(width=8, learning_rate=1e30), 99, rng=0, device=device
+        )
+
+
+def test_an_exception_stops_the_device_and_the_next_call_works(device):
+    def interrupt(finished, total):
+        raise KeyboardInterrupt
+
+    endless = AdamNetwork(width=64, patience=None, max_epochs=10**8)
+    with pytest.raises(KeyboardInterrupt):
+        ic.learning_curve(PROCESS, endless, 10**4, device=device, progress=interrupt)
+    assert ic.learning_curve(PROCESS, AdamNetwork(**QUICK), 8, trials=1, device=device).mean[0] > 0
+
+
+def test_trials_wait_for_memory_and_one_too_large_is_refused(emulate):
+    def errors(samples):
+        learner = AdamNetwork(width=4, learning_rate=0.01, max_epochs=2)
+        return ic.learning_curve(PROCESS, learner, samples, trials=9, rng=0, device=EMULATED).errors
+
+    expected = errors(10_000)
+    emulate(memory_bytes=1 << 20)
+    np.testing.assert_array_equal(errors(10_000), expected)
+    with pytest.raises(ic.TooLargeError, match=r"MiB of GPU memory.*lower samples"):
+        errors(100_000)
+    emulate(memory_bytes=1000)
+    with pytest.raises(MemoryError, match="MiB of GPU memory"):
+        PROCESS.sample(1, 10_000, device=EMULATED)
+
+
+@pytest.mark.threaded
+def test_a_sweep_gives_the_rows_of_its_curves(device, tmp_path):
+    result = ic.sweep(STUDY, tmp_path / "local.db", device=device)
+    frame = result.to_frame()
+    assert (result.computed, set(frame["instruction_set"])) == (16, {device})
+    process = p.ReluNetwork(dim=2, width=2, noise_std=0.1)
+    curve = ic.learning_curve(process, AdamNetwork(**QUICK), 16, trials=4, rng=0, device=device)
+    rows = frame[(frame["process.dim"] == 2) & (frame["samples"] == 16)].sort_values("trial")
+    np.testing.assert_array_equal(rows["error"], curve.errors[:, 0])
+    with ThreadPoolExecutor(2) as executor:
+        ic.sweep(STUDY, tmp_path / "executor.db", executor=executor, device=device)
+    assert_same_rows([tmp_path / "executor.db"], tmp_path / "local.db")
+    assert ic.sweep(STUDY, tmp_path / "local.db").computed == 0
+
+
+def test_a_sweep_searches_and_records_failures(device, tmp_path):
+    config = {name: value for name, value in STUDY.items() if name != "samples"} | {"epsilon": 3}
+    frame = ic.sweep(config, tmp_path / "search.db", device=device).to_frame()
+    assert np.isfinite(ic.complexities(frame, 3)["samples"]).all()
+    diverging = STUDY | {
+        "learner": {"kind": "adam-network", "width": 8, "learning_rate": [0.1, 1e30]}
+    }
+    with pytest.warns(UserWarning, match="trials failed.*diverged"):
+        result = ic.sweep(diverging, tmp_path / "failures.db", device=device)
+    assert result.computed + len(result.failures) == 32
+    assert result.computed >= 16
+
+
+@pytest.mark.threaded
+def test_an_executors_threads_share_the_memory(emulate, tmp_path):
+    emulate(memory_bytes=1 << 20)
+    learner = {"kind": "adam-network", "width": 4, "learning_rate": 0.01, "max_epochs": 2}
+    config = CONFIG | {"samples": [20_000, 21_000], "learner": learner}
+    with ThreadPoolExecutor(4) as executor:
+        result = ic.sweep(config, tmp_path / "study.db", executor=executor, device=EMULATED)
+    assert result.computed == 16
+
+
+def test_a_device_that_fails_stops_the_sweep_and_blames_no_trial(emulate, monkeypatch, tmp_path):
+    def fail(self, progress):
+        raise RuntimeError("the GPU fell off the bus")
+
+    monkeypatch.setattr(devices.backend(EMULATED).TrialQueue, "advance", fail)
+    with pytest.raises(ic.DeviceError, match="fell off"):
+        ic.sweep(STUDY, tmp_path / "study.db", device=EMULATED)
+    monkeypatch.undo()
+    assert ic.sweep(STUDY, tmp_path / "study.db", device=EMULATED).computed == 16
+
+
+def test_the_command_line(device, cli):
+    line = "curve relu-network --dim 2 --width 2 --noise-std 0.1 --samples 8 --trials 2 --json"
+    status, out, _ = cli(line, "--device", device)
+    assert (status, json.loads(out)["instruction_set"]) == (0, device)
+
+
+TOKENS = p.BinaryAR(dim=2, order=1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda **d: ic.learning_curve(PROCESS, AdamNetwork(hidden_layers=2), 8, **d),
+        lambda **d: ic.learning_curve(PROCESS, lambda x, y: np.mean, 8, **d),
+        lambda **d: ic.sample_complexity(PROCESS, "bayes", 1, **d),
+        lambda **d: ic.bayes_curve(PROCESS, 8, **d),
+        lambda **d: ic.sequential_curve(TOKENS, lambda *_: 0.5, 8, **d),
+        lambda **d: TOKENS.sample(1, 8, **d),
+        lambda **d: p.Custom(name="a", dim=1, latent_dim=1, mean=np.inner, noise_std=1).sample(
+            1, 8, **d
+        ),
+        lambda **d: ic.sweep(STUDY | {"learner": ["adam-network", "bayes"]}, "unmade.db", **d),
+    ],
+)
+def test_what_has_no_kernel_is_refused(call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=r'only.*use device="cpu"'):
+        call(device="cuda")
+    with pytest.raises(ValueError, match="device must be one of 'cpu', 'cuda'"):
+        call(device="gpu")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_build_says_how_to_get_one(monkeypatch, cli, tmp_path):
+    monkeypatch.setitem(sys.modules, "infocurves._cuda", None)
+    for call in (
+        lambda: PROCESS.sample(1, 1, device="cuda"),
+        lambda: ic.relu.forward([np.ones((1, 1, 1))], [[1]], device="cuda"),
+        lambda: ic.sweep(STUDY, tmp_path / "study.db", device="cuda"),
+    ):
+        with pytest.raises(ic.DeviceError, match="INFOCURVES_CUDA=ON"):
+            call()
+    assert "INFOCURVES_CUDA=ON" in cli("info")[1]
+    status, _, message = cli("curve scalar --noise-std 1 --samples 8 --device cuda")
+    assert (status, message.count("\n")) == (1, 1)
+    assert message.startswith('error: device="cuda" is not in this build')
+
+
+def test_a_missing_driver_says_what_to_check():
+    pytest.importorskip("infocurves._cuda", reason="needs the CUDA build")
+    if not devices.status("cuda").startswith("not usable"):
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(ic.DeviceError, match="nvidia-smi"):
+        ic.learning_curve(PROCESS, AdamNetwork(), 8, device="cuda")

@@ -1,4 +1,7 @@
-"""The Bayes error of Linear(dim, noise_std), by Monte Carlo over dense Wishart eigenvalues."""
+"""The Bayes error of Linear(dim, noise_std), by Monte Carlo over dense Wishart eigenvalues.
+
+`tools/linear-reference` computes such a table, and checks this one against it.
+"""
 
 METRICS = ("average", "final", "plugin")
 

@@ -16,6 +16,12 @@ from infocurves.results import Result
 from public_calls import CALLS, PUBLIC, P, X, Y, assert_sound, awkward_values
 
 IGNORED = {"get_params": {"deep"}, "teacher of LinearRepresentation": {"prefix"}}
+# Extreme values of these arguments work alone, and together overflow. That is refused clearly.
+CONFLICTS = {
+    "learners.BayesLinear.predict": {"x", "return_std"},
+    "learners.PosteriorMean.predict": {"x", "return_std"},
+    "fit_power_law": {"size", "results"},
+}
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -42,7 +48,7 @@ def test_the_table_has_every_public_function_and_method():
     only_returned = {
         *("PowerLaw", "SampleComplexity", "SweepResult", "InContextCurve", "processes.Batch"),
         *("bounds.Bound", "dirichlet.UniqueCounts", "relu.Gradients"),
-        *("proxies.LayerStability", "proxies.ProxyDistortion"),
+        *("proxies.LayerStability", "proxies.ProxyDistortion", "processes.Description"),
     }
     abstract = {"processes.Process", "learners.Learner", "Learner.predict", "Bayes.predict"}
     assert missing - errors == only_returned | abstract | {"Learner.set_params"}
@@ -83,7 +89,9 @@ def test_each_argument_in_turn(name):
 def test_values_that_work_alone_work_together(name, picks):
     pairs = accepted(name)
     assume(pairs)
-    CALLS[name].check(**dict(pairs[pick % len(pairs)] for pick in picks))
+    changed = dict(pairs[pick % len(pairs)] for pick in picks)
+    conflicts = CONFLICTS.get(name, set())
+    assert CALLS[name].check(**changed) or (conflicts and conflicts <= changed.keys())
 
 
 scales = st.sampled_from([0, 1e-300, 1e-30, 1, 1e30, 1e150, 1e300])
@@ -93,8 +101,11 @@ metrics = st.sampled_from(["final", "average"])
 
 @given(st.sampled_from(["AdamNetwork", "BayesLinear", "PosteriorMean"]), scales, scales)
 def test_data_of_any_scale(learner, x_scale, y_scale):
-    for method in ("fit", "score"):
-        CALLS[f"learners.{learner}.{method}"].check(x=X * x_scale, y=Y * y_scale)
+    data = {"x": X * x_scale, "y": Y * y_scale}
+    fits, scores = (CALLS[f"learners.{learner}.{m}"].check(**data) for m in ("fit", "score"))
+    # Past these scales a clear refusal is right too. Only BayesLinear is in double precision.
+    assert fits or max(x_scale, y_scale) > (1e150 if learner == "BayesLinear" else 1)
+    assert scores or x_scale > 1e30 or y_scale < 1e-30
 
 
 @given(st.integers(1, 3), extremes, extremes, metrics)

@@ -24,7 +24,7 @@ def test_it_has_its_own_docstring_and_so_have_its_members(name):
             for key, member in inspect.getmembers(value)
             if (key == "__call__" or key[0] != "_")
             and (inspect.isfunction(member) or isinstance(member, property))
-            and not member.__doc__
+            and not inspect.getdoc(member)
         ]
         words = re.findall(r"\w+", " ".join(base.__doc__ or "" for base in value.__mro__))
         fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()

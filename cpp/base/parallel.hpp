@@ -2,6 +2,7 @@
 // fork.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 
@@ -14,6 +15,11 @@ struct Execution {
   // Called on the calling thread, every 50 ms and at the end, with the number of finished tasks. An
   // exception from it stops the workers and reaches the caller.
   std::function<void(std::ptrdiff_t)> poll = [](std::ptrdiff_t) {};
+
+  // One task's share of the threads, when there are more of them than tasks. At least 1.
+  [[nodiscard]] int threads_of(std::ptrdiff_t index, std::ptrdiff_t count) const {
+    return std::max(1, static_cast<int>((threads + count - 1 - index) / count));
+  }
 };
 
 using Task = std::function<void(std::ptrdiff_t index, const StopToken& stop)>;

@@ -1,49 +1,20 @@
 #include <pybind11/eigen.h>
 
-#include <chrono>
-
 #include "bindings/bindings.hpp"
-#include "core/inference/estimator.hpp"
+#include "core/inference/trials.hpp"
 #include "core/processes/iid_process.hpp"
 
 namespace infocurves {
 namespace {
 
-// For `average`, in nats of information. The task's share is NaN where the process has none.
-struct Estimate {
-  double lower;
-  double upper;
-  double task_lower;
-  double task_upper;
-  double seconds;
-};
-
-Bracket bracket(Problem& problem, Metric metric, bool with_lower, const Annealing& run) {
-  return metric == Metric::kAverage ? information(problem, run)
-                                    : prediction_error(problem, metric, with_lower, run);
-}
-
 Array<Estimate> anneal(const Process& process, std::uint64_t key, const Array<Index>& fits,
                        Metric metric, bool with_lower, double effort, int threads,
                        const py::object& progress) {
-  const auto pairs = fits.unchecked<2>();
-  std::vector<Estimate> estimates(pairs.shape(0));
-  run_tasks(pairs.shape(0), threads, progress, [&](Index fit, const StopToken& stop) {
-    const auto start = std::chrono::steady_clock::now();
-    const Key trial = Key{key}.child(pairs(fit, 0));
-    const Index samples = pairs(fit, 1);
-    const Key chains = trial.child(Purpose::kAnnealing).child(samples);
-    Problem problem = process.problem(trial, samples, stop);
-    const Bracket whole = bracket(problem, metric, with_lower, {effort, chains.child(0), stop});
-    std::optional<Bracket> task;
-    if (metric == Metric::kAverage) {
-      const Annealing run{effort, chains.child(1), stop};
-      task = process.task_information(
-          trial, samples, [&](Problem& part) { return information(part, run); }, stop);
-    }
-    const Bracket share = task.value_or(Bracket{NAN, NAN});
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    estimates[fit] = {whole.lower, whole.upper, share.lower, share.upper, elapsed.count()};
+  require(fits.ndim() == 2 && fits.shape(1) == 2, "fits must have (trial, samples) rows");
+  const std::span rows(reinterpret_cast<const TrialSize*>(fits.data()), fits.shape(0));
+  std::vector<Estimate> estimates;
+  run_released(threads, progress, [&](const Execution& execution) {
+    estimates = bracket_trials(process, Key{key}, rows, {metric, with_lower, effort}, execution);
   });
   return to_array(estimates);
 }
@@ -80,7 +51,7 @@ class CallbackModel final : public Model {
 class CallbackProblem {
  public:
   CallbackProblem(py::function evaluate, bool has_gradient, double cost, Latent truth,
-                  const py::function& predict, Index classes, double noise_std)
+                  const py::function& predict, const Likelihood& likelihood)
       : evaluate_(std::move(evaluate)) {
     problem_.model =
         std::make_unique<CallbackModel>(evaluate_, std::ssize(truth), has_gradient, cost);
@@ -89,12 +60,11 @@ class CallbackProblem {
       const auto values = predict(to_array(latent)).cast<Array<double>>();
       return std::vector<double>(values.data(), values.data() + values.size());
     };
-    problem_.classes = classes;
-    problem_.noise_std = noise_std;
+    problem_.likelihood = likelihood;
   }
 
   std::pair<double, double> anneal(Metric metric, double effort, std::uint64_t key) {
-    const Bracket ends = bracket(problem_, metric, true, {effort, Key{key}, StopToken{}});
+    const Bracket ends = bracket(problem_, {metric, true, effort}, Key{key}, StopToken{});
     return {ends.lower, ends.upper};
   }
 
@@ -182,9 +152,8 @@ void bind_annealing(py::module_& module) {
              "effort"_a, "threads"_a, "progress"_a);
   module.def("posterior", &posterior, "process"_a, "x"_a, "y"_a, "effort"_a, "key"_a);
   py::class_<CallbackProblem>(module, "CallbackProblem")
-      .def(py::init<py::function, bool, double, Latent, py::function, Index, double>(),
-           "evaluate"_a, "has_gradient"_a, "cost"_a, "truth"_a, "predict"_a, "classes"_a,
-           "noise_std"_a)
+      .def(py::init<py::function, bool, double, Latent, py::function, Likelihood>(), "evaluate"_a,
+           "has_gradient"_a, "cost"_a, "truth"_a, "predict"_a, "likelihood"_a)
       .def("anneal", &CallbackProblem::anneal, "metric"_a, "effort"_a, "key"_a)
       .def("evidence", &CallbackProblem::evidence, "effort"_a, "key"_a)
       .def("posterior", &CallbackProblem::posterior, "effort"_a, "key"_a);

@@ -124,6 +124,7 @@ void bind_linear(py::module_& module) {
       .def(py::pickle(&save, &restore));
   module.def("linear_bayes_errors", &exact_errors, "dim"_a, "signal_to_noise"_a, "key"_a, "fits"_a,
              "metric"_a, "threads"_a, "progress"_a);
+  module.def("linear_curve_bytes", &linear_curve_bytes, "dim"_a);
   module.def("linear_curves", &curves, "process"_a, "beliefs"_a, "key"_a, "trials"_a, "starts"_a,
              "samples"_a, "metric"_a, "threads"_a, "progress"_a);
 }

@@ -28,6 +28,11 @@ py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, In
   return py::make_tuple(tokens, laws, parameters);
 }
 
+py::tuple describe(const Process& process) {
+  const auto& [inputs, family, activation, likelihood, tasks] = process.description();
+  return py::make_tuple(name(inputs), family, name(activation), name(likelihood.kind), tasks);
+}
+
 }  // namespace
 
 void bind_processes(py::module_& module) {
@@ -37,11 +42,21 @@ void bind_processes(py::module_& module) {
       .value("average", Metric::kAverage)
       .value("final", Metric::kFinal)
       .value("plugin", Metric::kPlugin);
+  py::class_<Likelihood>(module, "Likelihood")
+      .def_static("gaussian", &Likelihood::gaussian, "noise_std"_a)
+      .def_static("categorical", &Likelihood::categorical, "classes"_a);
+  py::class_<Footprint>(module, "Footprint")
+      .def(py::init<double, double, double, double>(), "parameters"_a, "teacher"_a, "data"_a,
+           "inference"_a)
+      .def_readonly("parameters", &Footprint::parameters)
+      .def_readonly("teacher", &Footprint::teacher)
+      .def_readonly("data", &Footprint::data)
+      .def_readonly("inference", &Footprint::inference);
   py::class_<Process>(module, "Process")
+      .def("describe", &describe)
+      .def("footprint", &Process::footprint, "samples"_a)
       .def_property_readonly("parameter_count", &Process::parameter_count);
   py::class_<SequenceProcess, Process>(module, "SequenceProcess")
-      .def_property_readonly("classes", &SequenceProcess::classes)
-      .def_property_readonly("tasks", &SequenceProcess::tasks)
       .def_property_readonly("lead", &SequenceProcess::lead)
       .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
            "threads"_a, "progress"_a);
@@ -50,6 +65,7 @@ void bind_processes(py::module_& module) {
   py::class_<LinearProcess, IidProcess>(module, "Linear")
       .def(py::init<Index, double, double>(), "dim"_a, "noise_std"_a, "variance"_a);
   py::class_<ScalarProcess, LinearProcess>(module, "Scalar").def(py::init<double>(), "noise_std"_a);
+  py::class_<LogisticProcess, IidProcess>(module, "Logistic").def(py::init<Index>(), "dim"_a);
   py::class_<ReluNetworkProcess, IidProcess>(module, "ReluNetwork")
       .def(py::init<LayerSizes, double, bool>(), "sizes"_a, "noise_std"_a, "bias"_a);
   py::class_<DirichletNetworkProcess, IidProcess>(module, "DirichletNetwork")

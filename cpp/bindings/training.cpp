@@ -21,15 +21,12 @@ py::tuple fit(const Array<float>& x, const Array<float>& y, const FitSettings& s
                         to_array(result.best.history), to_array(result.attempts));
 }
 
-Array<TrialOutcome> run_trials(const IidProcess& process, std::uint64_t key,
-                               const std::vector<TrialPlan>& plans, int threads,
-                               const py::object& progress) {
-  std::vector<TrialOutcome> outcomes(plans.size());
-  run_tasks(std::ssize(plans), threads, progress, [&](Index index, const StopToken& stop) {
-    // With fewer trials than threads, the spare ones join in the width searches.
-    const auto share =
-        static_cast<int>((threads + std::ssize(plans) - 1 - index) / std::ssize(plans));
-    outcomes[index] = run_trial(process, Key{key}, plans[index], std::max(1, share), stop);
+Array<TrialOutcome> trials(const IidProcess& process, std::uint64_t key,
+                           const std::vector<TrialPlan>& plans, int threads,
+                           const py::object& progress) {
+  std::vector<TrialOutcome> outcomes;
+  run_released(threads, progress, [&](const Execution& execution) {
+    outcomes = run_trials(process, Key{key}, plans, execution);
   });
   return to_array(outcomes);
 }
@@ -70,8 +67,9 @@ void bind_training(py::module_& module) {
   py::class_<TrialPlan>(module, "TrialPlan")
       .def(py::init<Index, Index, Index, std::uint64_t, FitSettings>(), "trial"_a, "samples"_a,
            "test_points"_a, "student_seed"_a, "settings"_a);
+  module.def("fit_bytes", &fit_bytes, "dim"_a, "samples"_a, "settings"_a);
   module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a, "threads"_a = 1);
-  module.def("run_trials", &run_trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
+  module.def("run_trials", &trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
 
   // The parts of a fit, for tests and benchmarks.
   module.def("adam_steps", &run_adam_steps, "sizes"_a, "dense"_a, "x"_a, "y"_a, "batch_size"_a,

@@ -14,14 +14,8 @@ Array<double> in_context(const TransformerMixtureProcess& process, std::uint64_t
   Array<double> table({trials, static_cast<Index>(sizes.size())});
   double* rows = table.mutable_data();
   run_tasks(trials, threads, progress, [&](Index trial, const StopToken& stop) {
-    std::vector<double> errors =
-        process.in_context_errors(Key{key}.child(trial), std::ranges::max(sizes), stop);
-    const bool average = metric == Metric::kAverage;
-    if (average) std::partial_sum(errors.begin(), errors.end(), errors.begin());
-    double* out = rows + trial * std::ssize(sizes);
-    for (const Index size : sizes) {
-      *out++ = average ? errors[size - 1] / static_cast<double>(size) : errors[size];
-    }
+    process.in_context_curve(Key{key}.child(trial), sizes, metric, rows + trial * std::ssize(sizes),
+                             stop);
   });
   return table;
 }
@@ -43,6 +37,7 @@ void bind_transformers(py::module_& module) {
                                               {components, concentration, tasks});
            }),
            "component"_a, "components"_a, "concentration"_a, "tasks"_a)
+      .def("in_context_bytes", &TransformerMixtureProcess::in_context_bytes, "samples"_a)
       .def("in_context", &in_context, "key"_a, "trials"_a, "sizes"_a, "metric"_a, "threads"_a,
            "progress"_a);
 }

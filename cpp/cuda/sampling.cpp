@@ -4,7 +4,8 @@ namespace infocurves::cuda {
 
 Teachers::Teachers(const IidProcess& process, std::span<const double> parameters)
     : process_(process), shape_(process.sizes()), sizes_(shape_.sizes) {
-  if (process.sizes().size() == 2 && !process.is_binary()) {
+  device_support().require(process.description());
+  if (process.description().activation == Activation::kNone && process.likelihood().is_gaussian()) {
     linear_ = Buffer<double>(parameters);
   } else {
     dense_ = Buffer<float>(std::vector<float>(parameters.begin(), parameters.end()));
@@ -17,8 +18,8 @@ Source Teachers::source(Index teacher, Key trial, Purpose inputs) const {
   };
   return {shape_.network(sizes_.data(), own(dense_.data())),
           own(linear_.data()),
-          process_.noise_std(),
-          process_.has_constant_input(),
+          process_.likelihood(),
+          process_.description().inputs == InputLaw::kConstant,
           trial.child(inputs).bits,
           trial.child(Purpose::kNoise).bits};
 }

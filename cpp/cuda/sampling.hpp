@@ -8,6 +8,13 @@
 
 namespace infocurves::cuda {
 
+inline Support device_support() {
+  return {"the device",
+          {InputLaw::kNormal, InputLaw::kConstant},
+          {Activation::kNone, Activation::kRelu},
+          {Likelihood::Kind::kGaussian, Likelihood::Kind::kBernoulli}};
+}
+
 // Teachers of one process, on the device.
 class Teachers {
  public:

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <limits>
 
+#include "core/model/scorer.hpp"
 #include "cuda/sampling.hpp"
 
 namespace infocurves::cuda {
@@ -68,10 +69,12 @@ TrialQueue::~TrialQueue() = default;
 
 Index TrialQueue::submit(const IidProcess& process, std::uint64_t key,
                          const std::vector<TrialPlan>& plans) {
+  training_support().require(process.description());
+  device_support().require(process.description());
   require_countable(Architecture(process.sizes()).parameters);
   for (const TrialPlan& plan : plans) {
-    if (plan.settings.hidden_layers != 1 || plan.samples < 2 || process.is_binary()) {
-      throw std::invalid_argument("the device fits one hidden layer to at least 2 real outputs");
+    if (plan.settings.hidden_layers != 1 || plan.samples < 2) {
+      throw std::invalid_argument("the device fits one hidden layer to at least 2 samples");
     }
     if (const Index bytes = trial_bytes(process, plan); bytes > usable_bytes_)
       throw OutOfMemory(bytes, usable_bytes_);
@@ -137,8 +140,8 @@ std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& exe
     totals[*owner++] += job.squared_distance;
   for (std::size_t i = 0; i < ended.size(); ++i) {
     const Request& request = ended[i]->request;
-    const double variance = request.process->noise_std() * request.process->noise_std();
-    totals[i] /= static_cast<double>(request.plan.test_points) * 2 * variance;
+    totals[i] = point_error(totals[i] / static_cast<double>(request.plan.test_points),
+                            request.process->likelihood().noise_std);
     if (!std::isfinite(ended[i]->fit.best.validation_loss))
       totals[i] = std::numeric_limits<double>::quiet_NaN();
   }

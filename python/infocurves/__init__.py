@@ -17,6 +17,7 @@ from infocurves.evaluation.curves import bayes_curve, learning_curve, sequential
 from infocurves.evaluation.in_context import InContextCurve, in_context_curve
 from infocurves.evaluation.search import sample_complexity
 from infocurves.inference.linear_posterior import LinearPosterior
+from infocurves.processes.description import UnsupportedError
 from infocurves.reporting.plot import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 from infocurves.results.bayes_curve import WideBracketWarning
@@ -66,6 +67,7 @@ __all__ = [
     "StoreError",
     "SweepResult",
     "TooLargeError",
+    "UnsupportedError",
     "WideBracketWarning",
     "__version__",
     "bayes_curve",

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, devices, layout, memory
-from infocurves._support.checks import AnyFloats, Floats
+from infocurves._support import AnyFloats, Floats, checks, devices, layout, memory
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
 

@@ -186,7 +186,7 @@ TOKENS = p.BinaryAR(dim=2, order=1)
 )
 def test_what_has_no_kernel_is_refused(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    with pytest.raises(ValueError, match=r'only.*use device="cpu"'):
+    with pytest.raises(ValueError, match=r'(only|does not support).*use device="cpu"'):
         call(device="cuda")
     with pytest.raises(ValueError, match="device must be one of 'cpu', 'cuda'"):
         call(device="gpu")

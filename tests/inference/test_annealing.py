@@ -78,7 +78,9 @@ def test_both_directions_give_the_evidence_of_two_points(has_gradient):
 
     posterior_draws = np.random.default_rng(0).normal(0.5, 6**-0.5, (100, 1))
     ends = [
-        _core.CallbackProblem(evaluate, has_gradient, 1, truth, len, 0, 1).evidence(0.3, key)
+        _core.CallbackProblem(
+            evaluate, has_gradient, 1, truth, len, _core.Likelihood.gaussian(1)
+        ).evidence(0.3, key)
         for key, truth in enumerate(posterior_draws)
     ]
     assert (

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import infocurves as ic
+from infocurves.reporting import style
 
 CURVE = ic.Curve(
     samples=np.array([8, 2, 4]),
@@ -33,3 +34,26 @@ def test_mixed_metrics_warn(ax):
 def test_a_bound_at_one_size_is_visible(ax):
     ic.bounds.error(ic.processes.Logistic(dim=2), 8).plot(ax=ax)
     assert ax.lines[0].get_marker() != "None"
+
+
+def test_calls_on_one_axes_repeat_no_colour_and_keep_its_title(ax):
+    ax.set_title("mine")
+    ax.plot([2, 4], [1, 1])
+    for _ in range(9):
+        CURVE.plot(ax=ax)
+    assert len({line.get_color() for line in ax.lines}) == 10
+    assert ax.get_title() == "mine"
+
+
+def test_one_size_gets_a_bar_and_a_centred_axis_that_later_lines_widen(ax):
+    dataclasses.replace(CURVE, samples=[64], errors=np.array([[4.0], [6]])).plot(ax=ax)
+    assert [bar.get_segments()[0][1, 1] for bar in ax.collections] == pytest.approx([4, 6])
+    assert ax.get_xlim() == (32, 128)
+    assert CURVE.plot(ax=ax).get_xlim()[0] < 2
+
+
+def test_a_label_has_one_colour_and_one_legend_entry_across_panels():
+    a, b = (style.curve_line(label, CURVE) for label in "ab")
+    figure = style.figure([style.Panel("", [a, b], "y"), style.Panel("", [b], "y")])
+    assert figure.axes[1].lines[0].get_color() == figure.axes[0].lines[1].get_color()
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["a", "b"]

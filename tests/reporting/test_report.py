@@ -161,6 +161,23 @@ def test_failed_trials_are_listed(tmp_path, monkeypatch):
     assert "no luck" in page
 
 
+def test_a_wide_bracket_is_a_caution_and_a_missing_size_is_left_out(tmp_path, monkeypatch):
+    frame = exact_frame([1], [1], **{"learner.kind": "bayes"})
+    frame = frame.assign(lower=frame["error"] / 2, upper=frame["error"] * 1.5)
+
+    def notes(rows):
+        monkeypatch.setattr("infocurves.sweeps.tables.load_cells", lambda *_: rows)
+        with pytest.warns(UserWarning, match="bracket|lacks") as caught:
+            page = page_of(tmp_path)
+        assert ic.WideBracketWarning in [warning.category for warning in caught]
+        return dict(re.findall(r"<summary>(.*?): 1</summary>(.*?)</details>", page, re.DOTALL))
+
+    assert list(notes(frame)) == ["Cautions about what is shown"]
+    found = notes(frame[1:])
+    assert "the bracket is up to 100%" in found["Cautions about what is shown"]
+    assert "lacks trials at samples=[1]" in found["Left out of this report"]
+
+
 @pytest.mark.parametrize("samples", [8, 128, 256, 1000])
 def test_one_sample_size_gets_a_readable_axis(samples):
     frame = exact_frame(dims=(1,), widths=(1,)).query("samples == 1").assign(samples=samples)

@@ -50,3 +50,21 @@ def test_mixed_metrics_warn():
     found[0] = dataclasses.replace(found[0].curve, metric="average").sample_complexity(1)
     with pytest.warns(UserWarning, match=r"different metrics \(average, plugin\)"):
         ic.fit_power_law(SIZES, found)
+
+
+def test_a_brackets_resamples_cross_by_the_rule_of_its_sample_complexity():
+    samples, noise = 2 ** np.arange(1, 10), np.random.default_rng(0).normal(1, 0.02, (3, 32, 1))
+
+    def interval(dip):
+        results = []
+        for size, factor in zip((2, 4, 8), noise, strict=True):
+            errors = factor * size / samples
+            errors[:, 0] *= dip if size == 8 else 1  # noise at the smallest T is no crossing
+            about = {"samples": samples, "metric": "final", "seed": 0, "label": ""}
+            curve = ic.BayesCurve(
+                errors=errors, details={"lower": errors, "upper": errors}, **about
+            )
+            results.append(curve.sample_complexity(0.05))
+        return ic.fit_power_law([2, 4, 8], results).interval
+
+    assert interval(0.0125) == pytest.approx(interval(1))

@@ -173,10 +173,10 @@ def test_tightness_covers_every_process_and_flags_a_curve_above_its_bound():
     teachers = studies.bound_tightness.PROCESSES
     assert {process.kind for process in teachers} == set(ic.processes.KINDS) - {"custom"}
     frame = pd.DataFrame(
-        {"process": repr(process), "samples": 8, "error": 1.1 * lower}
+        {"process": repr(process), "samples": 8, "trial": trial, "error": 1.1 * lower}
         | {"lower": lower, "upper": 1.2 * lower}
         for process in teachers
-        for share in ((1.2, 1.4) if process.kind == "logistic" else (0.4, 0.6))
+        for trial, share in enumerate((1.2, 1.4) if process.kind == "logistic" else (0.4, 0.6))
         for lower in [share * float(ic.bounds.error(process, 8).upper)]
     )
     rows, flagged = studies.bound_tightness.findings(frame).tables.values()

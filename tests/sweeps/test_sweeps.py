@@ -99,7 +99,7 @@ def test_any_executor_will_do(store, tmp_path):
 
 
 def test_large_cells_start_first():
-    task = Plan(read_study(CONFIG), Shard(), lambda key, samples: {}).next_task()
+    task = Plan(read_study(CONFIG), Shard(), lambda key, samples: []).next_task()
     assert (task.cell.process.dim, task.samples) == (2, 16)
 
 

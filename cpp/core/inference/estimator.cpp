@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "core/inference/schedule.hpp"
-#include "core/inference/scores.hpp"
+#include "core/model/scorer.hpp"
 
 namespace infocurves {
 namespace {
@@ -108,13 +108,14 @@ Bracket prediction_error(Problem& problem, Metric metric, bool with_lower, const
   Stream stream(run.key);
   const Schedule schedule(*problem.model, run.effort, stream, run.stop);
   const Ensemble learned = ensemble(*problem.model, schedule, stream, run.stop);
-  Bracket error{0, ensemble_error(problem, metric, predictions(problem, {problem.truth}, run.stop),
-                                  predictions(problem, learned.draws, run.stop), learned.weights,
-                                  stream, run.stop)};
+  Bracket error{
+      0, ensemble_error(problem.likelihood, metric, predictions(problem, {problem.truth}, run.stop),
+                        predictions(problem, learned.draws, run.stop), learned.weights, stream,
+                        run.stop)};
   if (with_lower) {
     const std::vector<Latent> draws = exchangeable_draws(problem, schedule, stream, run.stop);
-    error.lower = exchangeable_error(problem, metric, predictions(problem, draws, run.stop), stream,
-                                     run.stop);
+    error.lower = exchangeable_error(problem.likelihood, metric,
+                                     predictions(problem, draws, run.stop), stream, run.stop);
   }
   return error;
 }

@@ -10,20 +10,11 @@ constexpr Index kTestPoints = 8 * kChunk;
 
 using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
-// KL between two predictions, each with `noise` added to its variance.
-double divergence(Normal truth, Normal guess, double noise) {
-  const double variance = guess.variance + noise;
-  const double change = (truth.variance - guess.variance) / variance;
-  const double log_ratio =
-      change > -0.5 ? std::log1p(change) : std::log((truth.variance + noise) / variance);
-  return (change - log_ratio + std::pow(truth.mean - guess.mean, 2) / variance) / 2;
-}
-
 // The Bayes learner and the user's, fed the same rows.
 class LearnerPair {
  public:
   LearnerPair(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs)
-      : noise_std_(process.noise_std()),
+      : noise_std_(process.likelihood().noise_std),
         noise_(noise_std_ * noise_std_),
         bayes_({Eigen::VectorXd::Zero(process.dim()),
                 RowMatrix::Constant(process.dim(), 1, process.weight_std())}),
@@ -53,7 +44,7 @@ class LearnerPair {
     const Eigen::VectorXd best = bayes_.mean();
     const double gap =
         learner_ ? (learner_->mean().cwiseProduct(beliefs_->used) - best).squaredNorm() : 0;
-    return {(best - weights).squaredNorm() / (2 * noise_), gap / (2 * noise_)};
+    return {point_error((best - weights).squaredNorm(), noise_std_), point_error(gap, noise_std_)};
   }
 
   [[nodiscard]] SplitError final(const RowMatrix& x, const VectorView& mean) const {

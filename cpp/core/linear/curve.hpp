@@ -22,6 +22,9 @@ struct SplitError {
   double excess;  // KL(Bayes prediction || the learner's)
 };
 
+// Two posteriors, and the copies that an update makes.
+inline double linear_curve_bytes(double dim) { return 32 * dim * dim; }
+
 // `samples` must not decrease. Without beliefs the learner is the Bayes learner.
 void linear_curve(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
                   Key trial, std::span<const Index> samples, Metric metric, SplitError* errors,

@@ -10,6 +10,7 @@
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
 #include "core/model/matrices.hpp"
+#include "core/model/scorer.hpp"
 
 namespace infocurves {
 
@@ -19,11 +20,6 @@ struct GaussianPrior {
   RowMatrix root;
 
   [[nodiscard]] Index dim() const { return mean.size(); }
-};
-
-struct Normal {
-  double mean;
-  double variance;  // of the noiseless output
 };
 
 class LinearPosterior {

@@ -1,4 +1,4 @@
-// What the annealer needs to know about one data set.
+// A process, and what inference needs to know about one of its data sets.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "kernels/table.hpp"
+#include "core/model/description.hpp"
 
 namespace infocurves {
 
@@ -51,11 +51,10 @@ class Model {
 struct Problem {
   std::unique_ptr<Model> model;
   Latent truth;  // what generated the data
-  // What a latent says about the next observation at each test point: a mean if classes is 0, and
+  // What a latent says about the next observation at each test point: a mean for a Gaussian, and
   // otherwise (points, classes) probabilities. It may use the model.
   std::function<std::vector<double>(const Latent&, const StopToken&)> predict;
-  Index classes = 0;
-  double noise_std = 0;
+  Likelihood likelihood{};
 };
 
 // Estimates whose expectations lie below and above a quantity.
@@ -64,11 +63,22 @@ struct Bracket {
   double upper;
 };
 
-// Anything whose Bayes error the annealer can bracket.
+// Bytes, as doubles so that no size can overflow them.
+struct Footprint {
+  double parameters;  // of one teacher
+  double teacher;     // for one thread to draw and evaluate a teacher
+  double data;        // one teacher's samples
+  double inference;   // one trial of the optimum
+};
+
 class Process {
  public:
+  explicit Process(const Description& description) : description_(description) {}
   virtual ~Process() = default;
 
+  [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] const Likelihood& likelihood() const { return description_.likelihood; }
+  [[nodiscard]] virtual Footprint footprint(double samples) const = 0;
   [[nodiscard]] virtual Index parameter_count() const = 0;
   [[nodiscard]] virtual Problem problem(Key trial, Index samples, const StopToken& stop) const = 0;
 
@@ -79,6 +89,16 @@ class Process {
       const StopToken& /*stop*/) const {
     return std::nullopt;
   }
+
+ protected:
+  // Inference holds the data twice, and a few hundred posterior draws.
+  static Footprint usual_footprint(double parameters, double scratch, double data) {
+    const double teacher = 32 * parameters + scratch;
+    return {8 * parameters, teacher, data, 2 * data + 160 * teacher};
+  }
+
+ private:
+  Description description_;
 };
 
 }  // namespace infocurves

@@ -161,7 +161,7 @@ Problem BinaryArProcess::problem(Key trial, Index samples, const StopToken& stop
     return known->next_law(latent);
   };
   problem.model = std::move(model);
-  problem.classes = 2;
+  problem.likelihood = likelihood();
   return problem;
 }
 

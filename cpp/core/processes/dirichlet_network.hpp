@@ -16,7 +16,7 @@ namespace infocurves {
 class DirichletNetworkProcess final : public IidProcess {
  public:
   DirichletNetworkProcess(LayerSizes sizes, double noise_std, double concentration)
-      : IidProcess(std::move(sizes), noise_std),
+      : IidProcess(std::move(sizes), relu_regression("dirichlet-network", noise_std)),
         total_(std::sqrt(concentration)),
         shape_(concentration / static_cast<double>(width())),
         gamma_(shape_ + 1) {}

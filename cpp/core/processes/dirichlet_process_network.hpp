@@ -14,7 +14,8 @@ namespace infocurves {
 class DirichletProcessNetworkProcess final : public IidProcess {
  public:
   DirichletProcessNetworkProcess(LayerSizes sizes, double noise_std, double concentration)
-      : IidProcess(std::move(sizes), noise_std), concentration_(concentration) {}
+      : IidProcess(std::move(sizes), relu_regression("dirichlet-process-network", noise_std)),
+        concentration_(concentration) {}
 
   [[nodiscard]] Index latent_count() const override { return units() * stride(); }
 

@@ -1,7 +1,5 @@
 #include "core/processes/iid_process.hpp"
 
-#include <numbers>
-
 #include "core/processes/network_model.hpp"
 #include "core/processes/sampling.hpp"
 #include "kernels/dispatch.hpp"
@@ -12,12 +10,10 @@ namespace {
 // Hundreds of draws are scored on each, and their noise stays below the spread between trials.
 constexpr Index kTestChunks = 32;
 
-double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-
 class NetworkTeacher final : public Teacher {
  public:
   NetworkTeacher(const IidProcess& process, std::span<const double> parameters)
-      : network_(process.sizes()), binary_(process.is_binary()) {
+      : network_(process.sizes()), likelihood_(process.likelihood()) {
     network_.set_dense(parameters);
   }
 
@@ -25,12 +21,12 @@ class NetworkTeacher final : public Teacher {
     float* outputs = network_.view().scratch.residuals;
     kernels().predict(network_.view(), x, kChunkPanels, outputs);
     std::copy_n(outputs, kChunk, mean);
-    if (binary_) std::transform(mean, mean + kChunk, mean, sigmoid);
+    likelihood_.to_means({mean, kChunk});
   }
 
  private:
   Network network_;
-  bool binary_;
+  Likelihood likelihood_;
 };
 
 }  // namespace
@@ -50,16 +46,6 @@ std::vector<double> IidProcess::parameters_of(const Latent& latent) const {
 
 std::unique_ptr<Teacher> IidProcess::teacher(std::span<const double> parameters) const {
   return std::make_unique<NetworkTeacher>(*this, parameters);
-}
-
-void IidProcess::observe(const float* normals, std::span<double> outputs) const {
-  if (!is_binary()) {
-    for (double& output : outputs) output += noise_std_ * *normals++;
-    return;
-  }
-  for (double& output : outputs) {
-    output = std::erfc(*normals++ / std::numbers::sqrt2) / 2 < output ? 1 : 0;
-  }
 }
 
 std::unique_ptr<Model> IidProcess::model(std::vector<float> x, std::vector<float> y) const {
@@ -88,13 +74,13 @@ Problem IidProcess::problem(Key trial, Index samples, const StopToken& stop) con
       token.check();
       function->evaluate(&test[chunk * chunk_floats], &means[chunk * kChunk]);
     }
-    if (!is_binary()) return means;
+    if (likelihood().is_gaussian()) return means;
     std::vector<double> laws;
     for (const double mean : means) laws.insert(laws.end(), {1 - mean, mean});
     return laws;
   };
   return {model(std::move(x), std::move(y)), teacher_latent(trial), std::move(predict),
-          is_binary() ? 2 : 0, noise_std_};
+          likelihood()};
 }
 
 }  // namespace infocurves

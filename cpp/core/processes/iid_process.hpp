@@ -20,17 +20,27 @@ class Teacher {
   virtual void evaluate(const float* x, double* mean) = 0;
 };
 
+inline Description relu_regression(std::string_view family, double noise_std) {
+  return {InputLaw::kNormal, family, Activation::kRelu, Likelihood::gaussian(noise_std)};
+}
+
 class IidProcess : public Process {
  public:
-  // A noise_std of 0 means that y is a bit, and the network gives its log-odds.
-  IidProcess(LayerSizes sizes, double noise_std)
-      : sizes_(std::move(sizes)), noise_std_(noise_std) {}
+  // The kernels know one activation, and real or binary outputs.
+  IidProcess(LayerSizes sizes, const Description& description)
+      : Process(description), sizes_(std::move(sizes)) {
+    Support{"an iid process",
+            {InputLaw::kNormal, InputLaw::kConstant},
+            {Activation::kNone, Activation::kRelu},
+            {Likelihood::Kind::kGaussian, Likelihood::Kind::kBernoulli}}
+        .require(description);
+  }
 
   [[nodiscard]] const LayerSizes& sizes() const { return sizes_; }
   [[nodiscard]] Index dim() const { return sizes_.front(); }
-  [[nodiscard]] double noise_std() const { return noise_std_; }
-  [[nodiscard]] bool is_binary() const { return noise_std_ == 0; }
-  [[nodiscard]] virtual bool has_constant_input() const { return false; }
+  [[nodiscard]] Footprint footprint(double samples) const override {
+    return usual_footprint(parameter_count(), 1024.0 * dim(), samples * (4.0 * dim() + 8));
+  }
   [[nodiscard]] Index parameter_count() const override { return dense_count(sizes_); }
 
   // The prior: a latent vector, standard normal unless these say otherwise, and a map from it.
@@ -51,16 +61,12 @@ class IidProcess : public Process {
   }
   [[nodiscard]] virtual std::unique_ptr<Teacher> teacher(std::span<const double> parameters) const;
 
-  // Turns noiseless outputs into observed ones, given a standard normal for each.
-  void observe(const float* normals, std::span<double> outputs) const;
-
   // The model keeps its own copy of the data.
   [[nodiscard]] std::unique_ptr<Model> model(std::vector<float> x, std::vector<float> y) const;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
 
  private:
   LayerSizes sizes_;
-  double noise_std_;
 };
 
 }  // namespace infocurves

@@ -1,5 +1,4 @@
-// Linear regression with weights N(0, variance * I), and its special case with the constant
-// input 1.
+// Linear and logistic regression with Gaussian weights, and the case of the constant input 1.
 #pragma once
 
 #include <Eigen/Core>
@@ -32,8 +31,10 @@ class LinearTeacher final : public Teacher {
 
 class LinearProcess : public ReluNetworkProcess {
  public:
-  LinearProcess(Index dim, double noise_std, double variance)
-      : ReluNetworkProcess({dim, 1}, noise_std, false, std::sqrt(variance * dim)),
+  LinearProcess(Index dim, double noise_std, double variance, InputLaw inputs = InputLaw::kNormal)
+      : ReluNetworkProcess({dim, 1},
+                           {inputs, "linear", Activation::kNone, Likelihood::gaussian(noise_std)},
+                           false, std::sqrt(variance * dim)),
         weight_std_(std::sqrt(variance)) {}
 
   [[nodiscard]] double weight_std() const { return weight_std_; }
@@ -48,9 +49,15 @@ class LinearProcess : public ReluNetworkProcess {
 
 class ScalarProcess final : public LinearProcess {
  public:
-  explicit ScalarProcess(double noise_std) : LinearProcess(1, noise_std, 1) {}
+  explicit ScalarProcess(double noise_std) : LinearProcess(1, noise_std, 1, InputLaw::kConstant) {}
+};
 
-  [[nodiscard]] bool has_constant_input() const override { return true; }
+class LogisticProcess final : public ReluNetworkProcess {
+ public:
+  explicit LogisticProcess(Index dim)
+      : ReluNetworkProcess(
+            {dim, 1}, {InputLaw::kNormal, "linear", Activation::kNone, Likelihood::bernoulli()},
+            false, 1) {}
 };
 
 }  // namespace infocurves

@@ -194,7 +194,7 @@ Problem LinearRepresentationProcess::pose(Key trial, Index samples, bool known_r
     return known->laws(latent, token);
   };
   problem.model = std::move(model);
-  problem.classes = classes();
+  problem.likelihood = likelihood();
   return problem;
 }
 

@@ -34,8 +34,8 @@ class NetworkModel final : public Model {
     process_.to_parameters(latent.data(), parameters_.data());
     network_.set_dense<double>(parameters_);
     std::ranges::fill(packed_gradient_, 0.F);
-    const bool binary = process_.is_binary();
-    const double scale = binary ? -1 : -0.5 / std::pow(process_.noise_std(), 2);
+    const bool binary = !process_.likelihood().is_gaussian();
+    const double scale = binary ? -1 : -0.5 / std::pow(process_.likelihood().noise_std, 2);
     const auto add_gradient = binary ? kernels_.add_logistic_gradient : kernels_.add_gradient;
     double loss = 0;
     for (Index index = 0; index < batches_.count(); ++index) {

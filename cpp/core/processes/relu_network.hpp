@@ -8,8 +8,9 @@ namespace infocurves {
 
 class ReluNetworkProcess : public IidProcess {
  public:
-  ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias, double gain = 1)
-      : IidProcess(std::move(sizes), noise_std), bias_(bias), gain_(gain) {}
+  ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias)
+      : ReluNetworkProcess(std::move(sizes), relu_regression("gaussian-network", noise_std), bias,
+                           1) {}
 
   [[nodiscard]] Index latent_count() const override {
     Index count = 0;
@@ -28,6 +29,10 @@ class ReluNetworkProcess : public IidProcess {
                  double* by_latent) const override {
     for_each_weight([&](Index at, double scale) { *by_latent++ = scale * by_parameter[at]; });
   }
+
+ protected:
+  ReluNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
+      : IidProcess(std::move(sizes), description), bias_(bias), gain_(gain) {}
 
  private:
   [[nodiscard]] Index fan_in(std::size_t layer) const {

@@ -17,7 +17,7 @@ Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> p
 
 void Sampler::draw(Index chunk) {
   const Index dim = process_.dim();
-  if (!process_.has_constant_input()) {
+  if (process_.description().inputs == InputLaw::kNormal) {
     kernels().normals(inputs_.bits, chunk * dim, dim, normals_.data());
     for (Index panel = 0; panel < kChunkPanels; ++panel) {
       std::copy_n(&normals_[panel * dim * kPanel], dim * kPanel, &x_[panel * (dim + 1) * kPanel]);
@@ -40,7 +40,7 @@ void Sampler::fill(Index first, Index count, float* x, Output* y, Output* mean,
     if (y == nullptr) continue;
     kernel.normals(noise_.bits, chunk, 1, normals_.data());
     std::array<double, kChunk> observed = mean_;
-    process_.observe(normals_.data(), observed);
+    process_.likelihood().observe(normals_.data(), observed);
     std::copy_n(observed.begin(), present, y + done);
   }
 }

@@ -17,11 +17,11 @@ struct SequenceArrays {
 // Problem::predict gives, for each task, the law of the token after its last: (tasks, classes).
 class SequenceProcess : public Process {
  public:
-  SequenceProcess(Index classes, Index tasks, Index lead)
-      : classes_(classes), tasks_(tasks), lead_(lead) {}
+  SequenceProcess(std::string_view family, Likelihood likelihood, Index tasks, Index lead)
+      : Process({InputLaw::kTokens, family, Activation::kNone, likelihood, tasks}), lead_(lead) {}
 
-  [[nodiscard]] Index classes() const { return classes_; }
-  [[nodiscard]] Index tasks() const { return tasks_; }
+  [[nodiscard]] Index classes() const { return likelihood().classes; }
+  [[nodiscard]] Index tasks() const { return std::max<Index>(1, description().tasks); }
   // Uniform tokens that start each sequence, and do not count as samples.
   [[nodiscard]] Index lead() const { return lead_; }
 
@@ -30,13 +30,15 @@ class SequenceProcess : public Process {
                       const StopToken& stop) const = 0;
 
  protected:
+  // The tokens and their laws.
+  [[nodiscard]] double token_bytes(double samples) const {
+    return tasks() * (lead() + samples) * (4.0 + 8.0 * classes());
+  }
   static Stream token_stream(Key trial, Index task) {
     return Stream(trial.child(Purpose::kNoise).child(task));
   }
 
  private:
-  Index classes_;
-  Index tasks_;
   Index lead_;
 };
 

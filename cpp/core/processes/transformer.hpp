@@ -9,11 +9,18 @@ namespace infocurves {
 class TransformerProcess final : public SequenceProcess {
  public:
   explicit TransformerProcess(TransformerShape shape)
-      : SequenceProcess(shape.vocabulary, 1, 1), shape_(shape) {}
+      : SequenceProcess("transformer", Likelihood::categorical(shape.vocabulary), 0, 1),
+        shape_(shape) {}
 
   [[nodiscard]] const TransformerShape& shape() const { return shape_; }
   [[nodiscard]] Index parameter_count() const override {
     return shape_.embedding_count() + shape_.weight_count();
+  }
+  [[nodiscard]] Footprint footprint(double samples) const override {
+    Footprint bytes = usual_footprint(parameter_count(), 0,
+                                      token_bytes(samples) + shape_.attention_bytes(samples));
+    bytes.inference += shape_.corpus_bytes(1, samples);
+    return bytes;
   }
 
   void sample(Key trial, Index samples, const SequenceArrays& out,
@@ -32,7 +39,7 @@ class TransformerProcess final : public SequenceProcess {
     auto model = std::make_unique<TransformerModel>(
         std::move(network), Corpus(std::move(tokens), 1 + samples, shape_.context, stop), stop);
     const auto predict = std::bind_front(&TransformerModel::predict, model.get());
-    return {std::move(model), std::move(truth), predict, classes()};
+    return {std::move(model), std::move(truth), predict, likelihood()};
   }
 
  private:

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/model/scorer.hpp"
+
 namespace infocurves {
 namespace {
 
@@ -131,7 +133,7 @@ Problem TransformerMixtureProcess::problem(Key trial, Index samples, const StopT
   auto model =
       std::make_unique<MixtureModel>(teacher.network(), prior_, corpus(trial, samples, stop), stop);
   const auto predict = std::bind_front(&MixtureModel::predict, model.get());
-  return {std::move(model), std::move(truth), predict, classes()};
+  return {std::move(model), std::move(truth), predict, likelihood()};
 }
 
 std::optional<Bracket> TransformerMixtureProcess::task_information(
@@ -193,18 +195,43 @@ std::vector<double> TransformerMixtureProcess::in_context_errors(Key trial, Inde
   std::vector<double> errors(length);
   for (Index at = 0; at < positions; ++at) {
     stop.check();
-    const double* truth = &truths[at * d];
-    const double* prediction = &predictions[at * d];
-    const double total = std::accumulate(prediction, prediction + d, 0.0);
-    double divergence = 0;
-    for (Index token = 0; token < d; ++token) {
-      // Each term is at least 0, so a tiny divergence is not lost in their sum.
-      const double excess = prediction[token] / (total * truth[token]) - 1;
-      divergence += truth[token] * (excess - std::log1p(excess));
-    }
-    errors[at % length] += divergence / static_cast<double>(tasks());
+    const std::span<const double> truth(&truths[at * d], d);
+    const std::span<const double> prediction(&predictions[at * d], d);
+    const double total = std::accumulate(prediction.begin(), prediction.end(), 0.0);
+    errors[at % length] += divergence(truth, prediction, total) / static_cast<double>(tasks());
   }
   return errors;
+}
+
+void TransformerMixtureProcess::in_context_curve(Key trial, std::span<const Index> sizes,
+                                                 Metric metric, double* out,
+                                                 const StopToken& stop) const {
+  std::vector<double> errors = in_context_errors(trial, std::ranges::max(sizes), stop);
+  const bool average = metric == Metric::kAverage;
+  if (average) std::partial_sum(errors.begin(), errors.end(), errors.begin());
+  for (const Index size : sizes) {
+    *out++ = average ? errors[size - 1] / static_cast<double>(size) : errors[size];
+  }
+}
+
+Footprint TransformerMixtureProcess::sampling_footprint(double samples) const {
+  // In doubles, as parameter_count() may overflow for a mixture that is about to be refused.
+  const double slots = prior_.slots();
+  return usual_footprint(shape_.embedding_count() + tasks() + slots * (1 + shape_.weight_count()),
+                         0, token_bytes(samples) + shape_.attention_bytes(samples));
+}
+
+double TransformerMixtureProcess::in_context_bytes(double samples) const {
+  const Footprint bytes = sampling_footprint(samples);
+  return 3 * bytes.data + shape_.corpus_bytes(tasks(), samples) + bytes.teacher;
+}
+
+Footprint TransformerMixtureProcess::footprint(double samples) const {
+  Footprint bytes = sampling_footprint(samples);
+  // Each document's score in each slot, and its next token's law under each posterior draw.
+  bytes.inference +=
+      in_context_bytes(samples) + 8.0 * tasks() * (prior_.slots() + 512.0 * classes());
+  return bytes;
 }
 
 }  // namespace infocurves

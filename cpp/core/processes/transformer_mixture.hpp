@@ -1,6 +1,7 @@
 // Documents that each come from one of many random transformers, which share their embeddings.
 #pragma once
 
+#include "core/model/metric.hpp"
 #include "core/processes/sequence_process.hpp"
 #include "core/processes/transformer/models.hpp"
 
@@ -14,11 +15,15 @@ inline constexpr double kNegligibleWeight = 1e-9;
 class TransformerMixtureProcess final : public SequenceProcess {
  public:
   TransformerMixtureProcess(TransformerShape shape, MixturePrior prior)
-      : SequenceProcess(shape.vocabulary, prior.documents, 1), shape_(shape), prior_(prior) {}
+      : SequenceProcess("transformer-mixture", Likelihood::categorical(shape.vocabulary),
+                        prior.documents, 1),
+        shape_(shape),
+        prior_(prior) {}
 
   [[nodiscard]] Index parameter_count() const override {
     return shape_.embedding_count() + tasks() + prior_.slots() * (1 + shape_.weight_count());
   }
+  [[nodiscard]] Footprint footprint(double samples) const override;
   void sample(Key trial, Index samples, const SequenceArrays& out,
               const StopToken& stop) const override;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
@@ -30,9 +35,15 @@ class TransformerMixtureProcess final : public SequenceProcess {
   // Bayes learner that knows the components and their weights.
   [[nodiscard]] std::vector<double> in_context_errors(Key trial, Index samples,
                                                       const StopToken& stop) const;
+  // That error at each of `sizes`, in one metric.
+  void in_context_curve(Key trial, std::span<const Index> sizes, Metric metric, double* out,
+                        const StopToken& stop) const;
+  [[nodiscard]] double in_context_bytes(double samples) const;
 
  private:
   class Teacher;
+
+  [[nodiscard]] Footprint sampling_footprint(double samples) const;
 
   [[nodiscard]] Corpus corpus(Key trial, Index samples, const StopToken& stop) const;
 

@@ -139,6 +139,16 @@ std::vector<float> initial_parameters(const LayerSizes& sizes, Key key) {
   return dense;
 }
 
+// The data, six copies of the parameters, and one batch's inputs and activations.
+double fit_bytes(double dim, double samples, const FitSettings& settings) {
+  const auto layers = static_cast<double>(settings.hidden_layers);
+  const auto width = static_cast<double>(settings.most_width + kPanel);
+  const double batch = std::max<double>(kChunk, std::min<double>(settings.batch_size, samples));
+  const double parameters = width * (dim + 2 + (layers - 1) * (width + 1));
+  const double activations = layers > 1 ? width * (layers + 2) : width / kPanel;
+  return 4 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations);
+}
+
 Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
                 const StopToken& stop) {
   if (data.count < 2) throw std::invalid_argument("a fit needs at least 2 samples");

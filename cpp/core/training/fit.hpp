@@ -66,6 +66,9 @@ LayerSizes student_sizes(Index dim, Index width, Index hidden_layers);
 // Uniform in +-1/sqrt(fan-in), in dense form. Each width has a stream of its own.
 std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
 
+// What one thread needs for the widest fit, with its data.
+double fit_bytes(double dim, double samples, const FitSettings& settings);
+
 Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
                 const StopToken& stop);
 

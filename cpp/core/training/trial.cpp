@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/model/scorer.hpp"
 #include "core/processes/sampling.hpp"
 
 namespace infocurves {
@@ -27,8 +28,6 @@ double mean_squared_distance(const Student& student, Sampler& test, Index points
   return total / static_cast<double>(points);
 }
 
-}  // namespace
-
 TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
                        const StopToken& stop) {
   const auto start = std::chrono::steady_clock::now();
@@ -45,11 +44,25 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
   double error = std::numeric_limits<double>::quiet_NaN();
   if (std::isfinite(fit.best.validation_loss)) {
     Sampler test(process, trial, teacher, Purpose::kTestInputs);
-    error = mean_squared_distance(fit.best, test, plan.test_points, stop) /
-            (2 * process.noise_std() * process.noise_std());
+    error = point_error(mean_squared_distance(fit.best, test, plan.test_points, stop),
+                        process.likelihood().noise_std);
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   return {error, fit.best.sizes[1], fit.queries(), elapsed.count()};
+}
+
+}  // namespace
+
+std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
+                                     std::span<const TrialPlan> plans, const Execution& execution) {
+  training_support().require(process.description());
+  std::vector<TrialOutcome> outcomes(plans.size());
+  parallel_for(std::ssize(plans), execution, [&](Index index, const StopToken& stop) {
+    // With fewer trials than threads, the spare ones join in the width searches.
+    const int threads = execution.threads_of(index, std::ssize(plans));
+    outcomes[index] = run_trial(process, key, plans[index], threads, stop);
+  });
+  return outcomes;
 }
 
 }  // namespace infocurves

@@ -1,6 +1,7 @@
 // One whole trial: draw a teacher and its data, fit a student, and score it on fresh points.
 #pragma once
 
+#include "base/parallel.hpp"
 #include "core/processes/iid_process.hpp"
 #include "core/training/fit.hpp"
 
@@ -21,7 +22,14 @@ struct TrialOutcome {
   double seconds;
 };
 
-TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
-                       const StopToken& stop);
+inline Support training_support() {
+  return {"training",
+          {InputLaw::kNormal, InputLaw::kConstant},
+          {Activation::kNone, Activation::kRelu},
+          {Likelihood::Kind::kGaussian}};
+}
+
+std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
+                                     std::span<const TrialPlan> plans, const Execution& execution);
 
 }  // namespace infocurves

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "core/model/likelihood.hpp"
 #include "cuda/kernels/dense.hpp"
 #include "cuda/kernels/normals.hpp"
 
@@ -13,7 +14,7 @@ namespace infocurves::cuda {
 struct Source {
   DenseNetwork teacher;
   const double* linear;  // if not null, the teacher: its weights in double precision
-  double noise_std;      // 0 for bits
+  Likelihood likelihood;
   bool constant_input;
   std::uint64_t inputs_key;
   std::uint64_t noise_key;
@@ -42,7 +43,8 @@ INFOCURVES_KERNEL void draw_chunk(const Block& block, const Source& source, Inde
     } else {
       for (int k = 0; k < dim; ++k) sum += source.linear[k] * value_at(values, k, sample);
     }
-    mean[sample] = source.noise_std == 0 ? 1 / (1 + std::exp(-sum)) : sum;
+    mean[sample] =
+        source.likelihood.kind == Likelihood::Kind::kBernoulli ? 1 / (1 + std::exp(-sum)) : sum;
   });
 }
 
@@ -75,8 +77,8 @@ INFOCURVES_KERNEL void run(const Block& block, SampleJob<Output>& job) {
     block.for_each(present, [&](int sample) {
       const double normal =
           normals(source.noise_key, chunk * kPanel + sample % kPanel)[sample / kPanel];
-      double y = mean[sample] + source.noise_std * normal;
-      if (source.noise_std == 0)
+      double y = mean[sample] + source.likelihood.noise_std * normal;
+      if (source.likelihood.kind == Likelihood::Kind::kBernoulli)
         y = std::erfc(normal / std::numbers::sqrt2) / 2 < mean[sample] ? 1 : 0;
       job.y[done + sample] = static_cast<Output>(y);
       if (job.mean != nullptr) job.mean[done + sample] = static_cast<Output>(mean[sample]);

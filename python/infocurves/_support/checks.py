@@ -1,7 +1,5 @@
 """Checks of users' arguments. An error names the argument, its value and the constraint."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import numbers
@@ -164,6 +162,21 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
         place = f" at index {[int(i) for i in where]}" if where else ""
         raise ValueError(f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}")
     return result
+
+
+def within(
+    name: str, value: Any, least: float, most: float, whole: bool = False, room: float = 96
+) -> Floats:
+    """A fresh array of numbers of any shape, where the work takes `room` bytes for each."""
+    given = array(name, value)
+    memory.require(room * given.size, **{f"{name}.shape": given.shape})
+    values = np.array(given, np.float64).reshape(np.shape(value))
+    if np.asarray(value).dtype == bool:
+        raise TypeError(f"{name} must hold numbers, got {show(value)}")
+    if (wrong := values[(values < least) | (values > most) | (whole & (values % 1 != 0))]).size:
+        kind = "integers" if whole else "positive,"
+        raise ValueError(f"{name} must be {kind} from {least:g} to {most:g}, got {show(wrong[0])}")
+    return values
 
 
 def finite(values: _Array, message: str) -> _Array:

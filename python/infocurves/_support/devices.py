@@ -1,7 +1,5 @@
 """Finding the native module behind `device`. Nothing here falls back to the CPU."""
 
-from __future__ import annotations
-
 import importlib
 import os
 import warnings

@@ -1,7 +1,5 @@
 """The dense form in which networks cross to the core: flattened (out, in + 1) matrices."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Refusing work that cannot fit in memory, before anything is allocated."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -21,12 +21,13 @@ MOVED = {
     "learners.sequential": "evaluation.sequential",
     "learners.trials": "evaluation.trials",
     "plotting": "reporting.plot",
-    "sweeps.drawing": "reporting.drawing",
+    "sweeps.drawing": "reporting.style",
     "sweeps.export": "reporting.export",
     "sweeps.families": "reporting.families",
     "sweeps.figures": "reporting.figures",
     "sweeps.frames": "sweeps.tables",
     "sweeps.report": "reporting.report",
+    "sweeps.search": "evaluation.search",
     "sweeps.studies": "studies",
 }
 

@@ -1,7 +1,5 @@
 """Progress bars, for terminals and notebooks."""
 
-from __future__ import annotations
-
 import contextlib
 import html
 import sys

@@ -5,7 +5,7 @@ Learning*, and F is *Information-Theoretic Foundations for Machine Learning*.
 """
 
 # Importing a family registers its bounds.
-from infocurves.bounds import discrete, linear, misspecified, networks  # noqa: F401
+from infocurves.bounds import discrete, linear, networks  # noqa: F401
 from infocurves.bounds.api import error, rate_distortion, sample_complexity, theorems
 from infocurves.bounds.custom import RateDistortion
 from infocurves.bounds.forms import PublishedBoundWarning

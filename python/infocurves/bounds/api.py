@@ -1,7 +1,5 @@
 """The three questions: what error, how many samples, and what rate."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any
 
@@ -10,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from infocurves._support import checks
 from infocurves.bounds import arguments, selection
-from infocurves.bounds.custom import RateDistortion
-from infocurves.bounds.forms import Form, Quantity, Theory, learner_forms, theory_of
+from infocurves.bounds.custom import RateDistortion, own_theory
+from infocurves.bounds.forms import Form, Quantity, Theory, theory_of
+from infocurves.bounds.misspecified import learner_forms
 from infocurves.bounds.result import Bound
 from infocurves.processes.base import Process, require_process
 
@@ -119,12 +118,13 @@ def theorems(process: Process | RateDistortion, *, learner: Any = None) -> list[
 
 
 def _theory(process: Any) -> Theory:
-    return theory_of(process if isinstance(process, RateDistortion) else require_process(process))
+    is_own = isinstance(process, RateDistortion)
+    return own_theory(process) if is_own else theory_of(require_process(process))
 
 
 def _metric(process: Any, metric: str | None) -> str:
     if metric is None:
-        metric = "plugin" if getattr(process, "noise_std", None) else "final"
+        metric = process._metric(None) if isinstance(process, Process) else "final"
     if isinstance(metric, str) and metric == "plugin":
         raise ValueError("metric must be 'average' or 'final': no theorem bounds 'plugin'")
     return checks.choice("metric", metric, ("average", "final"))

@@ -1,7 +1,5 @@
 """Bounds from a user's own rate-distortion function."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
 from infocurves.bounds import optimise
-from infocurves.bounds.forms import Form, Formula, Theory, theory_of
+from infocurves.bounds.forms import Form, Formula, Theory
 
 # The searches go far beyond this range, where a plainly written formula may break down.
 _ORDINARY_EPSILONS = (1e-12, 100.0)
@@ -91,8 +88,7 @@ def _vectorised(name: str, function: Callable[..., float], unknown: float) -> Fo
     return many
 
 
-@theory_of.register
-def _own(own: RateDistortion) -> Theory:
+def own_theory(own: RateDistortion) -> Theory:
     forms = []
     timed, entropy = own.depends_on_samples, own.entropy
     general = "F51" if own.tasks > 1 else "S12 S13"

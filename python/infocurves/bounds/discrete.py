@@ -1,15 +1,13 @@
 """Processes whose outputs are bits or tokens."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
 import numpy as np
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
 from infocurves.bounds import optimise
-from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of
+from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus
 from infocurves.bounds.networks import RESTS_ON_F33
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import (
@@ -19,6 +17,7 @@ from infocurves.processes import (
     Transformer,
     TransformerMixture,
 )
+from infocurves.processes.description import ANY
 
 
 def _sigmoid_forms(weights: int, rate_name: str, error_name: str) -> list[Form]:
@@ -34,12 +33,12 @@ def _sigmoid_forms(weights: int, rate_name: str, error_name: str) -> list[Form]:
     ]
 
 
-@theory_of.register
+@holds_for("linear", likelihood=("bernoulli",))
 def _logistic(process: Logistic) -> Theory:
     return Theory(_sigmoid_forms(process.dim, "F24", "F25"), classes=2)
 
 
-@theory_of.register
+@holds_for("autoregression", inputs=("tokens",), likelihood=("bernoulli",))
 def _binary_ar(process: BinaryAR) -> Theory:
     return Theory(_sigmoid_forms(process.dim * process.order, "F36", "F37"), classes=2, iid=False)
 
@@ -61,7 +60,7 @@ def _transformer_error(model: Transformer, samples: Floats, tasks: int = 1) -> A
     return size * (model.layers + log_gain + log_length) / (tasks * samples)
 
 
-@theory_of.register
+@holds_for("transformer", inputs=("tokens",), likelihood=("categorical",))
 def _transformer(process: Transformer) -> Theory:
     def rate(e: Floats, t: Any) -> Floats:
         return _transformer_rate(process, e, t)
@@ -73,7 +72,7 @@ def _transformer(process: Transformer) -> Theory:
     return Theory(forms, classes=process.vocabulary, iid=False)
 
 
-@theory_of.register
+@holds_for("transformer-mixture", inputs=("tokens",), likelihood=("categorical",), tasks=ANY)
 def _mixture(process: TransformerMixture) -> Theory:
     model, tasks, r = process.component, process.tasks, process.concentration
     index = math.log(process.components)
@@ -94,7 +93,7 @@ def _mixture(process: TransformerMixture) -> Theory:
     return Theory(forms, classes=model.vocabulary, tasks=tasks, iid=False)
 
 
-@theory_of.register
+@holds_for("linear-representation", inputs=("tokens",), likelihood=("categorical",), tasks=ANY)
 def _representation(process: LinearRepresentation) -> Theory:
     d, r, m = process.classes, process.rank, process.tasks
     flaw = "it is false, as the information about the representation grows with T"

@@ -1,16 +1,15 @@
 """How a theorem is described, and the registry of each process's theorems."""
 
-from __future__ import annotations
-
-import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
+from infocurves.processes import Process
+from infocurves.processes.description import ANY, Support
 
 Quantity = Literal["rate", "error", "samples", "excess", "limit"]
 Side = Literal["lower", "upper"]
@@ -63,16 +62,34 @@ class Theory:
     iid: bool = True
 
 
-@functools.singledispatch
-def theory_of(process: Any) -> Theory:
-    """Register each process type here. Any other has only the cap of ln(`classes`), if discrete."""
-    return Theory(classes=getattr(process, "classes", None))
+_Builder = TypeVar("_Builder", bound=Callable[[Any], Theory])
+_THEORIES: list[tuple[Support, Callable[[Any], Theory]]] = []
 
 
-@functools.singledispatch
-def learner_forms(process: Any, learner: Any) -> list[Form]:
-    """The misspecification bounds of a learner. Register each process type here."""
-    raise ValueError(f"learner has bounds only on Scalar and Linear, got {type(process).__name__}")
+def holds_for(family: str, **facets: Any) -> Callable[[_Builder], _Builder]:
+    """Register theorems for the descriptions that they are true for, as in `Support`."""
+
+    def register(build: _Builder) -> _Builder:
+        _THEORIES.append((Support("the theory", (family,), code=ANY, **facets), build))
+        return build
+
+    return register
+
+
+def theory_of(process: Process) -> Theory:
+    """Refuses a process that no theorem covers, by how it differs from the nearest one."""
+    family = process.describe().family
+    support, build = min(
+        _THEORIES, key=lambda entry: (family not in entry[0].family, len(entry[0].unmet(process)))
+    )
+    support.require(process, "give its rate to RateDistortion")
+    return build(process)
+
+
+@holds_for("custom", activation=ANY, inputs=ANY, likelihood=ANY, tasks=ANY)
+def _unknown(process: Process) -> Theory:
+    """Only the cap of ln(classes), if it is discrete."""
+    return Theory(classes=process.describe().likelihood.classes)
 
 
 def unless(holds: bool, condition: str) -> str:

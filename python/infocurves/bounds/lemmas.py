@@ -1,7 +1,5 @@
 """Bounds that are not about one process's error or rate."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

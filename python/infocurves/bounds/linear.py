@@ -1,15 +1,13 @@
 """The scalar and linear processes, whose rate-distortion functions are known exactly."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any
 
 import numpy as np
 
-from infocurves._support.checks import Floats
-from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
+from infocurves._support import Floats
+from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus, unless
 from infocurves.processes import Linear, Scalar
 
 
@@ -58,13 +56,13 @@ def _exact(name: str, rate: Any) -> list[Form]:
     ]
 
 
-@theory_of.register
+@holds_for("linear", inputs=("constant",))
 def _scalar(process: Scalar) -> Theory:
     log_snr = -2 * math.log(process.noise_std)
     return Theory(_exact("S18", functools.partial(_gaussian_rate, 1, log_snr)))
 
 
-@theory_of.register
+@holds_for("linear")
 def _linear(process: Linear) -> Theory:
     d, variance = process.dim, process.noise_std**2
     rho = variance / (d * process.weight_variance)

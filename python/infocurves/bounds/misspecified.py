@@ -1,20 +1,29 @@
 """Linear learners with a wrong prior or a dropped feature."""
 
-from __future__ import annotations
-
 import math
-from typing import Any
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves._support.checks import Floats
-from infocurves.bounds.forms import Form, learner_forms, unless
+from infocurves._support import Floats, checks
+from infocurves.bounds.forms import Form, unless
 from infocurves.bounds.linear import channel_information
-from infocurves.learners import BayesLinear
-from infocurves.processes import Linear, Scalar
+from infocurves.processes import Linear, Process
+from infocurves.processes.description import Support
 
 _RIGHT_NOISE = "a learner with the process's noise_std"
+_SUPPORT = Support("a bound on a learner", ("linear",), inputs=("normal", "constant"))
+
+
+@runtime_checkable
+class _LinearLearner(Protocol):
+    """`BayesLinear`, which lies in a layer above."""
+
+    noise_std: float
+    dropped: str
+
+    def _prior(self, dim: int) -> tuple[Floats, Floats]: ...
+    def _dropped(self, dim: int) -> list[int]: ...
 
 
 def _divergence(variance: float, mean: Floats, covariance: Floats) -> float:
@@ -35,10 +44,15 @@ def _close(a: Any, b: Any) -> bool:
     return bool(np.allclose(a, b, rtol=1e-12, atol=0))
 
 
-@learner_forms.register(Scalar)
-@learner_forms.register(Linear)
-def _bayes_linear(process: Linear | Scalar, learner: Any) -> list[Form]:
-    if not isinstance(learner, BayesLinear):
+def learner_forms(process: Any, learner: object) -> list[Form]:
+    if not isinstance(process, Process):
+        raise ValueError(f"learner has bounds only on Scalar and Linear, got {process}")
+    _SUPPORT.require(process, "learner has bounds only on Scalar and Linear")
+    return _bayes_linear(cast(Linear, process), learner)
+
+
+def _bayes_linear(process: Linear, learner: object) -> list[Form]:
+    if not isinstance(learner, _LinearLearner):
         raise TypeError(f"learner must be a BayesLinear, got {checks.show(learner)}")
     d, s, noise = process.dim, process.weight_variance, process.noise_std**2
     mean, covariance = learner._prior(d)
@@ -69,7 +83,7 @@ def _bayes_linear(process: Linear | Scalar, learner: Any) -> list[Form]:
             unmet=needs(not dropped, "a learner that drops no feature"),
         )
     ]
-    if isinstance(process, Scalar):  # the other theorems need Gaussian inputs
+    if process.describe().inputs != "normal":  # the other theorems need Gaussian inputs
         return forms
 
     if learner.dropped == "noise" and dropped:

@@ -1,7 +1,5 @@
 """Networks with Gaussian or Dirichlet weights."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -9,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
 from infocurves.bounds import optimise
-from infocurves.bounds.forms import Form, Theory, log_expm1, softplus, theory_of, unless
+from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus, unless
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, ReluNetwork
 
@@ -20,7 +18,7 @@ _GOES_NEGATIVE = "it drops the '1 +' in its logarithm, and is false (negative) a
 _LOG_SURPLUSES = np.r_[-20:8:0.5]
 
 
-@theory_of.register
+@holds_for("gaussian-network", activation=("relu",))
 def _relu(process: ReluNetwork) -> Theory:
     d, n, noise = process.dim + process.bias, process.width, process.noise_std**2
     layers = process.hidden_layers + 1
@@ -82,7 +80,7 @@ def _cover_rate(
     return np.asarray(rate(whole).min(axis=0)).reshape(epsilon.shape)
 
 
-@theory_of.register
+@holds_for("dirichlet-network", activation=("relu",))
 def _dirichlet(process: DirichletNetwork) -> Theory:
     d, m, noise, blocks = process.dim, process.concentration, process.noise_std**2, process.blocks
     rate = functools.partial(_cover_rate, process, process.layer_sizes[1])
@@ -123,7 +121,7 @@ def _dirichlet(process: DirichletNetwork) -> Theory:
     )
 
 
-@theory_of.register
+@holds_for("dirichlet-process-network", activation=("relu",))
 def _dirichlet_process(process: DirichletProcessNetwork) -> Theory:
     d, k, noise = process.dim, process.concentration, process.noise_std**2
     rate = functools.partial(_cover_rate, process, None)

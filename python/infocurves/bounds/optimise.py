@@ -3,13 +3,11 @@
 Every point that a search visits gives a valid bound, so a missed optimum only loosens it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
 
 Function = Callable[[Floats], Floats]
 Rate = Callable[[Floats, Floats], Floats]

@@ -1,7 +1,5 @@
 """Choosing the forms that answer a question, and evaluating them."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 import warnings
@@ -10,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, PublishedBoundWarning, Quantity, Side, Theory
 

@@ -1,20 +1,17 @@
 """`infocurves curve`."""
 
-import functools
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from infocurves._support import checks, devices
+from infocurves._support import checks, devices, seeds
 from infocurves._version import __version__
 from infocurves.cli import options, output
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import learning_curve
-from infocurves.evaluation.search import sample_complexity
+from infocurves.evaluation.search import Search
 from infocurves.learners import KINDS
 from infocurves.processes import Process
-from infocurves.results import SampleComplexity
 from infocurves.sweeps.registry import make_learner
 
 
@@ -49,29 +46,20 @@ def curve(
         raise ValueError("--min-samples and --max-samples limit a search, so leave out --samples")
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
-    shared: dict[str, Any] = {
-        "trials": scoring.default_trials(student, process) if trials is None else trials,
-        "metric": metric,
-        "rng": seed,
-        "threads": threads,
-        "device": device,
-    }
+    method = scoring.prepare(process, student, metric)
+    trials = method.default_trials if trials is None else trials
     if sizes:
-        measured = learning_curve(process, student, sizes, **shared)
+        where: dict[str, Any] = {"threads": threads, "device": device}
+        measured = learning_curve(
+            process, student, sizes, trials=trials, metric=metric, rng=seed, **where
+        )
         complexities = [measured.sample_complexity(target) for target in targets]
     else:
-        search: Callable[[float], SampleComplexity] = functools.partial(
-            sample_complexity,
-            process,
-            student,
-            min_samples=min_samples,
-            max_samples=max_samples,
-            **shared,
-        )
-        measured = search(min(targets)).curve
-        # An exact search is cheap, and refines the curve around its own target.
-        exact = getattr(measured, "method", None) == "exact"
-        complexities = [(search if exact else measured.sample_complexity)(e) for e in targets]
+        search = Search(method, seeds.to_seed(seed), targets, trials, min_samples, max_samples)
+        complexities = search.run(threads, None, device)
+        measured = complexities[0].curve
+        for result in complexities:
+            result._warn_if_wide()
 
     if as_json:
         output.print_json(

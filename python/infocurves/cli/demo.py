@@ -12,6 +12,7 @@ from infocurves.cli import options, output
 from infocurves.evaluation.curves import bayes_curve, learning_curve
 from infocurves.learners import AdamNetwork
 from infocurves.processes import Linear, Process, ReluNetwork
+from infocurves.reporting import style
 from infocurves.reporting.plot import plot
 from infocurves.results import Curve
 
@@ -31,7 +32,6 @@ def demo(
     Example: infocurves demo --out results
     """
     import pandas as pd
-    from matplotlib.figure import Figure
 
     start = time.perf_counter()
     out = out.expanduser()
@@ -53,10 +53,11 @@ def demo(
         ("Linear regression, d = 10, σ = 0.1", linear, linear_curves, linear_bound),
     ]
 
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure, axes = style.panel_grid(len(panels))
+    figure.set_size_inches(10, 4)  # room for legends that name each theorem
     frames = []
-    for ax, (title, process, curves, bound) in zip(figure.subplots(1, 2), panels, strict=True):
-        plot(*curves, bound, ax=ax).set_title(title)
+    for ax, (title, process, curves, bound) in zip(axes, panels, strict=True):
+        plot(*curves, bound, ax=ax).set_title(title, size=9)
         found = [curve.sample_complexity(epsilon) for curve in curves for epsilon in _TARGETS]
         print(output.complexity_table(found), end="\n\n")
         frames += [curve.to_frame().assign(process=repr(process)) for curve in curves]

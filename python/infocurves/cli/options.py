@@ -1,7 +1,5 @@
 """Options that several commands share, and subcommands made from the processes' own fields."""
 
-from __future__ import annotations
-
 import ast
 import dataclasses
 import inspect

@@ -1,7 +1,5 @@
 """Simulated numbers of distinct categories."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from infocurves import _core
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import Ints
-from infocurves._support.progress import Progress, track
-from infocurves._support.seeds import Rng
+from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, track
 from infocurves.dirichlet import _arguments
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.results import Line, Result

@@ -5,14 +5,12 @@ exp(−L), where L = Σ ln(1 + a/(K − a + i)) over 0 < i < n. That is a second
 is taken here term by term in Stirling's series. N·L is computed, not L, as it has a limit at N = ∞.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
 from infocurves.dirichlet import _arguments
 
 _STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188)  # of 1/z, 1/z³, … in ln Γ(z)
@@ -30,7 +28,7 @@ def expected_unique(
         concentration: K. The categories' weights are Dirichlet(K/N, …, K/N).
         categories: N, or None for the Dirichlet process.
     """
-    counts = _arguments.many_draws(draws)
+    counts = checks.within("draws", draws, 0, _arguments.MOST_DRAWS, whole=True, room=640)
     mean = mean_distinct(
         np.maximum(counts, 1),
         _arguments.concentration(concentration),

@@ -1,12 +1,9 @@
 """The exact distribution of the number of distinct categories."""
 
-from __future__ import annotations
-
 import math
 
 from infocurves import _core
-from infocurves._support import memory
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, memory
 from infocurves.dirichlet import _arguments
 from infocurves.dirichlet.mean import mean_distinct
 

@@ -1,18 +1,19 @@
 """Cloning, seeding and calling users' learners, as scikit-learn and PyTorch users write them."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import inspect
 import sys
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
-from infocurves._support import checks
-from infocurves._support.checks import AnyFloats
+import numpy as np
+
+from infocurves._support import AnyFloats, checks
+from infocurves.learners.protocols import Estimator, FitFunction, Predictor
 from infocurves.processes import Process
+from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
 
 _SEED_NAMES = ("rng", "random_state")
 
@@ -31,7 +32,7 @@ def for_process(learner: Any, process: Process) -> Any:
     return _clone(learner).set_params(**inner) if inner else learner
 
 
-def fit_clone(learner: Any, x: Any, y: Any, seed: int) -> Any:
+def fit_clone(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> Predictor:
     """Fit a fresh copy, seeded wherever it has no seed, and return what predicts."""
     if not hasattr(learner, "fit"):
         return learner(x, y)
@@ -42,10 +43,31 @@ def fit_clone(learner: Any, x: Any, y: Any, seed: int) -> Any:
                 vars(part)[name] = seed
     returned = clone.fit(x, y)
     # An immutable model returns its fitted self. Others return self, None or a history.
-    return returned if hasattr(returned, "predict") or hasattr(returned, "predict_proba") else clone
+    predicts = hasattr(returned, "predict") or hasattr(returned, "predict_proba")
+    return cast(Predictor, returned if predicts else clone)
 
 
-def predict(fitted: Any, x: AnyFloats, method: str = "predict") -> Any:
+def prediction(fitted: Predictor, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
+    """What the likelihood scores, in the right shapes."""
+    if likelihood.classes:
+        name = "the learner's probabilities"
+        given = checks.array(name, predict(fitted, x, "predict_proba"))
+        classes = np.asarray(getattr(fitted, "classes_", (0, 1)))
+        if given.shape != (len(x), len(classes)):
+            ones = checks.column(f"{name} of a 1, if not one column for each class,", given, len(x))
+            return Prediction(Bernoulli().law(ones))
+        if not np.isin(classes, (0, 1)).all():
+            raise ValueError(f"{name} must be for the classes 0 and 1, got {checks.show(classes)}")
+        return Prediction(given @ (classes[:, None] == np.arange(2)))
+    if metric == "final" and (both := predict_with_std(fitted, x)) is not None:
+        means, std = both
+        std = checks.column("the learner's predicted std", std, len(x))
+    else:
+        means, std = predict(fitted, x), None
+    return Prediction(checks.column("the learner's prediction", means, len(x)), std)
+
+
+def predict(fitted: Predictor, x: AnyFloats, method: str = "predict") -> Any:
     function = getattr(fitted, method, fitted)
     if not callable(function):
         raise TypeError(

@@ -1,21 +1,19 @@
 """Error against sample size, for real learners and for the optimal one."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 import numpy as np
 
-from infocurves._support import checks, memory, seeds
-from infocurves._support.progress import Progress, track
-from infocurves._support.seeds import Rng
+from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, track
 from infocurves.evaluation import scoring
 from infocurves.evaluation.device_queue import open_queue
-from infocurves.evaluation.trials import Trials, grid
+from infocurves.evaluation.method import Method
+from infocurves.evaluation.trials import Scores, Trials, grid
+from infocurves.learners import AnyLearner
 from infocurves.learners.bayes import Bayes
 from infocurves.processes.base import Process, require_process
-from infocurves.processes.sequence import SequenceProcess
 from infocurves.results import BayesCurve, Curve
 
 _BYTES_PER_FIT = 500
@@ -23,7 +21,7 @@ _BYTES_PER_FIT = 500
 
 def learning_curve(
     process: Process,
-    learner: Any,
+    learner: AnyLearner,
     samples: Any,
     *,
     trials: int = 32,
@@ -48,54 +46,55 @@ def learning_curve(
             (finished, total).
         device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
     """
-    curve = measure_curve(process, learner, samples, trials, metric, rng, threads, progress, device)
+    method = scoring.prepare(process, learner, metric)
+    curve = _measure(method, samples, trials, rng, threads, progress, device)
     curve._warn_if_wide()
     return curve
 
 
-def measure_curve(
-    process: Process,
-    learner: Any,
+def _measure(
+    method: Method[Any],
     samples: Any,
     trials: int,
-    metric: str | None,
     rng: Rng,
     threads: int | None,
     progress: Progress,
     device: str,
 ) -> Curve:
-    """`learning_curve`, for callers that judge the width of a bracket themselves."""
-    process = require_process(process)
-    prepared = scoring.prepare(process, learner)
-    sizes = checks.sample_sizes(samples, scoring.least_samples(prepared))
-    trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
-    metric = scoring.checked_metric(process, prepared, metric)
-    device = scoring.checked_device(process, prepared, device)
-    memory.require(
-        _BYTES_PER_FIT * trials * len(sizes), trials=trials, **{"len(samples)": len(sizes)}
-    )
-    seed = seeds.to_seed(rng)
-    label = scoring.label(learner, process)
-
+    sizes = checks.sample_sizes(samples, method.least_samples)
+    trials, seed = checked_trials(trials, len(sizes)), seeds.to_seed(rng)
     # The largest go first, so that no thread is left alone with a long fit at the end.
     distinct, column = np.unique(-sizes, return_inverse=True)
-    fits = grid(trials, -distinct)
-    with (
-        open_queue(device) as queue,
-        track(progress, len(fits), f"{label}, T ≤ {sizes.max()}") as report,
-    ):
-        work = Trials(process, fits, seed, metric, checks.threads(threads), report, queue)
-        scores = scoring.score(prepared, work)
-    tables = {name: flat.reshape(-1, trials)[column].T.copy() for name, flat in scores.items()}
-    return (BayesCurve if isinstance(prepared, Bayes) else Curve)(
-        samples=sizes,
-        errors=tables.pop("error"),
-        metric=metric,
-        seed=seed,
-        label=label,
-        process=process,
-        details=tables,
-    )
+    with running(method, seed, threads, progress, device) as run:
+        scores = run(grid(range(trials), -distinct))
+    tables = {name: flat.reshape(-1, trials)[column].T for name, flat in scores.items()}
+    return method.curve(sizes, tables, seed)
+
+
+def checked_trials(trials: int, sizes: int = 1) -> int:
+    trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
+    memory.require(_BYTES_PER_FIT * trials * sizes, trials=trials, **{"len(samples)": sizes})
+    return trials
+
+
+@contextlib.contextmanager
+def running(
+    method: Method[Any], seed: int, threads: int | None, progress: Progress, device: str
+) -> Iterator[Callable[[Ints], Scores]]:
+    """Yield a function from (trial, samples) rows to their scores, with every error finite."""
+    method.check_device(device)
+    count, pilots = checks.threads(threads), dict[int, Any]()
+
+    def run(fits: Ints) -> Scores:
+        with track(progress, len(fits), f"{method.label}, T ≤ {fits[:, 1].max()}") as report:
+            scores = scoring.score(method, Trials(fits, seed, count, report, queue, pilots))
+        if not (finite := np.isfinite(scores["error"])).all():
+            trial, samples = fits[int(finite.argmin())]
+            raise method.divergence(trial, samples, seed)
+        return scores
+
+    with open_queue(device) as queue:
+        yield run
 
 
 def sequential_curve(
@@ -125,24 +124,15 @@ def sequential_curve(
 
     The other arguments are those of `learning_curve`.
     """
-    if not isinstance(require_process(process), SequenceProcess):
+    if require_process(process).describe().inputs != "tokens":
         raise TypeError(f"process must emit tokens, got {process}: use learning_curve")
     if isinstance(predictor, type) or not callable(predictor):
         raise TypeError(
             "predictor must be a function (earlier_tasks, prefix) -> probabilities, "
             f"got {checks.show(predictor)}"
         )
-    return learning_curve(
-        process,
-        predictor,
-        samples,
-        trials=trials,
-        metric=metric,
-        rng=rng,
-        threads=threads,
-        progress=progress,
-        device=device,
-    )
+    method = scoring.prepare(process, predictor, metric)
+    return _measure(method, samples, trials, rng, threads, progress, device)
 
 
 def bayes_curve(
@@ -168,9 +158,8 @@ def bayes_curve(
 
     The other arguments are those of `learning_curve`.
     """
-    bayes = Bayes(method=method, effort=effort)
-    if trials is None:
-        trials = scoring.default_trials(bayes, require_process(process))
-    curve = measure_curve(process, bayes, samples, trials, metric, rng, threads, progress, device)
+    chosen = scoring.prepare(process, Bayes(method=method, effort=effort), metric)
+    trials = chosen.default_trials if trials is None else trials
+    curve = _measure(chosen, samples, trials, rng, threads, progress, device)
     curve._warn_if_wide()
     return cast(BayesCurve, curve)

@@ -1,7 +1,5 @@
 """One thread drives a device, so that trials from many callers share its launches."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import queue
@@ -14,10 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves import _core
-from infocurves._support import devices
+from infocurves._support import Report, devices
 from infocurves._support.devices import DeviceError
 from infocurves._support.memory import TooLargeError
-from infocurves._support.progress import Report
 
 _REPORT_SECONDS = 0.2
 

@@ -1,7 +1,5 @@
 """In-context learning: the error within a document, once the mixture behind it is known."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +7,19 @@ from typing import Any
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import Floats
-from infocurves._support.progress import Progress, track
-from infocurves._support.seeds import Rng
+from infocurves._support import Floats, Progress, Rng, checks, memory, seeds, track
 from infocurves.processes import TransformerMixture
+from infocurves.processes.base import require_process
+from infocurves.processes.description import Support
 from infocurves.results import Curve, Line
+
+_SUPPORT = Support(
+    "in_context_curve",
+    ("transformer-mixture",),
+    inputs=("tokens",),
+    likelihood=("categorical",),
+    tasks=("several",),
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -56,8 +61,7 @@ def in_context_curve(
 
     The other arguments are those of `learning_curve`.
     """
-    if not isinstance(process, TransformerMixture):
-        raise TypeError(f"process must be a TransformerMixture, got {checks.show(process)}")
+    _SUPPORT.require(require_process(process), "use a TransformerMixture")
     sizes = checks.sample_sizes(samples)
     trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
     metric = process._metric(metric)
@@ -66,7 +70,7 @@ def in_context_curve(
     largest = int(sizes.max())
     threads = memory.threads_that_fit(
         checks.threads(threads),
-        process._in_context_bytes(largest),
+        process._native().in_context_bytes(largest),
         process=process,
         samples=largest,
     )

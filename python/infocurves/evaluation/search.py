@@ -1,25 +1,111 @@
-"""Searching for the sample size that reaches a target error."""
-
-from __future__ import annotations
+"""The search for the sample size that reaches a target error."""
 
 import dataclasses
-import functools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from infocurves._support import checks, seeds
-from infocurves._support.progress import Progress
-from infocurves._support.seeds import Rng
+import numpy as np
+
+from infocurves._support import Progress, Rng, checks, seeds
 from infocurves.evaluation import scoring
-from infocurves.evaluation.curves import measure_curve
-from infocurves.processes.base import Process, require_process
+from infocurves.evaluation.curves import checked_trials, running
+from infocurves.evaluation.method import Method
+from infocurves.evaluation.trials import Scores, grid, stacked
+from infocurves.learners import AnyLearner
+from infocurves.processes import Process
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 DEFAULT_MAX_SAMPLES = 2**20
 _MOST_RUNGS_PAST_CROSSING = 2
 # Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
 _LEAST_TRUSTED_BRACKET = 64
+# A learner may fail on too few samples and work on more, so a search climbs past a few failures.
+_MOST_FAILED_RUNGS = 6
+
+
+class Step(NamedTuple):
+    samples: int
+    trials: range
+
+
+class Search:
+    """`step` says what to measure next, or is None at the end. `record` takes its scores.
+
+    T doubles until the smallest target is reached. An exact curve is then bisected at each target.
+    """
+
+    def __init__(
+        self,
+        method: Method[Any],
+        seed: int,
+        targets: Sequence[float],
+        trials: int | None,
+        min_samples: int | None,
+        max_samples: int | None,
+        confidence: float = 0.95,
+    ) -> None:
+        self.method, self.seed, self.targets = method, seed, targets
+        self._confidence = confidence
+        self._trials = range(checked_trials(method.default_trials if trials is None else trials))
+        self.limits = search_range(method.name, min_samples, max_samples, method.least_samples)
+        self._scores: dict[int, Scores] = {}
+        self._steps = (Step(size, self._trials) for size in self._sizes())
+        self.step: Step | None = next(self._steps)
+
+    def record(self, scores: Scores | None) -> None:
+        """One entry for each trial of `step`, in order. None says that some of them failed."""
+        assert self.step is not None
+        if scores is not None:
+            self._scores[self.step.samples] = scores
+        self.step = next(self._steps, None)
+
+    def run(self, threads: int | None, progress: Progress, device: str) -> list[SampleComplexity]:
+        """Take every step here and now, and give T_ε for each target."""
+        with running(self.method, self.seed, threads, progress, device) as measure:
+            while self.step:
+                try:
+                    scores = measure(grid(self.step.trials, self.step.samples))
+                except Exception as error:
+                    if hasattr(error, "__notes__"):  # it came from the learner
+                        error.add_note(
+                            "if the learner needs more samples than that, raise min_samples"
+                        )
+                    raise
+                self.record(scores)
+        curve = self._curve()
+        return [
+            read_off(curve, each, self._confidence, ladder(*self.limits)) for each in self.targets
+        ]
+
+    def _curve(self) -> Curve:
+        sizes = sorted(self._scores)
+        tables = stacked([self._scores[size] for size in sizes])
+        return self.method.curve(np.array(sizes), tables, self.seed)
+
+    def _sizes(self) -> Iterator[int]:
+        failed = 0
+        for size in ladder(*self.limits):
+            yield size
+            if size not in self._scores:
+                if (failed := failed + 1) == _MOST_FAILED_RUNGS:
+                    return
+            elif is_settled(self._curve(), min(self.targets), self._confidence):
+                break
+        for epsilon in self.targets if self.method.name == "exact" and self._scores else ():
+            while middle := midpoint(self._curve(), epsilon):
+                yield middle
+                if middle not in self._scores:
+                    return
+
+
+def read_off(
+    curve: Curve, epsilon: float, confidence: float, rungs: Iterable[int]
+) -> SampleComplexity:
+    """T_ε of a searched curve. Its `rung` is one of `rungs`, and not a size between them."""
+    result = curve.sample_complexity(epsilon, confidence=confidence)
+    reaching = (size for size in rungs if size >= result.rung and size in curve.samples)
+    return dataclasses.replace(result, rung=next(reaching, result.rung))
 
 
 def ladder(first: int, last: int) -> Iterator[int]:
@@ -31,14 +117,12 @@ def ladder(first: int, last: int) -> Iterator[int]:
 
 
 def search_range(
-    process: Process, learner: Any, min_samples: int | None, max_samples: int | None
+    method: str, min_samples: int | None, max_samples: int | None, least: int = 1
 ) -> tuple[int, int]:
     """The first and last sizes of a search."""
-    first, last = (
-        (1, checks.MOST_SAMPLES) if scoring.is_exact(learner, process) else (2, DEFAULT_MAX_SAMPLES)
-    )
+    first, last = (1, checks.MOST_SAMPLES) if method == "exact" else (2, DEFAULT_MAX_SAMPLES)
     if min_samples is not None:
-        first = checks.integer("min_samples", min_samples, scoring.least_samples(learner))
+        first = checks.integer("min_samples", min_samples, least)
     return first, checks.integer("max_samples", last if max_samples is None else max_samples, first)
 
 
@@ -74,7 +158,7 @@ def midpoint(curve: Curve, epsilon: float) -> int | None:
 
 def sample_complexity(
     process: Process,
-    learner: Any,
+    learner: AnyLearner,
     epsilon: float,
     *,
     trials: int | None = None,
@@ -98,36 +182,8 @@ def sample_complexity(
     """
     epsilon = checks.positive("epsilon", epsilon)
     confidence = checks.confidence(confidence)
-    prepared = scoring.prepare(require_process(process), learner)
-    first, last = search_range(process, prepared, min_samples, max_samples)
-    measure = functools.partial(
-        measure_curve,
-        process,
-        learner,
-        trials=scoring.default_trials(prepared, process) if trials is None else trials,
-        metric=metric,
-        rng=seeds.to_seed(rng),
-        threads=threads,
-        progress=progress,
-        device=device,
-    )
-    curve = None
-    for size in ladder(first, last):
-        try:
-            curve = measure(size) if curve is None else curve._followed_by(measure(size))
-        except Exception as error:
-            if hasattr(error, "__notes__"):  # it came from the learner
-                error.add_note("if the learner needs more samples than that, raise min_samples")
-            raise
-        if is_settled(curve, epsilon, confidence):
-            break
-    assert curve is not None
-    result = curve.sample_complexity(epsilon, confidence=confidence)
-    if result.reached:
-        curve._at(curve.samples == result.rung)._warn_if_wide()
-    if not scoring.is_exact(prepared, process):
-        return result
-    while middle := midpoint(curve, epsilon):
-        curve = curve._followed_by(measure(middle))
-    refined = curve._sorted().sample_complexity(epsilon, confidence=confidence)
-    return dataclasses.replace(refined, rung=result.rung)
+    method, seed = scoring.prepare(process, learner, metric), seeds.to_seed(rng)
+    search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence)
+    (result,) = search.run(threads, progress, device)
+    result._warn_if_wide()
+    return result

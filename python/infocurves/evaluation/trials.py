@@ -1,18 +1,14 @@
 """The unit of work behind every curve: fit and score a learner on a list of trials."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from infocurves import _core
-from infocurves._support.checks import Ints
-from infocurves._support.progress import Report
+from infocurves._support import Ints, Report
 from infocurves.evaluation.device_queue import DeviceQueue
-from infocurves.processes import Process
 
 #: A vector for each of "error", "seconds" and any "fit.*", with an entry for each fit.
 Scores: TypeAlias = dict[str, NDArray[Any]]
@@ -32,34 +28,33 @@ class Groups:
     report: Report
 
 
-def grid(trials: int, samples: ArrayLike) -> Ints:
-    """The (trial, samples) rows of trials 0 to trials − 1, one sample size after another."""
-    return np.stack(np.meshgrid(np.arange(trials), np.asarray(samples)), axis=-1).reshape(-1, 2)
+def stacked(rows: Sequence[Mapping[str, Any]]) -> Scores:
+    """The values that every row has, with the rows along a new last axis."""
+    shared = [name for name in rows[0] if all(name in row for row in rows)]
+    return {name: np.array([row[name] for row in rows]).T for name in shared}
+
+
+def grid(trials: range, samples: ArrayLike) -> Ints:
+    """The (trial, samples) rows of these trials, one sample size after another."""
+    return np.stack(
+        np.meshgrid(np.arange(trials.start, trials.stop), np.asarray(samples)), axis=-1
+    ).reshape(-1, 2)
 
 
 @dataclass(frozen=True)
 class Trials:
     """`fits` has (trial, samples) rows. `report` takes the number finished, and may raise.
 
-    Without a `queue`, the trials run on the CPU.
+    Without a `queue`, the trials run on the CPU. `pilots` holds, by sample size, what a method's
+    pilot found. It depends on the seed alone, so a caller keeps it only to save repeating one.
     """
 
-    process: Process
     fits: Ints
     seed: int
-    metric: str
     threads: int
     report: Report
     queue: DeviceQueue | None = None
-
-    @property
-    def device(self) -> str:
-        return "cpu" if self.queue is None else self.queue.device
-
-    @property
-    def native_metric(self) -> _core.Metric:
-        metric: _core.Metric = getattr(_core.Metric, self.metric)
-        return metric
+    pilots: dict[int, Any] = field(default_factory=dict)
 
     def by_trial(self) -> Groups:
         order = np.lexsort(self.fits.T[::-1])
@@ -75,10 +70,6 @@ class Trials:
             restore,
             lambda done: self.report(starts[done]),
         )
-
-    def learner_seed(self, trial: int) -> int:
-        """For a learner with no seed of its own. It has 32 bits, the most scikit-learn takes."""
-        return self.process._key(self.seed, "learner", trial) >> 32
 
 
 def test_points(samples: int) -> int:

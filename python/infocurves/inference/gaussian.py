@@ -1,13 +1,10 @@
 """Checking a Gaussian prior, and finding a square root of its covariance."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks, memory
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks, memory
 
 # Room for the rounding of a matrix computed in double precision.
 _TOLERANCE = 1e-10

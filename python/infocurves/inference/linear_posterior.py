@@ -1,16 +1,12 @@
 """The exact posterior of Bayesian linear regression."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import Floats
-from infocurves._support.seeds import Rng
+from infocurves._support import Floats, Rng, checks, memory, seeds
 from infocurves.inference import gaussian
 
 

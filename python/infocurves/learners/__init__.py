@@ -1,14 +1,20 @@
 """Learners, with scikit-learn's conventions."""
 
+from typing import TypeAlias
+
 from infocurves.learners.adam import AdamNetwork
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.bayes_linear import BayesLinear
 from infocurves.learners.posterior_mean import PosteriorMean
+from infocurves.learners.protocols import Estimator, FitFunction, SequenceModel
 
 #: The learners that the command line knows, by the name it knows them by.
 KINDS: dict[str, type[Learner]] = {
     learner.kind: learner for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes)
 }
+
+#: Text stands only for "bayes".
+AnyLearner: TypeAlias = Learner | Estimator | FitFunction | SequenceModel | str
 
 __all__ = ["KINDS", "AdamNetwork", "Bayes", "BayesLinear", "Learner", "PosteriorMean"]

@@ -1,31 +1,21 @@
 """The student of the teacher-student experiments: a ReLU network trained by Adam."""
 
-from __future__ import annotations
-
-import copy
-import dataclasses
-import functools
 import math
-import statistics
-from typing import Any, Self, TypeGuard
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, layout, memory, seeds
-from infocurves._support.checks import AnyFloats, DivergedError
-from infocurves._support.seeds import Rng
-from infocurves.evaluation.trials import Scores, Trials, grid, test_points
+from infocurves._support import AnyFloats, Rng, checks, memory, seeds
+from infocurves._support.checks import DivergedError
 from infocurves.learners.base import Learner
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
-from infocurves.processes.iid import IidProcess
 from infocurves.processes.network import NetworkProcess
 from infocurves.relu import Network
 
 _SCHEMES = ("tune", "same", "4N", "best")
-_PILOT_TRIALS = 32
 
 
 class AdamNetwork(Learner):
@@ -105,7 +95,7 @@ class AdamNetwork(Learner):
         settings = self._settings(dim, samples)
         threads = memory.threads_that_fit(
             checks.threads(threads),
-            self._bytes(dim, samples, settings),
+            _core.fit_bytes(dim, samples, settings),
             width=settings.most_width,
             **{"x.shape": rows.shape},
         )
@@ -176,93 +166,6 @@ class AdamNetwork(Learner):
             patience=int(self.patience or 0),
             max_epochs=int(self.max_epochs),
         )
-
-    def _bytes(self, dim: int, samples: int, settings: _core.FitSettings) -> float:
-        """The data, six copies of the parameters, and one batch's inputs and activations."""
-        layers = int(self.hidden_layers)
-        width = settings.most_width + 16
-        batch = max(64, min(self.batch_size, samples))
-        parameters = layout.count([dim, *[width] * layers, 1])
-        activations = width * (layers + 2) if layers > 1 else width / 16
-        return 4.0 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations)
-
-    def _runs_natively(self, process: Process) -> TypeGuard[IidProcess]:
-        """A subclass may have its own fit."""
-        return (
-            type(self) is AdamNetwork and isinstance(process, IidProcess) and process._is_built_in
-        )
-
-    def _runs_on_devices(self, process: Process) -> bool:
-        return self._runs_natively(process) and self.hidden_layers == 1
-
-    def _score_natively(self, trials: Trials) -> Scores | None:
-        process = trials.process
-        if not self._runs_natively(process):
-            return None
-        self._validate()
-        settings = {
-            samples: self._with_width_for(trials, samples)._settings(process.dim, samples)
-            for samples in np.unique(trials.fits[:, 1]).tolist()
-        }
-        largest = max(settings)
-        on_host = largest if trials.queue is None else 0
-        threads = memory.threads_that_fit(
-            trials.threads,
-            self._bytes(process.dim, on_host, settings[largest]) + process._working_bytes(),
-            samples=largest,
-            width=settings[largest].most_width,
-            process=process,
-        )
-        own_seed = self._own_seed()
-        plans = [
-            _core.TrialPlan(
-                trial,
-                samples,
-                test_points(samples),
-                trials.learner_seed(trial) if own_seed is None else own_seed,
-                settings[samples],
-            )
-            for trial, samples in trials.fits.tolist()
-        ]
-        native, key = process._native(), process._key(trials.seed)
-        if trials.queue is None:
-            outcomes = _core.run_trials(native, key, plans, threads, trials.report)
-        else:
-            outcomes = trials.queue.run(native, key, plans, trials.report)
-        return {
-            "error": outcomes["error"],
-            "seconds": outcomes["seconds"],
-            "fit.width": outcomes["width"],
-            "fit.queries": outcomes["queries"],
-        }
-
-    def _own_seed(self) -> int | None:
-        """What a fresh clone would draw. A generator is left as it was."""
-        return None if self.rng is None else seeds.to_seed(copy.deepcopy(self.rng))
-
-    def _with_width_for(self, trials: Trials, samples: int) -> AdamNetwork:
-        if self.width != "best":
-            return self
-        params = self.get_params()
-        params["width"] = "tune"
-        params["rng"] = self._own_seed()
-        widths = _pilot_widths(
-            trials.process, tuple(params.items()), trials.seed, samples, trials.device
-        )
-        if not widths:
-            # A fixed set of trials, so that asking for more leaves the earlier ones as they were.
-            fits = grid(_PILOT_TRIALS, samples)
-            pilot = dataclasses.replace(trials, fits=fits, report=lambda _: trials.report(0))
-            scores = AdamNetwork(**params)._score_natively(pilot)
-            assert scores is not None
-            widths[:] = scores["fit.width"].tolist()
-        return self._replace(width=round(statistics.median(widths)))
-
-
-@functools.lru_cache(maxsize=1024)
-def _pilot_widths(*key: Any) -> list[int]:
-    """The list that remembers one pilot's tuned widths. It starts empty."""
-    return []
 
 
 def _paper_max_width(dim: int, teacher_width: int, samples: int, hidden_layers: int) -> int:

@@ -1,18 +1,12 @@
 """scikit-learn's estimator conventions, without depending on it."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import checks
-from infocurves._support.checks import AnyFloats
-from infocurves.evaluation.trials import Scores, Trials
-from infocurves.processes import Process
-from infocurves.processes.iid import IidProcess
+from infocurves._support import AnyFloats, checks
 
 
 class Learner:
@@ -83,22 +77,3 @@ class Learner:
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
             raise ValueError(f"this {type(self).__name__} is not fitted: call fit(x, y) first")
-
-    def _check_process(self, process: Process) -> None:
-        """Refuse a process that this learner cannot be scored on."""
-        if getattr(process, "noise_std", None) is None:
-            near_optimum = ", PosteriorMean," if isinstance(process, IidProcess) else ""
-            raise ValueError(
-                f"learner {type(self).__name__} predicts real numbers, and {process} has discrete "
-                f'outputs: use "bayes"{near_optimum} or a learner that gives probabilities'
-            )
-
-    def _gives_average(self, process: Process) -> bool:
-        return False
-
-    def _runs_on_devices(self, process: Process) -> bool:
-        return False
-
-    def _score_natively(self, trials: Trials) -> Scores | None:
-        """Run whole trials in the core. None means that they must go through fit and predict."""
-        return None

@@ -1,21 +1,15 @@
 """Bayesian linear regression as a learner, with beliefs that may be wrong."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves import _core
-from infocurves._support import checks, memory
-from infocurves._support.checks import AnyFloats, Floats
-from infocurves.evaluation.trials import Scores, Trials
+from infocurves._support import AnyFloats, Floats, checks
 from infocurves.inference import gaussian
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.learners.base import Learner
-from infocurves.processes import Linear, Process, Scalar
 
 
 class BayesLinear(Learner):
@@ -111,40 +105,6 @@ class BayesLinear(Learner):
         else:
             mean[dropped] = root[dropped] = 0
         return mean, root, noise_root, used
-
-    def _gives_average(self, process: Process) -> bool:
-        return type(self) is BayesLinear and isinstance(process, Linear | Scalar)
-
-    def _score_natively(self, trials: Trials) -> Scores | None:
-        process = trials.process
-        if type(self) is not BayesLinear or not isinstance(process, Linear | Scalar):
-            return None
-        mean, root, noise_root, used = self._beliefs(process.dim)
-        is_right = (
-            self.noise_std == process.noise_std
-            and not mean.any()
-            and not self._dropped(process.dim)
-            and (root == np.sqrt(process.weight_variance)).all()
-            and root.shape[1] == 1
-        )
-        beliefs = _core.LinearBeliefs(
-            _core.GaussianPrior(mean, root), self.noise_std, noise_root, used
-        )
-        threads = memory.threads_that_fit(trials.threads, 32.0 * process.dim**2, process=process)
-        groups = trials.by_trial()
-        split = _core.linear_curves(
-            process._native(),
-            None if is_right else beliefs,
-            process._key(trials.seed),
-            groups.trials,
-            groups.starts,
-            groups.samples,
-            trials.native_metric,
-            threads,
-            groups.report,
-        )[groups.restore]
-        bayes, excess = split["bayes"], split["excess"]
-        return {"error": bayes + excess, "bayes": bayes, "excess": excess}
 
 
 def _widened(std: ArrayLike, rows: AnyFloats, noise_root: Floats) -> Floats:

@@ -1,21 +1,16 @@
 """A learner that comes close to the Bayes optimum, by averaging posterior draws."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import Floats
-from infocurves._support.seeds import Rng
-from infocurves.evaluation.trials import Scores, Trials
+from infocurves._support import Floats, Rng, checks, seeds
+from infocurves.inference import brackets
 from infocurves.learners.base import Learner
-from infocurves.learners.bayes import checked_effort
-from infocurves.processes import Process
 from infocurves.processes.batch import Teachers
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Gaussian
 
 _OVERFLOW = "the prediction overflows: scale x down"
 
@@ -43,12 +38,11 @@ class PosteriorMean(Learner):
         if not isinstance(process, IidProcess):
             raise TypeError(
                 f"process must have inputs and outputs, got {checks.show(process)}. For "
-                "sequences, "
-                "the upper curve of bayes_curve is this learner's"
+                "sequences, the upper curve of bayes_curve is this learner's"
             )
-        checked_effort(effort)
+        brackets.checked_effort(effort)
         seeds.check(rng)
-        process._check_annealable()
+        process._check_inference("final")
         self.process = process
         self.effort = effort
         self.rng = rng
@@ -60,13 +54,12 @@ class PosteriorMean(Learner):
         targets = checks.column("y", y, len(rows), process.dtype)
         if len(rows) == 0:
             raise ValueError("x must hold at least one sample")
-        if process.noise_std is None:
+        if process.describe().likelihood.classes:
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError(f"y must be 0 or 1 for {process}")
             self.classes_ = np.array([0, 1])
-        memory.require(process._annealing_bytes(len(rows)), process=process, samples=len(rows))
         key = seeds.stream_key(seeds.to_seed(self.rng), self.kind)
-        parameters, self.weights_ = process._posterior(rows, targets, self.effort, key)
+        parameters, self.weights_ = brackets.posterior(process, rows, targets, self.effort, key)
         self.draws_ = Teachers(process._teacher, parameters)
         self.n_features_in_ = process.dim
         return self
@@ -78,15 +71,15 @@ class PosteriorMean(Learner):
         """
         return_std = checks.boolean("return_std", return_std)
         mean, variance = self._moments(x)
-        if self.process.noise_std is None:
+        if not isinstance(likelihood := self.process.describe().likelihood, Gaussian):
             return (mean > 0.5).astype(int)
         if not return_std:
             return mean
-        return mean, checks.finite(np.sqrt(variance + self.process.noise_std**2), _OVERFLOW)
+        return mean, checks.finite(np.sqrt(variance + likelihood.noise_std**2), _OVERFLOW)
 
     def predict_proba(self, x: ArrayLike) -> Floats:
         """The chances of 0 and 1, (samples, 2), at x (samples, dim), where y is a bit."""
-        if self.process.noise_std is not None:
+        if not self.process.describe().likelihood.classes:
             raise ValueError(f"{self.process} has real outputs: use predict")
         chance = np.clip(self._moments(x)[0], 0, 1)
         return np.column_stack([1 - chance, chance])
@@ -107,30 +100,3 @@ class PosteriorMean(Learner):
                     shift += weight * distance
                     square += weight * distance**2
             return checks.finite(origin + shift, _OVERFLOW), np.maximum(square - shift**2, 0)
-
-    def _check_process(self, process: Process) -> None:
-        if not isinstance(process, IidProcess) or (process.dim, process.noise_std is None) != (
-            self.process.dim,
-            self.process.noise_std is None,
-        ):
-            raise ValueError(
-                f"learner believes {self.process}, whose data are unlike those of {process}"
-            )
-
-    def _score_natively(self, trials: Trials) -> Scores | None:
-        # For regression, the core's `final` is that of the draws' mixture and not of one normal.
-        same_prediction = trials.metric == "plugin" or self.process.noise_std is None
-        if type(self) is not PosteriorMean or self.rng is not None:
-            return None
-        if trials.process != self.process or not same_prediction:
-            return None
-        ends = self.process._anneal(
-            trials.seed,
-            trials.fits,
-            trials.metric,
-            False,
-            self.effort,
-            trials.threads,
-            trials.report,
-        )
-        return {"error": ends["upper"], "seconds": ends["seconds"]}

@@ -4,6 +4,7 @@ from infocurves.processes.base import Process
 from infocurves.processes.batch import Batch
 from infocurves.processes.binary_ar import BinaryAR
 from infocurves.processes.custom import Custom
+from infocurves.processes.description import Description
 from infocurves.processes.dirichlet_network import DirichletNetwork
 from infocurves.processes.dirichlet_process_network import DirichletProcessNetwork
 from infocurves.processes.linear import Linear, Scalar
@@ -35,6 +36,7 @@ __all__ = [
     "Batch",
     "BinaryAR",
     "Custom",
+    "Description",
     "DirichletNetwork",
     "DirichletProcessNetwork",
     "Linear",

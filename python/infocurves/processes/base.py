@@ -1,17 +1,27 @@
 """What all processes share."""
 
-from __future__ import annotations
-
 import dataclasses
-from collections.abc import Callable
-from typing import Any, ClassVar
+import math
+from typing import Any, ClassVar, NamedTuple
 
 from infocurves import _core
-from infocurves._support import checks, devices, memory, seeds
-from infocurves._support.checks import Floats, Ints
-from infocurves._support.progress import Progress, Report
-from infocurves._support.seeds import Rng
+from infocurves._support import Progress, Rng, checks, devices, memory, seeds
 from infocurves.processes.batch import Batch
+from infocurves.processes.description import ANY, Description, Support
+from infocurves.processes.likelihoods import Categorical, Gaussian
+
+#: What the CUDA kernels can draw.
+ON_DEVICES = Support(
+    "the CUDA back end", ANY, inputs=("normal", "constant"), likelihood=("gaussian", "bernoulli")
+)
+
+
+class Run(NamedTuple):
+    """Where samples are drawn, which changes none of them."""
+
+    threads: int = 1
+    progress: Progress = False
+    device: str = "cpu"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -20,7 +30,13 @@ class Process:
 
     #: The stable name: it keys the random streams, and names the process on the command line.
     kind: ClassVar[str]
-    _is_built_in: ClassVar[bool] = True
+
+    def describe(self) -> Description:
+        """Its input law, teacher family, activation, likelihood and tasks. Subclasses say."""
+        # One that does not gets no theorem, but for the cap on the error among `classes`.
+        classes = getattr(self, "classes", None)
+        likelihood = Categorical(classes) if classes else Gaussian(math.nan)
+        return Description(inputs="custom", family="custom", likelihood=likelihood, code="python")
 
     def sample(
         self,
@@ -40,94 +56,37 @@ class Process:
 
         The batch's arrays have the leading axes (teachers, samples), or (teachers, tasks, samples).
         """
-        draw = self._sample if devices.name(device) == "cpu" else self._sampler_on(device)
-        return draw(
+        if devices.name(device) != "cpu":
+            ON_DEVICES.require(self, f'use device="cpu" in place of "{device}"')
+        return self._sample(
             seeds.to_seed(rng),
             checks.integer("first_teacher", first_teacher, least=0),
             checks.integer("teachers", teachers, most=checks.MOST_TRIALS),
             checks.integer("samples", samples, least=0),
-            checks.threads(threads),
-            progress,
+            Run(checks.threads(threads), progress, device),
         )
 
-    def _sample(
-        self, seed: int, first: int, teachers: int, samples: int, threads: int, progress: Progress
-    ) -> Batch:
+    def _sample(self, seed: int, first: int, teachers: int, samples: int, run: Run) -> Batch:
         raise NotImplementedError(f"{type(self).__name__} has bounds, but no sampler")
 
-    def _sampler_on(self, device: str) -> Callable[..., Batch]:
-        """`_sample` on a device other than the CPU."""
-        raise ValueError(
-            f'device="{device}" samples only the built-in processes with independent inputs, '
-            f'got {self}: use device="cpu"'
-        )
+    def _require_room(self, teachers: int, samples: int) -> None:
+        need = self._footprint(samples)
+        total = teachers * (need.data + need.parameters) + need.teacher
+        memory.require(total, teachers=teachers, samples=samples, process=self)
+
+    def _footprint(self, samples: int) -> _core.Footprint:
+        return self._native().footprint(samples)
 
     def _metric(self, metric: str | None) -> str:
-        """Check a metric. Only regression has "plugin", and there it is the default."""
-        regression = getattr(self, "noise_std", None) is not None
-        metrics = ("plugin", "final", "average") if regression else ("final", "average")
+        """Check a metric. None is the likelihood's first."""
+        metrics = self.describe().likelihood.metrics
         return checks.choice("metric", metrics[0] if metric is None else metric, metrics)
 
     def _native(self) -> _core.Process:
         raise NotImplementedError
 
-    def _working_bytes(self) -> float:
-        """What one thread needs to draw and evaluate a teacher."""
-        raise NotImplementedError
-
-    def _data_bytes(self, samples: int) -> float:
-        """What one teacher's data need."""
-        raise NotImplementedError
-
-    def _check_annealable(self) -> None:
-        """Refuse settings that the annealer cannot resolve."""
-
-    def _annealing_bytes(self, samples: int) -> float:
-        """The data twice, and a few hundred posterior draws."""
-        return 2 * self._data_bytes(samples) + 160 * self._working_bytes()
-
-    def _anneal(
-        self,
-        seed: int,
-        fits: Ints,
-        metric: str,
-        with_lower: bool,
-        effort: float,
-        threads: int,
-        report: Report,
-    ) -> dict[str, Floats]:
-        """ "lower", "upper" and "seconds" for each (trial, samples) row of `fits`.
-
-        For "average" they are informations, and meta-learning adds "task_lower" and "task_upper".
-        """
-        largest = int(fits[:, 1].max())
-        threads = memory.threads_that_fit(
-            threads, self._annealing_bytes(largest), process=self, samples=largest
-        )
-        ends = _core.anneal(
-            self._native(),
-            self._key(seed),
-            fits,
-            getattr(_core.Metric, metric),
-            with_lower,
-            effort,
-            threads,
-            report,
-        )
-        split = (
-            ("task_lower", "task_upper") if metric == "average" and hasattr(self, "tasks") else ()
-        )
-        return {name: ends[name] for name in ("lower", "upper", "seconds", *split)}
-
-    def _exact_trials(self) -> int | None:
-        """The default number of draws for an exact Bayes curve, or None if there is no formula."""
-        return None
-
-    def _exact_errors(
-        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
-    ) -> Floats:
-        """An unbiased draw of the Bayes error for each (trial, samples) row of `fits`."""
-        raise NotImplementedError
+    def _check_inference(self, metric: str) -> None:
+        """Refuse settings whose optimum cannot be bracketed."""
 
     def _set(self, **checked: Any) -> None:
         """Store validated fields, so that 4 and 4.0 make one and the same process."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support.checks import AnyFloats, Floats
+from infocurves._support import AnyFloats, Floats
 
 if TYPE_CHECKING:
     import pandas as pd

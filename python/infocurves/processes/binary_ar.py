@@ -1,15 +1,14 @@
 """Binary autoregression."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
+from infocurves.processes.description import Description
+from infocurves.processes.likelihoods import Bernoulli
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -49,7 +48,6 @@ class BinaryAR(SequenceProcess):
     """
 
     kind = "binary-ar"
-    _is_binary = True
 
     dim: int
     order: int
@@ -57,14 +55,12 @@ class BinaryAR(SequenceProcess):
     def __post_init__(self) -> None:
         self._set(dim=checks.units("dim", self.dim), order=checks.units("order", self.order))
 
+    def describe(self) -> Description:
+        return Description(inputs="tokens", family="autoregression", likelihood=Bernoulli())
+
     def _native(self) -> _core.SequenceProcess:
         return _core.BinaryAR(self.dim, self.order)
 
     def _teacher(self, parameters: Floats) -> BinaryARTeacher:
         rows = parameters.reshape(self.order + 2, self.dim)
         return BinaryARTeacher(rows[: self.order], rows[self.order :])
-
-    def _annealing_bytes(self, samples: int) -> float:
-        """The teacher, the bits, a table of their distinct contexts, and the posterior draws."""
-        contexts = min(samples, 2 ** min(self.order, 64))
-        return self._working_bytes() + 13.0 * samples + 128.0 * contexts + 8192.0 * self.order

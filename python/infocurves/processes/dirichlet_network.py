@@ -1,7 +1,5 @@
 """ReLU networks in which a few units carry most of the weight."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -25,7 +23,7 @@ class DirichletNetwork(NetworkProcess):
         blocks: Number of blocks.
     """
 
-    kind = "dirichlet-network"
+    kind = _family = "dirichlet-network"
 
     dim: int
     concentration: float

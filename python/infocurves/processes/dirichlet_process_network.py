@@ -1,7 +1,5 @@
 """ReLU networks of infinite width."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -25,7 +23,7 @@ class DirichletProcessNetwork(NetworkProcess):
         noise_std: Standard deviation σ of the output noise.
     """
 
-    kind = "dirichlet-process-network"
+    kind = _family = "dirichlet-process-network"
 
     dim: int
     concentration: float

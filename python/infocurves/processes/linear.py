@@ -1,7 +1,5 @@
 """Linear regression with a Gaussian prior, and its one-number special case."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks
-from infocurves._support.checks import Floats, Ints
-from infocurves._support.progress import Report
+from infocurves._support import Floats, checks
+from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Gaussian
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,23 +57,15 @@ class Linear(IidProcess):
         """s, the prior variance of each weight, with the default filled in."""
         return self.prior_variance or 1 / self.dim
 
+    def describe(self) -> Description:
+        return Description(family="linear", likelihood=Gaussian(self.noise_std))
+
     def _native(self) -> _core.Linear:
         _require_visible_noise(self.noise_std, self.dim * self.weight_variance)
         return _core.Linear(self.dim, self.noise_std, self.weight_variance)
 
-    def _check_annealable(self) -> None:
+    def _check_inference(self, metric: str) -> None:
         _require_visible_noise(self.noise_std, self.dim * self.weight_variance, "anneal")
-
-    def _exact_trials(self) -> int:
-        # A draw averages over the dimensions, so a large problem needs fewer of them.
-        return min(16384, max(64, 2**22 // self.dim))
-
-    def _exact_errors(
-        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
-    ) -> Floats:
-        ratio = self.weight_variance / self.noise_std**2
-        key, native_metric = self._key(seed, "exact"), getattr(_core.Metric, metric)
-        return _core.linear_bayes_errors(self.dim, ratio, key, fits, native_metric, threads, report)
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters[: self.dim])
@@ -106,24 +96,15 @@ class Scalar(IidProcess):
         """1, the variance of θ."""
         return 1.0
 
+    def describe(self) -> Description:
+        return Description(inputs="constant", family="linear", likelihood=Gaussian(self.noise_std))
+
     def _native(self) -> _core.Linear:
         _require_visible_noise(self.noise_std, 1)
         return _core.Scalar(self.noise_std)
 
-    def _check_annealable(self) -> None:
+    def _check_inference(self, metric: str) -> None:
         _require_visible_noise(self.noise_std, 1, "anneal")
-
-    def _exact_trials(self) -> int:
-        return 2  # the least that shows a standard error, which is 0
-
-    def _exact_errors(
-        self, seed: int, fits: Ints, metric: str, threads: int, report: Report
-    ) -> Floats:
-        samples, noise = fits[:, 1], self.noise_std**2
-        if metric == "average":
-            return np.log1p(samples / noise) / (2 * samples)
-        variance: Floats = 1 / (samples + noise)  # of the posterior, in units of the noise
-        return (np.log1p(variance) if metric == "final" else variance) / 2
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters[: self.dim])

@@ -1,15 +1,14 @@
 """Meta-learning with a shared linear representation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, memory
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
+from infocurves.processes.description import Description
+from infocurves.processes.likelihoods import Categorical
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -61,8 +60,11 @@ class LinearRepresentation(SequenceProcess):
             tasks=checks.integer("tasks", self.tasks),
         )
 
+    def describe(self) -> Description:
+        outputs = Categorical(self.classes)
+        return Description(inputs="tokens", family=self.kind, likelihood=outputs, tasks=self.tasks)
+
     def _native(self) -> _core.SequenceProcess:
-        memory.require(self._working_bytes(), process=self)  # before a count can overflow
         return _core.LinearRepresentation(self.classes, self.rank, self.tasks)
 
     def _teacher(self, parameters: Floats) -> LinearRepresentationTeacher:
@@ -70,10 +72,3 @@ class LinearRepresentation(SequenceProcess):
         return LinearRepresentationTeacher(
             columns.reshape(self.rank, self.classes).T, weights.reshape(self.tasks, self.rank)
         )
-
-    def _working_bytes(self) -> float:
-        return 32.0 * (self.classes + self.tasks) * self.rank
-
-    def _annealing_bytes(self, samples: int) -> float:
-        """The tokens, and a few hundred posterior draws with the laws that they predict."""
-        return self.tasks * (4.0 * samples + 2560.0 * self.classes) + 160 * self._working_bytes()

@@ -1,16 +1,15 @@
 """Logistic regression."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
+from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Bernoulli
 from infocurves.processes.linear import LinearTeacher
 
 
@@ -43,8 +42,11 @@ class Logistic(IidProcess):
         """None: the outputs are bits."""
         return None
 
+    def describe(self) -> Description:
+        return Description(family="linear", likelihood=Bernoulli())
+
     def _native(self) -> _core.IidProcess:
-        return _core.ReluNetwork([self.dim, 1], 0.0, False)
+        return _core.Logistic(self.dim)
 
     def _teacher(self, parameters: Floats) -> LogisticTeacher:
         return LogisticTeacher(parameters[: self.dim])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import abc
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks
+from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Gaussian
 from infocurves.relu import Network
 
 
@@ -19,6 +20,17 @@ class NetworkProcess(IidProcess):
     """y = f(x) + N(0, noise_std²) for a random ReLU network f, in float32."""
 
     dtype = np.float32
+    _family: ClassVar[str]
+
+    if TYPE_CHECKING:
+
+        @property
+        def noise_std(self) -> float: ...
+
+    def describe(self) -> Description:
+        return Description(
+            family=self._family, activation="relu", likelihood=Gaussian(self.noise_std)
+        )
 
     @property
     @abc.abstractmethod

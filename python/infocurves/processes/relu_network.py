@@ -1,7 +1,5 @@
 """ReLU networks with independent Gaussian weights."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from infocurves import _core
@@ -22,6 +20,7 @@ class ReluNetwork(NetworkProcess):
     """
 
     kind = "relu-network"
+    _family = "gaussian-network"
 
     dim: int
     width: int

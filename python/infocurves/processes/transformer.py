@@ -1,7 +1,5 @@
 """Sequences from a random transformer."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -9,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, memory
-from infocurves._support.checks import Floats
+from infocurves._support import Floats, checks, memory
+from infocurves.processes.description import Description
+from infocurves.processes.likelihoods import Categorical
 from infocurves.processes.sequence import SequenceProcess
 
 
@@ -92,6 +91,11 @@ class Transformer(SequenceProcess):
             layers=checks.integer("layers", self.layers, most=checks.MOST_LAYERS),
         )
 
+    def describe(self) -> Description:
+        return Description(
+            inputs="tokens", family=self.kind, likelihood=Categorical(self.vocabulary)
+        )
+
     def _native(self) -> _core.Transformer:
         return _core.Transformer(self.vocabulary, self.dim, self.context, self.layers)
 
@@ -107,22 +111,3 @@ class Transformer(SequenceProcess):
             values=tuple(matrices[1::2]),
             context=self.context,
         )
-
-    def _attention_bytes(self, samples: int) -> float:
-        """What the forward pass keeps for the backward pass."""
-        columns = min(self.context, self.vocabulary, samples + 1)
-        return 8.0 * self.layers * columns * (columns + 5 * self.dim)
-
-    def _corpus_bytes(self, documents: int, samples: int) -> float:
-        """Each token's context, the distinct contexts, and the tallies of what follows them."""
-        tokens = documents * (samples + 1.0)
-        contexts = min(tokens, 2 * self.vocabulary ** min(self.context, 100))
-        columns = min(self.context, self.vocabulary, samples + 1)
-        tallies = min(tokens, documents * contexts * self.vocabulary)
-        return 12 * tokens + contexts * (160 + 16 * columns) + 150 * tallies
-
-    def _data_bytes(self, samples: int) -> float:
-        return super()._data_bytes(samples) + self._attention_bytes(samples)
-
-    def _annealing_bytes(self, samples: int) -> float:
-        return super()._annealing_bytes(samples) + self._corpus_bytes(1, samples)

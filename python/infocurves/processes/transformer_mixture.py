@@ -1,20 +1,17 @@
 """In-context learning: documents from a mixture of transformers."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import checks, memory
-from infocurves._support.checks import Floats, Ints
-from infocurves._support.progress import Report
+from infocurves._support import Floats, Ints, checks, memory
 from infocurves.processes.batch import Teachers
+from infocurves.processes.description import Description
 from infocurves.processes.sequence import SequenceProcess
 from infocurves.processes.transformer import Transformer, TransformerTeacher
 
@@ -79,13 +76,10 @@ class TransformerMixture(SequenceProcess):
             tasks=checks.integer("tasks", self.tasks),
         )
 
-    @property
-    def _slots(self) -> int:
-        return min(self.components, self.tasks)
+    def describe(self) -> Description:
+        return replace(self.component.describe(), family=self.kind, tasks=self.tasks)
 
     def _native(self) -> _core.TransformerMixture:
-        # Beyond this the core's count of parameters could overflow.
-        memory.require(self._working_bytes(), process=self)
         return _core.TransformerMixture(
             self.component._native(), self.components, self.concentration, self.tasks
         )
@@ -94,7 +88,7 @@ class TransformerMixture(SequenceProcess):
         size = self.component.vocabulary * self.component.dim
         embeddings, assignments, rest = np.split(parameters, [size, size + self.tasks])
         embeddings = embeddings.reshape(self.component.vocabulary, -1)
-        rows = rest.reshape(self._slots, -1)
+        rows = rest.reshape(min(self.components, self.tasks), -1)
         return MixtureTeacher(
             embeddings=embeddings,
             components=Teachers(partial(self.component._assemble, embeddings), rows[:, 1:]),
@@ -102,20 +96,9 @@ class TransformerMixture(SequenceProcess):
             assignments=assignments.astype(np.int64),
         )
 
-    def _working_bytes(self) -> float:
-        return self._slots * self.component._working_bytes() + 32.0 * self.tasks
-
-    def _data_bytes(self, samples: int) -> float:
-        return super()._data_bytes(samples) + self.component._attention_bytes(samples)
-
-    def _in_context_bytes(self, samples: int) -> float:
-        corpus = self.component._corpus_bytes(self.tasks, samples)
-        return 3 * self._data_bytes(samples) + corpus + self._working_bytes()
-
-    def _annealing_bytes(self, samples: int) -> float:
-        # Each document's score in each slot, and its next token's law under each posterior draw.
-        tables = 8.0 * self.tasks * (self._slots + 512 * self.component.vocabulary)
-        return super()._annealing_bytes(samples) + self._in_context_bytes(samples) + tables
+    def _check_inference(self, metric: str) -> None:
+        if metric == "average":
+            self._check_in_context()
 
     def _check_in_context(self) -> None:
         """Refuse a mixture with too many components of weight for the exact learner to list."""
@@ -125,17 +108,3 @@ class TransformerMixture(SequenceProcess):
                 f"the in-context error of {self} sums over about {weighed:.3g} components, and the "
                 f"limit is {_MOST_WEIGHED:,}: lower concentration or components"
             )
-
-    def _anneal(
-        self,
-        seed: int,
-        fits: Ints,
-        metric: str,
-        with_lower: bool,
-        effort: float,
-        threads: int,
-        report: Report,
-    ) -> dict[str, Floats]:
-        if metric == "average":
-            self._check_in_context()
-        return super()._anneal(seed, fits, metric, with_lower, effort, threads, report)

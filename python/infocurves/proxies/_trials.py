@@ -1,8 +1,5 @@
 """Runs a simulation over teachers, a bounded number at a time."""
 
-from __future__ import annotations
-
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +7,19 @@ from typing import Any
 import numpy as np
 
 from infocurves import relu
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import AnyFloats, Floats
-from infocurves._support.progress import Progress, track
-from infocurves._support.seeds import Rng
+from infocurves._support import (
+    AnyFloats,
+    Floats,
+    Progress,
+    Rng,
+    checks,
+    layout,
+    memory,
+    seeds,
+    track,
+)
 from infocurves.processes import Process
+from infocurves.processes.base import Run
 from infocurves.processes.network import NetworkProcess
 
 _BYTES_AT_ONCE = 2**26
@@ -23,12 +28,10 @@ _MOST_TRIALS_AT_ONCE = 256
 
 def settings(name: str, value: Any, least: float, most: float) -> Floats:
     """One positive number or several, as a vector in the order given."""
-    values = np.atleast_1d(checks.array(name, value))
-    if values.ndim != 1 or values.size == 0 or np.asarray(value).dtype == bool:
+    values = np.atleast_1d(checks.within(name, value, least, most))
+    if values.ndim != 1 or not 0 < values.size <= checks.MOST_LISTED:
         raise ValueError(f"{name} must be a number or a list of numbers, got {checks.show(value)}")
-    return np.array(
-        [checks.positive(name, each, least, most) for each in checks.listed(name, values)]
-    )
+    return values
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,8 @@ class Trials:
         return np.stack([self.generator(i, purpose).standard_normal(shape) for i in chunk])
 
     def networks(self, chunk: range) -> Networks:
-        batch = self.process.sample(
-            len(chunk),
-            self.points,
-            rng=self.seed,
-            first_teacher=chunk.start,
-            threads=self.threads,
-            progress=False,
-        )
+        run = Run(self.threads)
+        batch = self.process._sample(self.seed, chunk.start, len(chunk), self.points, run)
         teachers = list(batch.teachers)
         weights = zip(*(teacher.weights for teacher in teachers), strict=True)
         biases = zip(*(teacher.biases for teacher in teachers), strict=True)
@@ -90,8 +87,7 @@ class Trials:
     def run(self, measure: Callable[[range], Floats], shape: tuple[int, ...], dim: int) -> Floats:
         """(trials, *shape), from measure(chunk) -> (len(chunk), *shape)."""
         sizes = self.process.layer_sizes if isinstance(self.process, NetworkProcess) else [dim, 1]
-        parameters = sum((a + 1) * b for a, b in itertools.pairwise(sizes))
-        each = 64.0 * (parameters + self.points * max(sizes))
+        each = 64.0 * (layout.count(sizes) + self.points * max(sizes))
         memory.require(
             each + 24.0 * self.count * float(np.prod(shape)),
             process=self.process,

@@ -1,14 +1,12 @@
 """A proxy's rate and simulated distortion, beside the bound on that distortion."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
 from infocurves.processes import Process
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error

@@ -5,8 +5,6 @@ Gaussian with mean w̃/(1 + ratio), and keeps the share ratio/(1 + ratio) of its
 Predictions use that mean.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math
@@ -14,16 +12,18 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support.checks import Floats
-from infocurves._support.progress import Progress
-from infocurves._support.seeds import Rng
+from infocurves._support import Floats, Progress, Rng
 from infocurves.processes import Linear, Logistic, Process, ReluNetwork, Scalar
 from infocurves.processes.base import require_process
+from infocurves.processes.description import Support
 from infocurves.proxies._trials import Networks, Trials, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
 from infocurves.results.crossing import standard_error
 
 _LEAST_NETWORK_RATIO = 1e-10  # weaker noise would drown in the rounding of float32
+_LINEAR = Support("gaussian_noise", ("linear",), inputs=("normal", "constant"))
+_BITS = Support("gaussian_noise", ("linear",), likelihood=("bernoulli",))
+_NETWORKS = Support("gaussian_noise", ("gaussian-network",))
 
 
 def gaussian_noise(
@@ -51,8 +51,11 @@ def gaussian_noise(
         trials: Number of teachers.
         test_points: Inputs for each teacher.
     """
-    if not isinstance(require_process(process), Scalar | Linear | Logistic | ReluNetwork):
-        raise TypeError(f"process must be a Scalar, Linear, Logistic or ReluNetwork, got {process}")
+    is_network = require_process(process).describe().family == "gaussian-network"
+    support = (
+        _NETWORKS if is_network else _BITS if process.describe().likelihood.classes else _LINEAR
+    )
+    support.require(process, "use a Scalar, Linear, Logistic or ReluNetwork")
     bound = targets = settings("epsilon", epsilon, 1e-12, 100)
     run = Trials(process, trials, test_points, rng, threads, progress)
     more: dict[str, Floats] = {}
@@ -105,7 +108,7 @@ def gaussian_noise(
 
 def _projections(run: Trials, chunk: range, dim: int) -> tuple[Floats, Floats, Floats]:
     """θ·x, noise·x and ‖x‖², each (teachers, points), for standard normal θ and noise."""
-    if isinstance(run.process, Scalar):
+    if run.process.describe().inputs == "constant":
         x = np.ones((len(chunk), 1, 1))
     else:
         x = run.normals(chunk, "inputs", (run.points, dim))

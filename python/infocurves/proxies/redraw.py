@@ -1,20 +1,16 @@
 """The proxy that keeps m units of a Dirichlet teacher, drawn by their weights."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import checks
-from infocurves._support.checks import AnyFloats, Floats
-from infocurves._support.progress import Progress
-from infocurves._support.seeds import Rng
+from infocurves._support import AnyFloats, Floats, Progress, Rng, checks
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, Process
 from infocurves.processes.base import require_process
+from infocurves.processes.description import Support
 from infocurves.proxies._trials import Trials, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
 from infocurves.results.crossing import standard_error
@@ -49,9 +45,10 @@ def redrawn_units(
         trials: Number of teachers.
         test_points: Inputs for each teacher.
     """
-    require_process(process)
-    if not isinstance(process, DirichletNetwork):
-        raise TypeError(f"process must be a DirichletNetwork, got {process}")
+    Support("redrawn_units", ("dirichlet-network",)).require(
+        require_process(process), "use a DirichletNetwork"
+    )
+    assert isinstance(process, DirichletNetwork)
     if process.blocks != 1:
         raise ValueError(f"process must have blocks=1, got blocks={process.blocks}")
     given = settings("draws", draws, 1, _MOST_DRAWS)

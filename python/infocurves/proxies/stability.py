@@ -1,7 +1,5 @@
 """How much each layer of a random teacher stretches the distance between two inputs."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from dataclasses import dataclass
@@ -10,11 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support.checks import Floats
-from infocurves._support.progress import Progress
-from infocurves._support.seeds import Rng
+from infocurves._support import Floats, Progress, Rng
 from infocurves.processes import DirichletNetwork, Process, ReluNetwork
 from infocurves.processes.base import require_process
+from infocurves.processes.description import Support
 from infocurves.proxies._trials import Networks, Trials, settings
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
@@ -91,9 +88,9 @@ def layer_stability(
         trials: Number of teachers.
         test_points: Pairs for each teacher and layer.
     """
-    require_process(process)
-    if not isinstance(process, ReluNetwork | DirichletNetwork):
-        raise TypeError(f"process must be a ReluNetwork or a DirichletNetwork, got {process}")
+    support = Support("layer_stability", ("gaussian-network", "dirichlet-network"))
+    support.require(require_process(process), "use a ReluNetwork or a DirichletNetwork")
+    assert isinstance(process, ReluNetwork | DirichletNetwork)
     distances = settings("distance", distance, 1e-3, 1e6)
     run = Trials(process, trials, test_points, rng, threads, progress)
     matrices = 2 if isinstance(process, DirichletNetwork) else 1

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from infocurves._support.checks import Floats
+from infocurves._support import Floats
 from infocurves.results.power_law import PowerLaw, fit_power_law
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def joined(*parts: str) -> str:
 def names(cells: Sequence[Columns]) -> list[Name]:
     """A name for each cell. Different cells of one metric get different names."""
     of_process = _varied(cells, "process.kind", "process.")
-    of_learner = _varied(cells, "label", "learner.")
+    of_learner = _varied(cells, "label", "learner.", "revision")
     noise = "learner.noise_std"  # not named twice where it is the process's own
     if all(cell.get(noise) in (None, cell.get("process.noise_std")) for cell in cells):
         of_learner = {label: [n for n in some if n != noise] for label, some in of_learner.items()}
@@ -119,13 +119,13 @@ def names(cells: Sequence[Columns]) -> list[Name]:
     return found
 
 
-def _varied(cells: Sequence[Columns], by: str, prefix: str) -> dict[Any, list[str]]:
+def _varied(cells: Sequence[Columns], by: str, *prefixes: str) -> dict[Any, list[str]]:
     """For each value of the column `by`, the settings that differ among its cells."""
     return {
         group[0].get(by): [
             name
             for name in dict.fromkeys(name for cell in group for name in cell)
-            if name.startswith(prefix) and len({cell.get(name) for cell in group}) > 1
+            if name.startswith(prefixes) and len({cell.get(name) for cell in group}) > 1
         ]
         for group in grouped(cells, lambda cell: cell.get(by))
     }

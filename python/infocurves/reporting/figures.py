@@ -2,45 +2,43 @@
 
 from __future__ import annotations
 
+import dataclasses
+import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from infocurves.reporting import drawing, families
-from infocurves.reporting.drawing import Series
-from infocurves.reporting.families import grouped, joined
-from infocurves.results.crossing import standard_error
+from infocurves.reporting import families, style
+from infocurves.reporting.families import Name, grouped, joined
+from infocurves.results import Curve, Line
 from infocurves.sweeps import tables
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_T_EPSILON = r"$T_\varepsilon$"
+_Named: TypeAlias = list[tuple[Name, Line]]
+
+_MOST_PANELS = 24
+_MOST_LINES = 8
 
 
 def curves_figure(frame: pd.DataFrame) -> Figure | None:
     """Mean error against T, with bands of one standard error, for a table from `load`."""
-    found = list(tables.curves(frame)) if len(frame) else []
-    series = []
-    for name, (_, curve) in zip(families.names([cell for cell, _ in found]), found, strict=True):
-        line = curve._lines()[0]
-        series.append(Series(name, line.x, line.y, np.asarray(line.low), np.asarray(line.high)))
-    return drawing.lines_figure(series, "samples $T$", "{metric} error (nats)")
+    lines = [(name, style.curve_line("", curve)) for name, curve in _named_curves(frame)]
+    return _lines_figure(lines, "{metric} error (nats)")
 
 
 def queries_figure(frame: pd.DataFrame) -> Figure | None:
     """Mean queries Q against T, with bands of one standard error, for learners that count them."""
-    found = list(tables.curves(frame)) if len(frame) and "fit.queries" in frame else []
-    series = []
-    for name, (_, curve) in zip(families.names([cell for cell, _ in found]), found, strict=True):
-        if (queries := curve.details.get("fit.queries")) is not None:
-            mean, error = queries.mean(axis=0), standard_error(queries)
-            series.append(
-                Series(name, curve.samples.astype(float), mean, mean - error, mean + error)
-            )
-    return drawing.lines_figure(series, "samples $T$", "queries $Q$")
+    lines = [
+        (name, style.curve_line("", curve._part("fit.queries", "queries")))
+        for name, curve in (_named_curves(frame) if "fit.queries" in frame else [])
+        if "fit.queries" in curve.details
+    ]
+    return _lines_figure(lines, "queries $Q$")
 
 
 def epsilon_figure(table: pd.DataFrame) -> Figure | None:
@@ -48,15 +46,13 @@ def epsilon_figure(table: pd.DataFrame) -> Figure | None:
     rows = families.records(table)
     pairs = zip(families.names(rows), rows, strict=True)
     measured = [pair for pair in pairs if families.is_measured(pair[1])]
-    series = []
+    lines = []
     for cell in grouped(measured, lambda pair: (pair[0].metric, pair[0].learner, pair[0].process)):
-        points = sorted((1 / r["epsilon"], r["samples"], *_interval(r)) for _, r in cell)
-        series.append(Series(cell[0][0], *np.array(points).T))
-    if not any(len(each.x) > 1 for each in series):
+        x, y, low, high = np.array([(1 / row["epsilon"], *_estimate(row)) for _, row in cell]).T
+        lines.append((cell[0][0], Line("", x, y, low, high)))
+    if not any(len(line.x) > 1 for _, line in lines):
         return None
-    return drawing.lines_figure(
-        series, r"$1/\varepsilon$", _T_EPSILON + " ({metric} error)", bars=True
-    )
+    return _lines_figure(lines, r"$T_\varepsilon$ ({metric} error)", r"$1/\varepsilon$", bars=True)
 
 
 def scaling_figure(table: pd.DataFrame) -> Figure | None:
@@ -64,41 +60,28 @@ def scaling_figure(table: pd.DataFrame) -> Figure | None:
 
     A panel holds the cells that differ only in that size.
     """
-    found = drawing.first_panels(families.scalings(table))
-    if not found:
-        return None
-    targets = sorted({row["epsilon"] for each in found for row in each.rows}, reverse=True)
-    figure, axes = drawing.panel_grid(len(found))
-    handles: dict[str, Any] = {}
-    for ax, scaling in zip(axes, found, strict=True):
-        name, law = scaling.name, scaling.law
-        epsilon, low, high = np.array([[r["epsilon"], *_interval(r)] for r in scaling.rows]).T
-        few = len(targets) <= len(drawing.COLOURS)
-        for target in sorted(set(epsilon), reverse=True):
-            style = drawing.line_style(targets.index(target) if few else 0)
-            label = rf"$\varepsilon = {target:g}$" if few else None
-            at = epsilon == target
-            points = Series(
-                name, law.size[at], law.values[at], *target * np.array([low, high])[:, at]
-            )
-            ax.plot(points.x, points.y, linestyle="none", markersize=3.5, label=label, **style)
-            drawing.error_bars(ax, points, style["color"])
-        along = np.geomspace(law.size.min(), law.size.max(), 60)
-        fit = f"exponent {law.exponent:.2f}"
-        if np.isfinite(law.interval).all():
-            fit += f" ({law.interval[0]:.2f} to {law.interval[1]:.2f})"
-        ax.plot(along, law(along), "k--", linewidth=1, label="power law")
-        if len(set(law.size)) > 2:
-            trend = families.smoothed(law.size, law.values, along)
-            ax.plot(along, trend, color="0.55", linewidth=1.5, zorder=1, label="smoothed trend")
-        y_label = rf"$\varepsilon \cdot T_\varepsilon$ ({name.metric} error)"
-        drawing.finish_axes(ax, joined(name.learner, name.family), f"${name.symbol}$", y_label)
-        ax.set_title(f"{ax.get_title()}\n{fit}", fontsize=9)
-        if len(sizes := np.unique(law.size)) <= 6 and np.diff(np.log(sizes)).min() > 0.4:
-            ax.set_xticks(sizes, [f"{size:g}" for size in sizes])
-        handles |= {str(handle.get_label()): handle for handle in ax.get_legend_handles_labels()[0]}
-    drawing.shared_legend(figure, dict(sorted(handles.items())))
-    return figure
+    return _figure([scaling_panel(scaling) for scaling in families.scalings(table)])
+
+
+def scaling_panel(scaling: families.Scaling) -> style.Panel:
+    """One panel of `scaling_figure`."""
+    name, law = scaling.name, scaling.law
+    epsilon = np.array([row["epsilon"] for row in scaling.rows])
+    targets = np.unique(epsilon)[::-1]
+    y, low, high = epsilon * np.array([_estimate(row) for row in scaling.rows]).T
+    lines = []
+    for target in targets:
+        label, at = f"ε = {target:g}" if len(targets) <= _MOST_LINES else "", epsilon == target
+        lines.append(Line(label, law.size[at], y[at], low[at], high[at], style="points"))
+    along = np.geomspace(law.size.min(), law.size.max(), 60)
+    lines.append(Line("power law", along, law(along), style="upper"))
+    if len(set(law.size)) > 2:
+        lines.append(style.Guide("smoothed trend", along, families.smoothed(law.size, y, along)))
+    title = f"{joined(name.learner, name.family)}\nexponent {law.exponent:.2f}"
+    if np.isfinite(law.interval).all():
+        title += f" ({law.interval[0]:.2f} to {law.interval[1]:.2f})"
+    y_label = rf"$\varepsilon \cdot T_\varepsilon$ ({name.metric} error)"
+    return style.Panel(title, lines, y_label, f"${name.symbol}$", bars=True)
 
 
 def save_figure(figure: Figure, stem: Path) -> None:
@@ -112,6 +95,59 @@ def save_figure(figure: Figure, stem: Path) -> None:
     figure.savefig(f"{stem}.png", dpi=300)
 
 
-def _interval(row: families.Columns) -> tuple[float, float]:
-    """A lower end of 1 stands for no bound at all."""
-    return row["low"] if row["low"] > 1 else 0.0, row["high"]
+def _estimate(row: families.Columns) -> tuple[float, float, float]:
+    """T_ε and its interval. A lower end of 1 stands for no bound at all."""
+    return row["samples"], row["low"] if row["low"] > 1 else 0.0, row["high"]
+
+
+def _named_curves(frame: pd.DataFrame) -> list[tuple[Name, Curve]]:
+    found = list(tables.curves(frame)) if len(frame) else []
+    names = families.names([cell for cell, _ in found])
+    return [(name, curve) for name, (_, curve) in zip(names, found, strict=True)]
+
+
+def _figure(panels: list[style.Panel]) -> Figure | None:
+    if len(panels) > _MOST_PANELS:
+        shown = f"a figure shows only {_MOST_PANELS} of its {len(panels)} panels"
+        warnings.warn(f"{shown}: the rest are left out", stacklevel=3)
+    return style.figure(panels[:_MOST_PANELS]) if panels else None
+
+
+def _lines_figure(
+    named: _Named, y_label: str, x_label: str = "samples $T$", bars: bool = False
+) -> Figure | None:
+    named = [(name, line) for name, line in named if (line.y > 0).any()]
+    panels = []
+    for metric in grouped(named, lambda pair: pair[0].metric):
+        of_metric = y_label.replace("{metric}", metric[0][0].metric)
+        for title, group in _split(metric).items():
+            sizes = np.array([name.size for name, _ in group])
+            shades = (f"${group[0][0].symbol}$", sizes) if len(group) > _MOST_LINES else None
+            lines = [line for _, line in group]
+            panels.append(style.Panel(title, lines, of_metric, x_label, bars, shades=shades))
+    return _figure(panels)
+
+
+def _split(named: _Named) -> dict[str, _Named]:
+    """Labelled lines by title: one panel if it can be read, else one per process or per family."""
+
+    def split(title: Callable[[Name], str], label: Callable[[Name], str]) -> dict[str, _Named]:
+        labelled = [(name, dataclasses.replace(line, label=label(name))) for name, line in named]
+        return {title(some[0][0]): some for some in grouped(labelled, lambda pair: title(pair[0]))}
+
+    def in_full(name: Name) -> str:
+        return joined(name.learner, name.process)
+
+    one_learner = len({name.learner for name, _ in named}) == 1
+    if len(named) <= (_MOST_LINES if one_learner else 4):
+        if one_learner and len(named) > 1:
+            return split(lambda name: name.learner, lambda name: name.process)
+        return split(lambda name: "", in_full)
+    by_process = split(lambda name: name.process, lambda name: name.learner)
+    readable = all(len(lines) <= _MOST_LINES for lines in by_process.values())
+    if not one_learner and readable and len(by_process) <= 12:
+        return by_process
+    by_family = split(lambda name: joined(name.learner, name.family), lambda name: name.member)
+    if len(by_family) <= min(_MOST_PANELS, len(named) / 2):
+        return by_family
+    return split(lambda name: name.kind, in_full)

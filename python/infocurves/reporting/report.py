@@ -7,7 +7,6 @@ import io
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,17 +56,17 @@ def report(
     # The page outlives the terminal, so it repeats every warning about its numbers.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        tables.warn_if_wide(frame)
-        table = _complexities(stores, frame, studies, targets)
+        tables.warn_about(frame)
+        table = _complexities(frame, studies, targets)
         drawn = {
             "curves": drawing.curves_figure(frame),
             "scaling": drawing.scaling_figure(table),
             "epsilon": drawing.epsilon_figure(table),
             "queries": drawing.queries_figure(frame),
         }
-    notes = list(dict.fromkeys(str(warning.message) for warning in caught))
-    for note in notes:
-        warnings.warn(note, stacklevel=2)
+    notes = {str(warning.message): warning.category for warning in caught}
+    for note, category in notes.items():
+        warnings.warn(note, category, stacklevel=2)
     if failures:
         warnings.warn(f"{len(failures)} trials failed: the report lists them", stacklevel=2)
 
@@ -81,7 +80,9 @@ def report(
         stores=[Path(store).name for store in stores],
         rows=len(frame),
         version=__version__,
-        notes=notes,
+        # A warning that does not say that it left something out is about numbers that are shown.
+        left_out=[note for note in notes if "left out" in note],
+        cautions=[note for note in notes if "left out" not in note],
         images={name: _image(figure) for name, figure in drawn.items() if figure},
         complexities=_complexity_rows(table),
         fits=[_fit_row(scaling) for scaling in families.scalings(table)],
@@ -98,7 +99,7 @@ def report(
 
 
 def _complexities(
-    stores: Sequence[StorePath], frame: pd.DataFrame, studies: list[Columns], targets: list[float]
+    frame: pd.DataFrame, studies: list[Columns], targets: list[float]
 ) -> pd.DataFrame:
     import pandas as pd
 
@@ -107,11 +108,11 @@ def _complexities(
     # A cell was not searched for another study's targets, so it would seem to miss them.
     of_cell: dict[str, set[float]] = defaultdict(set)
     for study in studies:
-        for key in study["cells"] if study["epsilon"] else ():
+        for key in study["cells"] if study["epsilon"] and len(frame) else ():
             of_cell[key].update(study["epsilon"])
     rows = []
     for keys in families.grouped(of_cell, lambda key: frozenset(of_cell[key])):
-        if len(part := tables.load_cells(stores, keys)):
+        if len(part := frame[frame["cell"].isin(keys)]):
             rows += families.records(
                 tables.complexities(part, sorted(of_cell[keys[0]], reverse=True))
             )
@@ -126,9 +127,7 @@ def _image(figure: Figure) -> dict[str, Any]:
 
 
 def _count(samples: float) -> str:
-    if math.isinf(samples):
-        return "∞"
-    return f"{samples:,.0f}" if samples >= 100 else f"{samples:.3g}"
+    return "∞" if math.isinf(samples) else f"{samples:,.0f}" if samples >= 100 else f"{samples:.3g}"
 
 
 def _complexity_rows(table: pd.DataFrame) -> list[Columns]:
@@ -184,7 +183,7 @@ def _setting_rows(frame: pd.DataFrame) -> list[tuple[str, str]]:
             # A gap means None where the kind has the setting, and nothing for other kinds.
             kinds = frame[f"{owner}.kind"]
             column = frame.loc[kinds.isin(kinds[frame[name].notna()].unique()), name]
-        elif name in ("label", "metric", "seed", "version", "instruction_set"):
+        elif name in ("label", "metric", "seed", "revision", "version", "instruction_set"):
             column = frame[name]
         else:
             continue

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support.checks import Floats, Ints
+from infocurves._support import Floats, Ints
 from infocurves.results import crossing
 from infocurves.results.base import Line
 from infocurves.results.crossing import standard_error
@@ -103,7 +103,7 @@ class BayesCurve(Curve):
         )
         return np.array([bands[:, 0].min(axis=0), bands[:, 1].max(axis=0)])
 
-    def _warn_if_wide(self) -> None:
+    def _warn_if_wide(self, stacklevel: int = 3) -> None:
         gap = self.upper - self.lower
         if (wide := gap > _WIDE * self.mean).any():
             warnings.warn(
@@ -112,7 +112,7 @@ class BayesCurve(Curve):
                 "upper rather than their middle, or raise effort (and trials, if the standard "
                 "errors are as large as the gap)",
                 WideBracketWarning,
-                stacklevel=3,
+                stacklevel=stacklevel,
             )
 
     def _end(self, name: str) -> Floats:

@@ -1,13 +1,11 @@
 """Where a curve first falls to a target, and how that varies over resampled trials."""
 
-from __future__ import annotations
-
 import math
 from statistics import NormalDist
 
 import numpy as np
 
-from infocurves._support.checks import Floats, Ints
+from infocurves._support import Floats, Ints
 
 RESAMPLES = 2000
 # With this many trials the bootstrap law is normal, and using that directly is far cheaper.

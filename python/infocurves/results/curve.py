@@ -11,8 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support import checks, memory, seeds
-from infocurves._support.checks import Floats, Ints
+from infocurves._support import Floats, Ints, checks, memory, seeds
 from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
@@ -34,6 +33,7 @@ class Curve(Result):
             if it holds a lambda.
         details: More arrays shaped like `errors`: "seconds", and what the learner reports, such
             as "fit.width" and "fit.queries".
+        trial_numbers: The trial of each row, (trials,). From 0, unless a table lacked some.
     """
 
     samples: Ints
@@ -43,6 +43,7 @@ class Curve(Result):
     label: str
     process: Any = None
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
+    trial_numbers: Any = None
 
     def __post_init__(self) -> None:
         samples, errors = checks.sample_sizes(self.samples), checks.array("errors", self.errors)
@@ -60,7 +61,17 @@ class Curve(Result):
         checks.text("metric", self.metric)
         checks.text("label", self.label)
         seed = checks.integer("seed", self.seed, 0, seeds.SEED_LIMIT - 1)
-        vars(self).update(samples=samples, errors=np.asarray(self.errors, np.float64), seed=seed)
+        numbers = np.arange(len(errors))
+        if self.trial_numbers is not None:
+            numbers = checks.within(
+                "trial_numbers", self.trial_numbers, 0, checks.MOST_SAMPLES, True
+            ).astype(np.int64)
+        if numbers.shape != (len(errors),):
+            raise ValueError(f"trial_numbers must have shape ({len(errors)},), got {numbers.shape}")
+        # One layout, since the order of a sum decides its last bit.
+        details = {name: np.ascontiguousarray(values) for name, values in self.details.items()}
+        checked = {"samples": samples, "errors": errors, "seed": seed, "details": details}
+        vars(self).update(checked, trial_numbers=numbers)
 
     @property
     def trials(self) -> int:
@@ -90,14 +101,8 @@ class Curve(Result):
     def _part(self, name: str, label: str) -> Curve:
         if name not in self.details:
             raise AttributeError(f"the curve of {self.label} on {self.process} has no {name} part")
-        return Curve(
-            samples=self.samples,
-            errors=self.details[name],
-            metric=self.metric,
-            seed=self.seed,
-            label=label,
-            process=self.process,
-        )
+        part: dict[str, Any] = {"errors": self.details[name], "label": label, "details": {}}
+        return Curve(**vars(self) | part)
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least T at which this curve's mean is at most `epsilon` nats."""
@@ -133,6 +138,15 @@ class Curve(Result):
         """What a crossing is read from, given the means at rising sizes."""
         return mean
 
+    def _resampled_complexities(self, epsilon: float) -> Floats:
+        """Bootstrap draws of T_ε. Curves that share their teachers are resampled alike."""
+        samples, order = np.unique(self.samples, return_index=True)
+        means = crossing.resampled_means(self.errors[:, order], self._bootstrap_key())
+        means = np.array([self._trend(samples, mean) for mean in means])
+        draws = crossing.first_crossing(samples, means, epsilon)
+        # A resample that ends just above the target is continued as 1/T.
+        return np.where(np.isfinite(draws), draws, samples[-1] * means[:, -1] / epsilon)
+
     def _bootstrap_key(self) -> int:
         return seeds.stream_key(self.seed, "bootstrap", str(self.process))
 
@@ -140,29 +154,13 @@ class Curve(Result):
         """(2, sizes) confidence limits for the true curve."""
         return crossing.confidence_band(self.errors, confidence, self._bootstrap_key())
 
-    def _followed_by(self, other: Self) -> Self:
-        """This curve and another, of the same trials, side by side."""
-        return dataclasses.replace(
-            self,
-            samples=np.concatenate([self.samples, other.samples]),
-            errors=np.hstack([self.errors, other.errors]),
-            details={
-                name: np.hstack([values, other.details[name]])
-                for name, values in self.details.items()
-                if name in other.details
-            },
-        )
-
-    def _sorted(self) -> Self:
-        return self._at(np.argsort(self.samples))
-
     def _at(self, order: NDArray[Any]) -> Self:
         details = {name: values[:, order] for name, values in self.details.items()}
         return dataclasses.replace(
             self, samples=self.samples[order], errors=self.errors[:, order], details=details
         )
 
-    def _warn_if_wide(self) -> None:
+    def _warn_if_wide(self, stacklevel: int = 3) -> None:
         """Only a bracket can be."""
 
     def _statistics(self) -> dict[str, Any]:
@@ -184,6 +182,9 @@ class Curve(Result):
         except (pickle.PicklingError, AttributeError, TypeError):
             return vars(self) | {"process": str(self.process)}
         return vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"trial_numbers": np.arange(len(state["errors"]))} | state)
 
     def __repr__(self) -> str:
         title = (
@@ -249,6 +250,10 @@ class SampleComplexity(Result):
             "the curve rises above the target again": self.rises_again,
         }
         return "; ".join(note for note, applies in notes.items() if applies)
+
+    def _warn_if_wide(self) -> None:
+        if self.reached:
+            self.curve._at(self.curve.samples == self.rung)._warn_if_wide(stacklevel=4)
 
     def _row(self) -> dict[str, Any]:
         low, high = self.interval

@@ -1,16 +1,12 @@
 """Fitting T_ε = prefactor · size^exponent."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves._support.checks import Floats
-from infocurves.results import crossing
+from infocurves._support import Floats, checks
 from infocurves.results.base import Line, Result
 from infocurves.results.curve import SampleComplexity
 
@@ -114,7 +110,8 @@ def fit_power_law(
         raise ValueError(f"results give a prefactor of e^{intercept:.4g}: rescale size towards 1")
     low, high = -np.inf, np.inf
     if found and min(result.curve.trials for result in found) > 1:
-        slopes = weights @ np.log(scale[:, None] * [_resampled(result) for result in found])
+        draws = [result.curve._resampled_complexities(result.epsilon) for result in found]
+        slopes = weights @ np.log(scale[:, None] * draws)
         # A noisy curve first crosses early, which shifts the draws: keep only their spread.
         slopes += exponent - np.median(slopes)
         low, high = np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
@@ -133,12 +130,3 @@ def fit_power_law(
         values=values,
         quantity="ε·T_ε" if times_epsilon else "T_ε" if found else "value",
     )
-
-
-def _resampled(result: SampleComplexity) -> Floats:
-    """Bootstrap draws of T_ε. Curves that share their teachers are resampled alike."""
-    curve = result.curve._sorted()
-    means = crossing.resampled_means(curve.errors, curve._bootstrap_key())
-    draws = crossing.first_crossing(curve.samples, means, result.epsilon)
-    # A resample that ends just above the target is continued as 1/T.
-    return np.where(np.isfinite(draws), draws, curve.samples[-1] * means[:, -1] / result.epsilon)

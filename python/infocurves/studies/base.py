@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from infocurves._support import checks
+from infocurves.results import Curve
 from infocurves.results.base import text_table
+from infocurves.sweeps import tables
 from infocurves.sweeps.config import Study, read_study
 from infocurves.sweeps.plan import Plan, Shard
-from infocurves.sweeps.store import StorePath, reading
+from infocurves.sweeps.store import Row, StorePath, reading, stored_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,10 +25,6 @@ Rows: TypeAlias = list[dict[str, Any]]
 
 NOISE_LEVELS = [0.1, 0.2]
 PAPER_TRIALS = 32
-
-_RUNG = (
-    "SELECT trial, error, details FROM trials JOIN cells ON cell = id WHERE key = ? AND samples = ?"
-)
 
 
 @dataclass(frozen=True)
@@ -68,15 +66,19 @@ class PaperStudy:
         """The findings from exactly the trials that `configs` ask for. All must be stored."""
         import pandas as pd
 
-        with contextlib.ExitStack() as stack:
-            databases = [stack.enter_context(reading(store)) for store in stores]
-            parts = [_stored_rows(read_study(config), databases) for config in configs]
+        parts = [_stored_rows(read_study(config), stores) for config in configs]
         if missing := sum(count for _, count in parts):
             raise ValueError(
                 f"the study lacks at least {missing} trials: finish the run, or give every shard's "
                 "store, with the same scale, seed and trials"
             )
-        return self.findings(pd.DataFrame([row for rows, _ in parts for row in rows]))
+        return self.findings(pd.concat([rows for rows, _ in parts], ignore_index=True))
+
+
+def curves_by(frame: pd.DataFrame, *names: str) -> dict[Any, Curve]:
+    """Each cell's curve, sorted by its values in these columns, which must tell the cells apart."""
+    key = operator.itemgetter(*names)
+    return dict(sorted((key(columns), curve) for columns, curve in tables.curves(frame)))
 
 
 def doubling(first: int, last: int) -> list[int]:
@@ -84,31 +86,37 @@ def doubling(first: int, last: int) -> list[int]:
     return [first << step for step in range((last // first).bit_length())]
 
 
+def rounded(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def span(low: float, high: float) -> str:
     return f"{low:.3g} to {high:.3g}"
 
 
-def _stored_rows(study: Study, databases: Sequence[Any]) -> tuple[Rows, int]:
+def _stored_rows(study: Study, stores: Sequence[StorePath]) -> tuple[pd.DataFrame, int]:
     """The study's rows, and how many are missing.
 
     Replaying the plan leaves out the extra rungs and trials of other runs, which would otherwise
     make a finding depend on the store's history.
     """
-    cells = {cell.key: cell for cell in study.cells}
-    targets = {"targets": tuple(study.epsilon)} if study.epsilon else {}
-    rows: dict[str, Rows] = {key: [] for key in cells}
+    import pandas as pd
 
-    def stored(key: str, samples: int) -> dict[int, float]:
-        cell = cells[key]
-        wanted = study.trials_of(cell)
-        found = {
-            trial: {"samples": samples, "trial": trial, "error": error} | json.loads(details)
-            for database in databases
-            for trial, error, details in database.execute(_RUNG, (key, samples))
-            if trial < wanted
-        }
-        rows[key].extend(cell.columns | found[trial] | targets for trial in sorted(found))
-        return {trial: row["error"] for trial, row in found.items()}
+    trials = {cell.key: study.trials_of(cell) for cell in study.cells}
+    visited = set()
 
-    plan = Plan(study, Shard(), stored)
-    return [row for of_cell in rows.values() for row in of_cell], plan.planned
+    def stored(key: str, samples: int) -> list[Row]:
+        visited.add((key, samples))
+        rows = [row for database in databases for row in stored_rows(database, key, samples)]
+        return list({row.trial: row for row in reversed(rows)}.values())
+
+    with contextlib.ExitStack() as stack:
+        databases = [stack.enter_context(reading(store)) for store in stores]
+        missing = Plan(study, Shard(), stored).planned
+    frame = tables.load_cells(stores, trials)
+    if not missing:
+        is_visited = frame.set_index(["cell", "samples"]).index.isin(visited)
+        frame = frame[is_visited & (frame["trial"] < frame["cell"].map(trials))]
+    return frame.assign(
+        targets=pd.Series([tuple(study.epsilon)] * len(frame), frame.index)
+    ), missing

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from infocurves import bounds, processes
-from infocurves.studies import brackets
-from infocurves.studies.base import PaperStudy, Rows, Summary, doubling
+from infocurves.reporting import style
+from infocurves.results import BayesCurve, Line
+from infocurves.studies.base import PaperStudy, Rows, Summary, curves_by, doubling, rounded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +30,6 @@ PROCESSES = [
     processes.TransformerMixture(component=_TRANSFORMER, components=4, concentration=2, tasks=4),
 ]
 
-_PANELS_ACROSS = 4
-
 
 def config(samples: list[int], trials: int, effort: float) -> dict[str, Any]:
     return {
@@ -41,47 +42,41 @@ def config(samples: list[int], trials: int, effort: float) -> dict[str, Any]:
 
 
 def findings(frame: pd.DataFrame) -> Summary:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(10, 6.6), layout="constrained")
-    down = math.ceil(len(PROCESSES) / _PANELS_ACROSS)
+    curves = curves_by(frame, "process")
     rows: Rows = []
-    for index, process in enumerate(PROCESSES, 1):
-        bracket = brackets.ends(frame[frame["process"] == repr(process)])
-        limits = bounds.error(process, bracket.index.to_numpy(), metric="average").upper
-        ax = figure.add_subplot(down, _PANELS_ACROSS, index)
-        brackets.draw(ax, bracket)
-        ax.plot(bracket.index, limits, "--", color="0.25", label="default upper bound")
-        ax.set_title(process.kind, fontsize="medium")
+    panels = []
+    for process in PROCESSES:
+        best = cast(BayesCurve, curves[repr(process)])
+        limits = np.asarray(bounds.error(process, best.samples, metric="average").upper)
+        bound = Line("default upper bound", best.samples, limits, style="upper")
+        lines = [style.curve_line("optimum, bracketed", best), bound]
+        panels.append(style.Panel(process.kind, lines, "average error (nats)"))
         rows += [
-            {"process": process.kind, "T": size} | _comparison(ends, limit)
-            for (size, ends), limit in zip(bracket.iterrows(), limits, strict=True)
+            {"process": process.kind, "T": size} | _comparison(*values)
+            for size, *values in zip(
+                best.samples, best.lower, best.upper, best.lower_stderr, limits, strict=True
+            )
         ]
-    figure.supxlabel("samples T", fontsize="medium")
-    figure.supylabel("average error (nats), ± one standard error", fontsize="medium")
-    figure.legend(*ax.get_legend_handles_labels(), loc=(0.62, 0.18), frameon=False)
     flagged = [row for row in rows if row["flag"]]
     return Summary(
         {
             "The optimum's average error in nats, and the papers' bound, as corrected": rows,
             "LOWER CURVE ABOVE THE BOUND. Many standard errors mean that one is wrong.": flagged,
         },
-        {"average": figure},
+        {"average": style.figure(panels, columns=4)},
     )
 
 
-def _comparison(ends: Any, limit: float) -> dict[str, Any]:
-    lower, upper, stderr = ends["lower"], ends["upper"], ends["lower_stderr"]
+def _comparison(lower: float, upper: float, stderr: float, limit: float) -> dict[str, Any]:
     middle = (lower + upper) / 2
     excess = (lower - limit) / stderr if stderr > 0 else math.inf
     return {
-        "lower": brackets.rounded(lower),
-        "upper": brackets.rounded(upper),
+        "lower": rounded(lower),
+        "upper": rounded(upper),
         "s.e. of lower": float(f"{stderr:.2g}"),
-        # Noise can cross the ends of a tight bracket, and a negative width shows that.
         "relative width": f"{(upper - lower) / middle:.1%}" if middle > 0 else "none",
-        "bound": brackets.rounded(limit),
-        "bound / middle": brackets.rounded(limit / middle) if middle > 0 else "none",
+        "bound": rounded(limit),
+        "bound / middle": rounded(limit / middle) if middle > 0 else "none",
         "flag": f"above by {excess:.1f} s.e." if lower > limit else "",
     }
 

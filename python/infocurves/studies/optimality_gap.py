@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from infocurves import bounds
 from infocurves.processes import ReluNetwork
-from infocurves.studies import brackets
-from infocurves.studies.base import PAPER_TRIALS, PaperStudy, Rows, Summary, doubling, span
+from infocurves.reporting import style
+from infocurves.results import BayesCurve, Curve, Line
+from infocurves.studies.base import (
+    PAPER_TRIALS,
+    PaperStudy,
+    Rows,
+    Summary,
+    curves_by,
+    doubling,
+    rounded,
+    span,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 _NOISE = 0.1
 _METRICS = ["plugin", "final"]
-_LEARNERS = {"adam-network": ("Adam", "C1"), "posterior-mean": ("PosteriorMean", "C2")}
+_LEARNERS = {"adam-network": "Adam", "posterior-mean": "PosteriorMean"}
 
 
 def config(sizes: list[int], samples: list[int], trials: int, effort: float) -> dict[str, Any]:
@@ -32,60 +41,53 @@ def config(sizes: list[int], samples: list[int], trials: int, effort: float) -> 
 
 def findings(frame: pd.DataFrame) -> Summary:
     """One table and one figure for each metric, so that no ratio mixes the two."""
-    from matplotlib.figure import Figure
-
-    shape = frame["process.dim"].nunique(), frame["process.width"].nunique()
+    curves = curves_by(frame, "process.dim", "process.width", "metric", "learner.kind")
+    teachers = dict.fromkeys(key[:2] for key in curves)
+    across = len({width for _, width in teachers})
     summary = Summary({}, {})
     for metric in _METRICS:
-        figure = Figure(figsize=(1 + 2.8 * shape[1], 0.8 + 2.2 * shape[0]), layout="constrained")
-        axes = figure.subplots(*shape, sharex=True, sharey=True, squeeze=False)
-        cells = frame[frame["metric"] == metric].groupby(["process.dim", "process.width"])
         rows: Rows = []
-        for ax, ((dim, width), trials) in zip(axes.flat, cells, strict=True):
-            process = ReluNetwork(dim=int(str(dim)), width=int(str(width)), noise_std=_NOISE)
-            rows += _compare(ax, process, metric, trials)
-        figure.supxlabel("samples T", fontsize="medium")
-        figure.supylabel(f"{metric} error (nats), ± one standard error", fontsize="medium")
-        entries = axes[0, 0].get_legend_handles_labels()
-        figure.legend(*entries, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
+        panels = []
+        for dim, width in teachers:
+            process = ReluNetwork(dim=dim, width=width, noise_std=_NOISE)
+            learners = {name: curves[dim, width, metric, kind] for kind, name in _LEARNERS.items()}
+            best = cast(BayesCurve, curves[dim, width, metric, "bayes"])
+            found, lines = _compare(process, best, learners)
+            rows += found
+            panels.append(style.Panel(f"d = {dim}, N = {width}", lines, f"{metric} error (nats)"))
         remark = "The papers' theorems " + ("bound" if metric == "final" else "do not bound")
         title = f"Mean {metric} error in nats ± standard error. The optimum is from lower to upper."
         summary.tables[f"{title} {remark} it."] = rows
-        summary.figures[metric] = figure
+        summary.figures[metric] = style.figure(panels, across, share_y=True)
     return summary
 
 
-def _compare(ax: Axes, process: ReluNetwork, metric: str, trials: pd.DataFrame) -> Rows:
-    """Draws one teacher's panel, and returns its rows."""
-    bracket = brackets.ends(trials[trials["learner.kind"] == "bayes"])
-    brackets.draw(ax, bracket)
-    ax.set_title(f"d = {process.dim}, N = {process.width}", fontsize="medium")
-    rows: Rows = [
-        {"d": process.dim, "N": process.width, "T": size}
-        | {end: f"{ends[end]:.3g} ± {ends[f'{end}_stderr']:.2g}" for end in ("lower", "upper")}
-        for size, ends in bracket.iterrows()
-    ]
-    for kind, (name, colour) in _LEARNERS.items():
-        errors = trials[trials["learner.kind"] == kind].groupby("samples")["error"]
-        means, stderrs = errors.mean(), errors.sem()
-        ax.errorbar(means.index, means, stderrs, color=colour, marker="o", ms=3.5, label=name)
-        for row in rows:
-            mean = means[row["T"]]
-            row[name] = f"{mean:.3g} ± {stderrs[row['T']]:.2g}"
-            row[f"{name} / optimum"] = _over(mean, bracket.loc[row["T"]])
-    if metric == "final":
-        limits = bounds.error(process, bracket.index.to_numpy(), metric=metric).upper
-        ax.plot(bracket.index, limits, "--", color="0.25", label="upper bound")
-        for row, limit in zip(rows, limits, strict=True):
-            row["bound"] = brackets.rounded(limit)
-            row["bound / optimum"] = _over(limit, bracket.loc[row["T"]])
-    return rows
+def _compare(
+    process: ReluNetwork, best: BayesCurve, learners: dict[str, Curve]
+) -> tuple[Rows, list[Line]]:
+    """One teacher's rows, and the lines of its panel."""
+    lines = [style.curve_line("optimum, bracketed", best)]
+    lines += [style.curve_line(name, curve) for name, curve in learners.items()]
+    rows: Rows = []
+    for at, size in enumerate(best.samples):
+        row = {"d": process.dim, "N": process.width, "T": size}
+        row["lower"] = f"{best.lower[at]:.3g} ± {best.lower_stderr[at]:.2g}"
+        row["upper"] = f"{best.upper[at]:.3g} ± {best.upper_stderr[at]:.2g}"
+        for name, curve in learners.items():
+            row[name] = f"{curve.mean[at]:.3g} ± {curve.stderr[at]:.2g}"
+            row[f"{name} / optimum"] = _over(curve.mean[at], best, at)
+        rows.append(row)
+    if best.metric == "final":
+        limits = np.asarray(bounds.error(process, best.samples, metric="final").upper)
+        lines.append(Line("upper bound", best.samples, limits, style="upper"))
+        for at, limit in enumerate(limits):
+            rows[at] |= {"bound": rounded(limit), "bound / optimum": _over(limit, best, at)}
+    return rows, lines
 
 
-def _over(error: float, ends: Any) -> str:
-    """The error over each end of the bracket. Noise can cross them, or leave one below 0."""
-    ratios = [error / ends[end] if ends[end] > 0 else np.inf for end in ("lower", "upper")]
-    return span(min(ratios), max(ratios))
+def _over(error: float, best: BayesCurve, at: int) -> str:
+    """The error over each end of the bracket. Noise can leave an end at 0."""
+    return span(*(error / end if end > 0 else np.inf for end in (best.upper[at], best.lower[at])))
 
 
 STUDY = PaperStudy(

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from infocurves._support import Floats
+from infocurves.reporting import style
+from infocurves.results import Line
 from infocurves.results.crossing import resampled_means
 from infocurves.studies.base import (
     NOISE_LEVELS,
@@ -14,6 +17,7 @@ from infocurves.studies.base import (
     Configs,
     Rows,
     Summary,
+    curves_by,
     doubling,
     span,
 )
@@ -54,21 +58,24 @@ def findings(
     paper: Mapping[float, Mapping[Any, tuple[float, float]]],
 ) -> Summary:
     """`paper[σ][value of the setting]` is the paper's geometric mean and median of the ratio."""
-    from matplotlib.figure import Figure
+    curves = curves_by(frame, "process.noise_std", f"learner.{setting}", "process")
 
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    def errors(*wanted: Any) -> Floats:
+        """(trials, points), a point for each teacher and T."""
+        return np.hstack([curve.errors for key, curve in curves.items() if key[:2] == wanted])
+
     rows: Rows = []
-    axes = figure.subplots(1, len(paper), sharey=True)
-    for ax, (noise, published) in zip(axes, paper.items(), strict=True):
-        errors = frame[frame["process.noise_std"] == noise].pivot(
-            index="trial", columns=[f"learner.{setting}", "process", "samples"], values="error"
-        )
-        base = errors[baseline]
+    panels = []
+    unit = f"error with {setting} = {baseline}"
+    for noise, published in paper.items():
+        base = errors(noise, baseline)
+        x = 1 / base.mean(axis=0)
+        lines: list[Line] = [style.Guide("", x, np.ones_like(x))]
         for value, (paper_mean, paper_median) in published.items():
-            other = errors[value][base.columns]
-            ratios = (other.mean() / base.mean()).to_numpy()
+            other = errors(noise, value)
+            ratios = other.mean(axis=0) / base.mean(axis=0)
             # One key draws the same trials for both, which keeps the pairs.
-            above, below = (resampled_means(each.to_numpy(), key=0) for each in (other, base))
+            above, below = (resampled_means(each, key=0) for each in (other, base))
             draws = np.exp(np.log(above / below).mean(axis=1))
             rows.append(
                 {
@@ -82,14 +89,9 @@ def findings(
                     "points": len(ratios),
                 }
             )
-            label = f"{setting} = {value}"
-            (dots,) = ax.loglog(1 / base.mean(), ratios, "o", markersize=3.5, label=label)
-            ax.axhline(paper_mean, color=dots.get_color(), linestyle="--", linewidth=1)
-        ax.axhline(1, color="0.25", linewidth=1)
-        ax.set(title=f"σ = {noise}", xlabel=f"1 / error with {setting} = {baseline} (1/nats)")
-        ax.grid(True, alpha=0.25)
-    axes[0].set_ylabel(f"error / error with {setting} = {baseline}")
-    axes[0].plot([], [], "--", color="0.5", linewidth=1, label="the paper's geometric mean")
-    axes[0].legend(frameon=False, fontsize="small")
+            lines.append(Line(f"{setting} = {value}", x, ratios, style="points"))
+            lines.append(Line("", x, np.full_like(x, paper_mean), style="upper"))
+        lines.append(Line("the paper's geometric mean", x[:0], x[:0], style="upper"))
+        panels.append(style.Panel(f"σ = {noise}", lines, f"error / {unit}", f"1 / {unit} (1/nats)"))
     title = f"Mean error over that with {setting} = {baseline}: geometric mean over d, N and T"
-    return Summary({title: rows}, {"ratios": figure})
+    return Summary({title: rows}, {"ratios": style.figure(panels, share_y=True)})

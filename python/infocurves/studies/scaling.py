@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocurves.results.power_law import fit_power_law
-from infocurves.studies.base import NOISE_LEVELS, PAPER_TRIALS, Rows, Summary, span
+from infocurves.reporting import families, figures, style
+from infocurves.results import Line
+from infocurves.studies.base import NOISE_LEVELS, PAPER_TRIALS, Rows, Summary, curves_by, span
 from infocurves.sweeps import tables
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 # The largest cells cross ε = 0.01 near 2^20, where a search would otherwise stop.
 _MOST_SAMPLES = 2**23
@@ -42,8 +42,6 @@ def findings(
     """The size, called `symbol`, is d times the process's `factor`. The paper's are by σ."""
     import pandas as pd
 
-    from infocurves.reporting import figures
-
     table = pd.concat(
         [
             tables.complexities(rows, targets)
@@ -52,14 +50,32 @@ def findings(
         ignore_index=True,
     )
     table["size"] = table["process.dim"] * table[f"process.{factor}"]
+    curves = curves_by(frame, "process.noise_std", "process")
+    scalings = {each.rows[0]["process.noise_std"]: each for each in families.scalings(table)}
+    panels = []
     constants: Rows = []
     queries: Rows = []
     for noise, paper in paper_constant.items():
         points = table[table["process.noise_std"] == noise]
-        constants.append({"σ": noise, "paper": paper} | _constants(points))
-        means = frame[frame["process.noise_std"] == noise].groupby(["process", "samples"])
-        sizes = means["samples"].first()
-        per_sample = means["fit.queries"].mean() / sizes
+        measured = _measured(points)
+        constants.append(
+            {"σ": noise, "paper": paper, "ours, rung": _constant(measured, "rung")}
+            | {"ours, interpolated": _constant(measured, "samples")}
+            | {"points": f"{len(measured)} of {len(points)}"}
+            | {"exponent": "none", "95% interval": "none"}
+        )
+        if noise in scalings:
+            law, panel = scalings[noise].law, figures.scaling_panel(scalings[noise])
+            constants[-1] |= {
+                "exponent": round(law.exponent, 2),
+                "95% interval": span(*law.interval),
+            }
+            label, ends = f"paper, σ = {noise}: {paper}·{symbol}", np.unique(law.size)
+            panel.lines.append(Line(label, ends, paper * ends, style="lower"))
+            panels.append(panel)
+        cells = [curve for key, curve in curves.items() if key[0] == noise]
+        sizes = np.concatenate([curve.samples for curve in cells])
+        per_sample = np.hstack([curve.details["fit.queries"] for curve in cells]).mean(0) / sizes
         at_largest = _geometric_mean(per_sample[sizes == sizes.max()])
         queries.append(
             {"σ": noise, "paper": paper_queries[noise], "ours": round(_geometric_mean(per_sample))}
@@ -87,7 +103,7 @@ def findings(
             "Remarks. A T_ε that is not reached, or is only an upper limit, is left out.": remarks,
         },
         {
-            "scaling": _with_reference(figures.scaling_figure(table), symbol, paper_constant),
+            "scaling": style.figure(panels) if panels else None,
             "epsilon": figures.epsilon_figure(table),
             "queries": figures.queries_figure(frame),
             "curves": figures.curves_figure(frame),
@@ -95,35 +111,8 @@ def findings(
     )
 
 
-def _with_reference(
-    figure: Figure | None, symbol: str, constants: Mapping[float, float]
-) -> Figure | None:
-    """Adds the paper's line to the panel of each noise level."""
-    for ax in figure.axes if figure else ():
-        for noise, constant in constants.items():
-            if f"noise_std={noise}" in ax.get_title():
-                sizes = np.concatenate([drawn.get_xdata() for drawn in ax.lines])
-                ends = np.array([sizes.min(), sizes.max()])
-                line = ax.plot(ends, constant * ends, "k:", label=f"paper: {constant}·{symbol}")
-                ax.legend(handles=line, loc="lower right", fontsize=8, frameon=False)
-    return figure
-
-
 def _measured(points: pd.DataFrame) -> pd.DataFrame:
     return points[points["reached"] & ~points["starts_below"]]
-
-
-def _constants(points: pd.DataFrame) -> dict[str, Any]:
-    measured = _measured(points)
-    row: dict[str, Any] = {
-        "ours, rung": _constant(measured, "rung"),
-        "ours, interpolated": _constant(measured, "samples"),
-        "points": f"{len(measured)} of {len(points)}",
-    }
-    if measured["size"].nunique() < 2:
-        return row | {"exponent": "none", "95% interval": "none"}
-    law = fit_power_law(measured["size"], measured, times_epsilon=True)
-    return row | {"exponent": round(law.exponent, 2), "95% interval": span(*law.interval)}
 
 
 def _constant(points: pd.DataFrame, column: str) -> float | str:

@@ -10,10 +10,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocurves._support.checks import Floats
-from infocurves.results.crossing import resampled_means
-from infocurves.studies.base import Configs, PaperStudy, Rows, Summary, doubling, span
-from infocurves.studies.brackets import rounded
+from infocurves._support import Floats
+from infocurves.reporting import style
+from infocurves.results import Line
+from infocurves.results.crossing import resampled_means, standard_error
+from infocurves.studies.base import (
+    Configs,
+    PaperStudy,
+    Rows,
+    Summary,
+    curves_by,
+    doubling,
+    rounded,
+    span,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,27 +73,23 @@ def lowest_point(sizes: Floats, errors: Floats) -> tuple[Floats, Floats]:
 
 
 def findings(frame: pd.DataFrame) -> Summary:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
     dim = int(frame["process.dim"].iloc[0])
-    spent = parameters(dim, frame["learner.width"]) * frame["samples"]
-    frame = frame.assign(budget=2 ** np.log2(spent).round())  # T was rounded
-    budgets = np.unique(frame["budget"])
+    by_budget: dict[float, dict[int, Floats]] = {}
+    for width, curve in curves_by(frame, "learner.width").items():
+        spent = 2 ** np.log2(parameters(dim, width) * curve.samples).round()  # T was rounded
+        for budget, trials in zip(spent, curve.errors.T, strict=True):
+            by_budget.setdefault(budget, {})[width] = trials
+    budgets = np.array(sorted(by_budget))
     rows: Rows = []
-    optima = []
+    optima, left, right = [], [], []
     for budget in budgets:
-        trials = frame[frame["budget"] == budget]
-        errors = trials.pivot(index="trial", columns="learner.width", values="error")
-        widths, means = errors.columns.to_numpy(), errors.mean().to_numpy()
+        widths, errors = np.array([*by_budget[budget]]), np.array([*by_budget[budget].values()]).T
+        sizes, means, stderr = parameters(dim, widths), errors.mean(axis=0), standard_error(errors)
         # Row 0 is the measurement. One key draws the same teachers at every budget.
-        curves = np.vstack([means, resampled_means(errors.to_numpy(), key=0)])
-        size, error = lowest_point(parameters(dim, widths), curves)
+        size, error = lowest_point(sizes, np.vstack([means, resampled_means(errors, key=0)]))
         optima.append([size, budget / size, error])
-        label = f"C = $2^{{{np.log2(budget):.0f}}}$"
-        left.errorbar(parameters(dim, widths), means, errors.sem(), marker="o", ms=3.5, label=label)
-        left.plot(size[0], error[0], "kx", zorder=3)
+        label = f"log₂ C = {np.log2(budget):.0f}"
+        left.append(Line(label, sizes, means, means - stderr, means + stderr))
         best = int(means.argmin())
         rows.append(
             {"budget": int(budget), "best width": int(widths[best])}
@@ -93,6 +99,7 @@ def findings(frame: pd.DataFrame) -> Summary:
         )
     exponents: Rows = []
     by_quantity = np.swapaxes(optima, 0, 1)
+    left.append(Line("best", by_quantity[0, :, 0], by_quantity[2, :, 0], style="mark"))
     for name, values in zip(("parameters", "T", "error"), by_quantity, strict=True):
         slopes, levels = np.polyfit(np.log(budgets), np.log(values), 1)
         exponents.append(
@@ -105,20 +112,18 @@ def findings(frame: pd.DataFrame) -> Summary:
         )
         if name != "error":
             label = f"{name}: exponent {slopes[0]:.2f}"
-            (dots,) = right.loglog(budgets, values[:, 0], "o", label=label)
-            right.plot(budgets, np.exp(levels[0]) * budgets ** slopes[0], color=dots.get_color())
-    left.set(xscale="log", yscale="log", xlabel="student's parameters (× is the best)")
-    left.set_ylabel("plugin error (nats), ± one standard error")
-    right.set(xlabel="budget C = parameters × samples", ylabel="best parameters and T")
-    for ax in (left, right):
-        ax.grid(True, alpha=0.25)
-        ax.legend(frameon=False, fontsize="small")
+            right.append(Line(label, budgets, values[:, 0], style="points"))
+            right.append(Line("", budgets, np.exp(levels[0]) * budgets ** slopes[0], style="upper"))
+    panels = [
+        style.Panel("", left, "plugin error (nats)", "student's parameters"),
+        style.Panel("", right, "best parameters and $T$", "budget $C$ = parameters × samples"),
+    ]
     return Summary(
         {
             "The best split of each budget. Parameters, T and plugin error are interpolated.": rows,
             "Exponents of the budget. Those of parameters and T sum to 1.": exponents,
         },
-        {"budgets": figure},
+        {"budgets": style.figure(panels)},
     )
 
 

@@ -11,16 +11,18 @@ import numpy as np
 from infocurves import bounds
 from infocurves.learners import BayesLinear
 from infocurves.processes import Linear, Scalar
-from infocurves.studies.base import PaperStudy, Rows, Summary, doubling
+from infocurves.reporting import style
+from infocurves.results import Line
+from infocurves.studies.base import PaperStudy, Rows, Summary, curves_by, doubling
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 # Figure 5: d = 100, σ² = 0.01 and ‖μ‖² = 1.
 _PROCESS: dict[str, Any] = {"dim": 100, "noise_std": 0.1, "prior_variance": 1}
 _LEARNER: dict[str, Any] = {"noise_std": 0.1, "prior_mean": 0.1, "prior_covariance": 1}
+_RATE = r"rate $H(\varepsilon)$ (nats)"
 
 
 def config(samples: list[int], trials: int) -> dict[str, Any]:
@@ -48,35 +50,24 @@ def findings(frame: pd.DataFrame) -> Summary:
     )
 
 
-def _axes(**settings: str) -> tuple[Figure, Axes]:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(5.6, 3.8), layout="constrained")
-    ax = figure.subplots()
-    ax.set(**settings)
-    ax.grid(True, alpha=0.25)
-    return figure, ax
-
-
 def _scalar_rate() -> tuple[Rows, Figure]:
-    figure, ax = _axes(xscale="log", xlabel="distortion ε (nats)", ylabel="rate H(ε) (nats)")
-    grid, rows = np.geomspace(1e-3, 3, 200), []
+    grid, rows, lines = np.geomspace(1e-3, 3, 200), [], []
     for variance in (0.01, 0.1, 1.0):
         process = Scalar(noise_std=math.sqrt(variance))
-        ax.plot(grid, bounds.rate_distortion(process, grid).upper, label=f"σ² = {variance:g}")
+        rates = np.asarray(bounds.rate_distortion(process, grid).upper)
+        lines.append(Line(f"σ² = {variance:g}", grid, rates))
         for epsilon in (0.1, 0.01):
             printed = bounds.rate_distortion(process, epsilon, theorem="S18", published=True)
             rows.append(
                 {"σ²": variance, "ε": epsilon, "paper, Corollary 18": float(printed.upper)}
                 | {"ours": float(bounds.rate_distortion(process, epsilon).upper)}
             )
-    ax.legend(frameon=False, fontsize="small")
-    return rows, figure
+    panel = style.Panel("", lines, _RATE, r"distortion $\varepsilon$ (nats)", linear="y")
+    return rows, style.figure([panel])
 
 
 def _linear_rate() -> tuple[Rows, Figure]:
-    figure, ax = _axes(yscale="log", xlabel="dimension d", ylabel="rate H(ε) (nats)")
-    dims, rows = [2, 3, 5, 7, *range(10, 101, 5)], []
+    dims, rows, lines = [2, 3, 5, 7, *range(10, 101, 5)], [], []
     processes = [Linear(dim=dim, noise_std=math.sqrt(0.1), prior_variance=1) for dim in dims]
     for epsilon in (0.01, 0.1, 1.0):
         printed = [
@@ -84,47 +75,47 @@ def _linear_rate() -> tuple[Rows, Figure]:
             for process in processes
         ]
         exact = [float(bounds.rate_distortion(process, epsilon).upper) for process in processes]
-        (line,) = ax.plot(dims, printed, label=f"Theorem 21, ε = {epsilon:g}")
-        ax.plot(dims, exact, "o", markersize=3, color=line.get_color())
+        lines.append(
+            Line(f"exact, ε = {epsilon:g}", np.array(dims), np.array(exact), style="points")
+        )
+        lines.append(Line("", np.array(dims), np.array(printed), style="upper"))
         rows += [
             {"d": dim, "ε": epsilon, "paper, Theorem 21": bound, "ours, exact": rate}
             for dim, bound, rate in zip(dims, printed, exact, strict=True)
             if dim in (2, 10, 100)
         ]
-    ax.plot([], [], "o", markersize=3, color="0.5", label="exact")
-    ax.legend(frameon=False, fontsize="small")
-    return rows, figure
+    lines.append(Line("Theorem 21", np.empty(0), np.empty(0), style="upper"))
+    return rows, style.figure([style.Panel("", lines, _RATE, "dimension $d$", linear="x")])
 
 
 def _wrong_mean(frame: pd.DataFrame) -> tuple[Rows, Figure]:
-    figure, ax = _axes(xscale="log", yscale="log", xlabel="samples T", ylabel="final error (nats)")
-    process, trials = Linear(**_PROCESS), frame.groupby("samples")
-    for column, label in (("error", "whole error, measured"), ("excess", "excess, measured")):
-        mean = trials[column].mean()
-        ax.errorbar(mean.index, mean, trials[column].sem(), marker="o", markersize=3.5, label=label)
+    process, (curve,) = Linear(**_PROCESS), curves_by(frame, "process").values()
 
     def bound(samples: Any, published: bool) -> Any:
         question: dict[str, Any] = {"metric": "final", "theorem": "S26", "published": published}
         return bounds.error(process, samples, learner=BayesLinear(**_LEARNER), **question).upper
 
     first = 4 * process.dim  # where Theorem 26 starts to hold
-    grid = np.geomspace(first, max(frame["samples"].max(), first), 100).round().astype(int)
-    ax.plot(grid, bound(grid, True), "--", color="0.25", label="Theorem 26 on the excess")
-    ax.plot(grid, bound(grid, False), ":", color="0.25", label="Theorem 26, corrected")
-    ax.legend(loc="lower left", frameon=False, fontsize="small")
+    grid = np.geomspace(first, max(curve.samples.max(), first), 100).round().astype(int)
+    lines = [
+        style.curve_line("whole error, measured", curve),
+        style.curve_line("excess, measured", curve.excess),
+        Line("Theorem 26 on the excess", grid, bound(grid, True), style="upper"),
+        Line("Theorem 26, corrected", grid, bound(grid, False), style="lower"),
+    ]
     rows: Rows = [
         {
             "T": samples,
             "paper, Theorem 26": float(bound(samples, True)),
             "corrected": float(bound(samples, False)),
-            "ours, measured": float(rung["excess"].mean()),
-            "standard error": float(trials["excess"].sem()[samples]),
-            "whole error": float(rung["error"].mean()),
+            "ours, measured": float(curve.excess.mean[at]),
+            "standard error": float(curve.excess.stderr[at]),
+            "whole error": float(curve.mean[at]),
         }
-        for samples, rung in trials
-        if rung["samples"].min() >= first
+        for at, samples in enumerate(curve.samples.tolist())
+        if samples >= first
     ]
-    return rows, figure
+    return rows, style.figure([style.Panel("", lines, "final error (nats)")])
 
 
 STUDY = PaperStudy(

@@ -5,13 +5,20 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from infocurves.reporting import style
+from infocurves.reporting.families import grouped
+from infocurves.results import Line
 from infocurves.studies.base import (
     NOISE_LEVELS,
     PAPER_TRIALS,
     PaperStudy,
     Rows,
     Summary,
+    curves_by,
     doubling,
+    rounded,
 )
 
 if TYPE_CHECKING:
@@ -36,39 +43,29 @@ def config(
 
 
 def findings(frame: pd.DataFrame) -> Summary:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.8), layout="constrained")
+    settings = ("noise_std", "dim", "concentration", "width")
+    curves = curves_by(frame, *(f"process.{name}" for name in settings))
+    panels = {
+        noise: style.Panel(f"σ = {noise}", [], "plugin error (nats)", "teacher width $N$")
+        for noise in NOISE_LEVELS
+    }
     rows: Rows = []
-    axes = figure.subplots(1, len(NOISE_LEVELS), sharey=True)
-    for ax, noise in zip(axes, NOISE_LEVELS, strict=True):
-        cells = frame[frame["process.noise_std"] == noise].groupby(
-            ["process.dim", "process.concentration", "samples"]
+    for keys in grouped(curves, lambda key: key[:-1]):
+        (noise, dim, concentration, _), (samples,) = keys[0], curves[keys[0]].samples
+        widths = np.array([key[-1] for key in keys])
+        mean, stderr = np.hstack([[curves[key].mean, curves[key].stderr] for key in keys])
+        label = f"d = {dim}, M = {concentration:g}, T = {samples}"
+        panels[noise].lines.append(Line(label, widths, mean, mean - stderr, mean + stderr))
+        # Each width has teachers of its own, so the two means are independent.
+        ratio = mean[-1] / mean[-2]
+        spread = ratio * math.hypot(*(stderr / mean)[-2:])
+        rows.append(
+            {"σ": noise, "d": dim, "M": concentration, "T": samples}
+            | {f"N = {width}": rounded(error) for width, error in zip(widths, mean, strict=True)}
+            | {"last ratio": f"{ratio:.2f} ± {spread:.2f}", "paper": "tends to 1"}
         )
-        for (dim, concentration, samples), trials in cells:
-            errors = trials.groupby("process.width")["error"]
-            mean, stderr = errors.mean(), errors.sem()
-            label = f"d = {dim}, M = {concentration:g}, T = {samples}"
-            ax.errorbar(mean.index, mean, stderr, marker="o", markersize=3.5, label=label)
-            # Each width has teachers of its own, so the two means are independent.
-            ratio = mean.iloc[-1] / mean.iloc[-2]
-            spread = ratio * math.hypot(*(stderr / mean).iloc[-2:])
-            rows.append(
-                {"σ": noise, "d": dim, "M": concentration, "T": samples}
-                | {f"N = {width}": float(f"{error:.3g}") for width, error in mean.items()}
-                | {"last ratio": f"{ratio:.2f} ± {spread:.2f}", "paper": "tends to 1"}
-            )
-        ax.set(xscale="log", yscale="log", title=f"σ = {noise}", xlabel="teacher width N")
-        ax.grid(True, alpha=0.25)
-    axes[0].set_ylabel("error (nats), ± one standard error")
-    figure.legend(
-        *axes[0].get_legend_handles_labels(),
-        loc="outside right upper",
-        frameon=False,
-        fontsize="small",
-    )
     title = "Mean error in nats, and the ratio of the last two ± its standard error"
-    return Summary({title: rows}, {"errors": figure})
+    return Summary({title: rows}, {"errors": style.figure([*panels.values()], share_y=True)})
 
 
 # The paper's text does not give this grid. T = 16dM keeps the errors of all cells comparable.

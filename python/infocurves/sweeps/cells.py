@@ -1,7 +1,5 @@
 """A cell of a sweep: one process, one learner, one metric and one seed."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import hashlib
@@ -16,6 +14,7 @@ import numpy as np
 
 from infocurves._support import checks
 from infocurves.evaluation import scoring
+from infocurves.evaluation.method import REVISIONS, Method
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.sweeps.registry import make_learner
@@ -25,7 +24,8 @@ from infocurves.sweeps.registry import make_learner
 class Cell:
     """Everything that decides a trial's result, and a label, which does not.
 
-    `arguments` went into a user's factory, and do not show in the process that it made.
+    `factory` is a user's name for a process in Python, and `arguments` what went into it and does
+    not show in the process. `source` is the fingerprint of any code of the user's.
     """
 
     process: Process
@@ -35,14 +35,24 @@ class Cell:
     seed: int
     label: str | None = None
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    factory: str | None = None
+    source: str = ""
 
     def learner(self) -> Any:
         return make_learner(self.learner_kind, self.options, self.process)
 
+    @functools.cached_property
+    def method(self) -> Method[Any]:
+        return scoring.prepare(self.process, self.learner(), self.metric)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker makes its own method, since a user's learner need not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "method"}
+
     @property
     def is_built_in(self) -> bool:
         """Whether a trial runs no code of the user's."""
-        return self.learner_kind in KINDS and self.process._is_built_in
+        return self.learner_kind in KINDS and self.process.describe().code == "core"
 
     @functools.cached_property
     def key(self) -> str:
@@ -61,6 +71,10 @@ class Cell:
         }
         if self.arguments:
             identity["arguments"] = _plain(self.arguments)
+        if self.factory:
+            identity["factory"] = self.factory
+        if (revision := REVISIONS[self.method.name]) > 1:
+            identity["revision"] = revision
         return hashlib.blake2b(
             json.dumps(identity, sort_keys=True).encode(), digest_size=16
         ).hexdigest()
@@ -70,16 +84,19 @@ class Cell:
         """What a table shows of the cell. A list is text, so that it can be grouped by."""
         learner = {"kind": self.learner_kind} | self._learner_settings()
         process = _process_columns("process", self.process)
+        process |= {"process.factory": self.factory} if self.factory else {}
         for name, value in _plain(self.arguments).items():
             taken = f"process.{name}" in process
             process[f"process.given_{name}" if taken else f"process.{name}"] = _cell_value(value)
         return {
             "process": repr(self.process),
-            "label": self.label or scoring.label(self.learner(), self.process),
+            "label": self.label or self.method.label,
             **process,
             **{f"learner.{name}": _cell_value(value) for name, value in learner.items()},
             "metric": self.metric,
             "seed": self.seed,
+            "method": self.method.name,
+            "revision": REVISIONS[self.method.name],
         }
 
     @functools.cached_property

@@ -1,7 +1,5 @@
 """Reading a study's config. Every mistake is found before any work starts."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import inspect
@@ -20,9 +18,10 @@ import numpy as np
 
 from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds
-from infocurves.evaluation import scoring
+from infocurves.evaluation.search import Search
 from infocurves.processes import Process
 from infocurves.sweeps.cells import Cell
+from infocurves.sweeps.fingerprint import fingerprint
 from infocurves.sweeps.registry import resolve
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -56,23 +55,29 @@ class Study:
     title: str
 
     def trials_of(self, cell: Cell) -> int:
-        return self.trials or scoring.default_trials(cell.learner(), cell.process)
+        return self.trials or cell.method.default_trials
+
+    def search(self, cell: Cell) -> Search:
+        limits = self.trials, self.min_samples, self.max_samples
+        return Search(cell.method, cell.seed, self.epsilon, *limits)
 
     def check_device(self, device: str) -> None:
         for cell in self.cells:
-            scoring.checked_device(cell.process, cell.learner(), device)
+            cell.method.check_device(device)
 
     def settings(self) -> dict[str, Any]:
         """As JSON data, with the cells by key."""
-        return vars(self) | {"cells": [cell.key for cell in self.cells]}
+        counts = {} if self.trials else {"cell_trials": list(map(self.trials_of, self.cells))}
+        return vars(self) | {"cells": [cell.key for cell in self.cells]} | counts
 
 
 class _Teacher(NamedTuple):
-    """A process, with the factory that made it and the arguments that the process does not show."""
+    """The last three fields of a `Cell`, for a process whose own fields do not say everything."""
 
     process: Process
-    factory: str | None
     arguments: dict[str, Any]
+    factory: str | None = None
+    source: str = ""
 
 
 def read_study(config: Config) -> Study:
@@ -127,6 +132,8 @@ def _study(config: Mapping[str, Any]) -> Study:
         teachers = [each for table in _tables("process", config) for each in _processes(table)]
     with _located("[learner]"):
         students = [each for table in _tables("learner", config) for each in _learners(table)]
+        own = {kind for kind, *_ in students if ":" in kind}
+        sources = {kind: fingerprint(resolve("learner", kind, {})) for kind in own}
     _require_few(len(teachers) * len(students) * len(metrics) * len(given_seeds))
 
     cells: dict[str, Cell] = {}
@@ -134,12 +141,13 @@ def _study(config: Mapping[str, Any]) -> Study:
     for teacher, (kind, options, label), metric, seed in itertools.product(
         teachers, students, metrics, given_seeds
     ):
-        process = teacher.process
-        cell = Cell(process, kind, options, process._metric(metric), seed, label, teacher.arguments)
+        process, arguments, factory, source = teacher
+        source += sources.get(kind, "")
+        cell = Cell(
+            process, kind, options, process._metric(metric), seed, label, arguments, factory, source
+        )
         with _located("[learner]"):
-            prepared = scoring.prepare(process, cell.learner())
-            scoring.checked_metric(process, prepared, metric)
-            least = scoring.least_samples(prepared)
+            least = cell.method.least_samples
         cells.setdefault(cell.key, cell)
         _require_same(taught_by.setdefault(cell.key, teacher), teacher)
         if samples:
@@ -211,14 +219,14 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
 
 def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
     if isinstance(table, Process):
-        return [_Teacher(table, None, {})]
+        return [_teacher(table, None, {})]
     found = []
     for kind, rest in _with_kinds(table, default_kind):
         factory = resolve("kind", kind, processes.KINDS)
         if isinstance(factory, Process):
             for name in rest:
                 checks.known_key(kind, name, ())
-            found.append(_Teacher(factory, None, {}))
+            found.append(_teacher(factory, kind, {}))
             continue
         parameters = inspect.signature(factory).parameters
         for name in rest:
@@ -231,21 +239,21 @@ def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
         for name in axes:
             if inner := getattr(types.get(name), "kind", None):
                 axes[name] = [t.process for part in axes[name] for t in _processes(part, inner)]
-        found += [_made(kind, factory, values) for values in _grid(axes)]
+        found += [_teacher(factory(**values), kind, values) for values in _grid(axes)]
     return found
 
 
-def _made(kind: str, factory: Any, values: dict[str, Any]) -> _Teacher:
-    process = processes.base.require_process(factory(**values))
-    if process._is_built_in:  # its fields say everything
-        return _Teacher(process, kind, {})
+def _teacher(process: Process, factory: str | None, values: dict[str, Any]) -> _Teacher:
+    if processes.base.require_process(process).describe().code == "core":
+        return _Teacher(process, {})
     shown = process._settings()
     hidden = {
         name: value
         for name, value in values.items()
         if name not in shown or not np.array_equal(shown[name], value)
     }
-    return _Teacher(process, kind, hidden)
+    functions = [value for value in vars(process).values() if callable(value)]
+    return _Teacher(process, hidden, factory, fingerprint(functions))
 
 
 def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:

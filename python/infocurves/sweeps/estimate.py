@@ -1,17 +1,15 @@
 """A dry run: what a sweep would do, and roughly how long it would take."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
 
-from infocurves.evaluation.search import ladder, search_range
+from infocurves.evaluation.search import ladder
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Config, Study, read_study
 from infocurves.sweeps.plan import Plan, Shard
-from infocurves.sweeps.store import Row, StorePath, reading, store_path, stored_errors
+from infocurves.sweeps.store import Row, StorePath, reading, store_path, stored_rows
 from infocurves.sweeps.tasks import Task, run_task
 
 _PILOT_SECONDS = 0.03
@@ -24,9 +22,9 @@ def estimate(
     study = read_study(config)
     study.check_device(device)
     with contextlib.ExitStack() as stack:
-        stored: Callable[[str, int], dict[int, float]] = lambda *_: {}  # noqa: E731
+        stored: Callable[[str, int], list[Row]] = lambda *_: []  # noqa: E731
         if store is not None and store_path(store).exists():
-            stored = functools.partial(stored_errors, stack.enter_context(reading(store)))
+            stored = functools.partial(stored_rows, stack.enter_context(reading(store)))
         plan = Plan(study, Shard.parse(shard), stored)
     missing = plan.missing()
     return [
@@ -41,9 +39,7 @@ def _cost(study: Study, cell: Cell, missing: dict[int, int]) -> dict[str, Any]:
         return {"largest T": 0, "trials": 0, "seconds": 0.0}
     first, last = min(missing), max(missing)
     if study.epsilon:
-        first, last = search_range(
-            cell.process, cell.learner(), study.min_samples, study.max_samples
-        )
+        first, last = study.search(cell).limits
     pilot = _pilot(cell, min(first, 64), last, min(study.epsilon, default=0))
     if pilot is None:
         return {"largest T": max(missing), "trials": sum(missing.values()), "seconds": float("nan")}
@@ -64,7 +60,7 @@ def _pilot(cell: Cell, first: int, last: int, epsilon: float) -> Row | None:
     """One trial, at the least size that takes a measurable time."""
     found = None
     for size in ladder(first, last):
-        (outcome,) = run_task(Task(cell, size, [0]))
+        (outcome,) = run_task(Task(cell, size, [0])).outcomes
         if isinstance(outcome, Row):
             found = outcome
             if size >= 64 and (outcome.seconds > _PILOT_SECONDS or outcome.error < epsilon):

@@ -1,7 +1,5 @@
 """Where tasks run: local threads, any `concurrent.futures` executor, or a Dask cluster."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import threading
@@ -12,10 +10,7 @@ from typing import Any
 
 from infocurves._support import checks
 from infocurves.evaluation.device_queue import open_queue
-from infocurves.sweeps.store import Failure, Row
-from infocurves.sweeps.tasks import Task, run_task
-
-Outcomes = list[Row | Failure]
+from infocurves.sweeps.tasks import Done, Task, run_task
 
 # These threads only wait for their task. Together they keep a device's queue full.
 _DEVICE_FEEDERS = 256
@@ -23,7 +18,7 @@ _DEVICE_FEEDERS = 256
 
 @dataclass(frozen=True)
 class Workers:
-    submit: Callable[[Task], Future[Outcomes]]
+    submit: Callable[[Task], Future[Done]]
     count: Callable[[], int]
 
 
@@ -51,11 +46,11 @@ def _local(stack: contextlib.ExitStack, threads: int, device: str) -> Workers:
     stack.callback(pool.shutdown, cancel_futures=True)
     stack.callback(cancel.set)
 
-    def submit(task: Task) -> Future[Outcomes]:
+    def submit(task: Task) -> Future[Done]:
         if task.cell.is_built_in:
             return pool.submit(run_task, task, cancel)
         # Users' code may seed a global generator, which threads would share.
-        done: Future[Outcomes] = Future()
+        done: Future[Done] = Future()
         done.set_result(run_task(task))
         return done
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import heapq
 import itertools
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from infocurves._support import checks, seeds
+from infocurves.evaluation.search import Search
+from infocurves.evaluation.trials import stacked
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Study
-from infocurves.sweeps.search import Search
-from infocurves.sweeps.store import Failure, Row
-from infocurves.sweeps.tasks import Task
+from infocurves.sweeps.store import Row
+from infocurves.sweeps.tasks import Done, Task
 
 # Long enough to hide the cost of handing a task out, short enough that a kill loses little.
 _TASK_SECONDS = 0.25
@@ -44,20 +46,22 @@ class Shard:
 class _Rung:
     cell: Cell
     samples: int
-    errors: dict[int, float]
+    rows: list[Row]
     waiting: list[int]
     unfinished: int
     seconds_per_trial: float | None
+    pilots: dict[int, Any] = field(default_factory=dict)
+    awaits_pilot: bool = False
 
 
 class Plan:
-    """Hands out tasks, costliest first. `stored(key, samples)` gives the errors that exist."""
+    """Hands out tasks, costliest first. `stored(key, samples)` gives the rows that exist."""
 
     def __init__(
         self,
         study: Study,
         shard: Shard,
-        stored: Callable[[str, int], dict[int, float]],
+        stored: Callable[[str, int], list[Row]],
         device: str = "cpu",
     ) -> None:
         self._device = device
@@ -75,9 +79,9 @@ class Plan:
             self.cells = by_size[shard.index :: shard.count]
         for cell in self.cells:
             for samples in study.samples:
-                self._open(cell, samples, None)
+                self._open(cell, samples, self._share(cell, samples), None)
             if study.epsilon:
-                self._searches[cell.key] = Search(study, cell)
+                self._searches[cell.key] = study.search(cell)
                 self._climb(cell, None)
 
     def missing(self) -> dict[str, dict[int, int]]:
@@ -96,21 +100,26 @@ class Plan:
         rung = self._queue[0][-1]
         count = self._task_size(rung.seconds_per_trial)
         trials, rung.waiting = rung.waiting[:count], rung.waiting[count:]
-        if not rung.waiting:
+        # The first task runs the pilot, and the rest wait for it rather than repeat it.
+        rung.awaits_pilot = rung.cell.method.has_pilot and not rung.pilots
+        if not rung.waiting or rung.awaits_pilot:
             heapq.heappop(self._queue)
-        return Task(rung.cell, rung.samples, trials, self._device)
+        return Task(rung.cell, rung.samples, trials, self._device, dict(rung.pilots))
 
-    def record(self, task: Task, outcomes: list[Row | Failure]) -> None:
+    def record(self, task: Task, done: Done) -> None:
         rung = self._rungs[task.cell.key, task.samples]
-        rows = [outcome for outcome in outcomes if isinstance(outcome, Row)]
-        rung.errors.update((row.trial, row.error) for row in rows)
-        if rows:
+        if rows := [outcome for outcome in done.outcomes if isinstance(outcome, Row)]:
+            rung.rows += rows
             rung.seconds_per_trial = sum(row.seconds for row in rows) / len(rows)
-        rung.unfinished -= len(outcomes)
+        rung.pilots |= done.pilots
+        rung.unfinished -= len(done.outcomes)
+        if rung.awaits_pilot and rung.waiting:
+            rung.awaits_pilot = False
+            self._enqueue(rung)
         if rung.unfinished == 0:
             del self._rungs[task.cell.key, task.samples]
             if self._study.epsilon:
-                self._searches[task.cell.key].record(rung.samples, rung.errors)
+                self._tell_search(rung)
                 self._climb(task.cell, rung.seconds_per_trial)
 
     def _task_size(self, seconds_per_trial: float | None) -> int:
@@ -121,28 +130,37 @@ class Plan:
         seconds = max(seconds_per_trial, _TASK_SECONDS / _MOST_TRIALS_PER_TASK)
         return int(_TASK_SECONDS / seconds) or 1
 
-    def _open(self, cell: Cell, samples: int, seconds_per_trial: float | None) -> _Rung:
-        wanted = range(self._study.trials_of(cell))
-        if self._study.samples:
-            # From the cell's own key, so that a grown grid leaves every trial in its shard.
-            start = (self._shard.index - seeds.stream_key(samples, cell.key)) % self._shard.count
-            wanted = wanted[start :: self._shard.count]
-        errors = {
-            trial: e for trial, e in self._stored(cell.key, samples).items() if trial in wanted
-        }
-        waiting = [trial for trial in wanted if trial not in errors]
-        rung = _Rung(cell, samples, errors, waiting, len(waiting), seconds_per_trial)
-        self.reused += len(errors)
+    def _share(self, cell: Cell, samples: int) -> range:
+        # From the cell's own key, so that a grown grid leaves every trial in its shard.
+        start = (self._shard.index - seeds.stream_key(samples, cell.key)) % self._shard.count
+        return range(start, self._study.trials_of(cell), self._shard.count)
+
+    def _open(
+        self, cell: Cell, samples: int, wanted: range, seconds_per_trial: float | None
+    ) -> _Rung:
+        rows = [row for row in self._stored(cell.key, samples) if row.trial in wanted]
+        waiting = sorted(set(wanted) - {row.trial for row in rows})
+        rung = _Rung(cell, samples, rows, waiting, len(waiting), seconds_per_trial)
+        self.reused += len(rows)
         self.planned += len(waiting)
         if waiting:
             self._rungs[cell.key, samples] = rung
-            heapq.heappush(self._queue, (-cell.size * samples, next(self._order), rung))
+            self._enqueue(rung)
         return rung
 
+    def _enqueue(self, rung: _Rung) -> None:
+        heapq.heappush(self._queue, (-rung.cell.size * rung.samples, next(self._order), rung))
+
     def _climb(self, cell: Cell, seconds_per_trial: float | None) -> None:
-        search = self._searches[cell.key]
-        for samples in search.sizes:
-            rung = self._open(cell, samples, seconds_per_trial and 2 * seconds_per_trial)
+        while step := self._searches[cell.key].step:
+            rung = self._open(cell, *step, seconds_per_trial and 2 * seconds_per_trial)
             if rung.waiting:
                 return
-            search.record(samples, rung.errors)
+            self._tell_search(rung)
+
+    def _tell_search(self, rung: _Rung) -> None:
+        search, rows = self._searches[rung.cell.key], sorted(rung.rows)
+        is_whole = search.step and len(rows) == len(search.step.trials)
+        details = json.loads(f"[{','.join(row.details for row in rows)}]")
+        scores = [{"error": row.error} | more for row, more in zip(rows, details, strict=True)]
+        search.record(stacked(scores) if is_whole else None)

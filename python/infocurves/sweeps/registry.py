@@ -1,7 +1,5 @@
 """Building a learner from text: the command line's and config files' `kind` and options."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import inspect

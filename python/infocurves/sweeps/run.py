@@ -11,24 +11,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infocurves._support import checks
+from infocurves._support import Progress, checks, track
 from infocurves._support.devices import DeviceError
-from infocurves._support.progress import Progress, track
 from infocurves.results import Line, Result
 from infocurves.sweeps import tables
 from infocurves.sweeps.config import Config, read_study
-from infocurves.sweeps.executors import Outcomes, Workers, open_workers
+from infocurves.sweeps.executors import Workers, open_workers
 from infocurves.sweeps.plan import Plan, Shard
 from infocurves.sweeps.store import (
     Failure,
     Row,
     StorePath,
     Writer,
+    has_other_source,
     store_path,
-    stored_errors,
+    stored_rows,
     writing,
 )
-from infocurves.sweeps.tasks import Task
+from infocurves.sweeps.tasks import Done, Task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,7 +62,7 @@ class SweepResult(Result):
     def to_frame(self) -> pd.DataFrame:
         """The study's stored trials, as `load` gives them. Errors are in nats."""
         frame = tables.load_cells([self.store], self.cells)
-        tables.warn_if_wide(frame)
+        tables.warn_about(frame)
         return frame
 
     def _columns(self) -> dict[str, Any]:
@@ -109,7 +109,10 @@ def sweep(
         writing(store) as writer,
     ):
         writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells})
-        plan = Plan(study, share, functools.partial(stored_errors, writer.database), device)
+        for cell in study.cells:
+            if cell.source and has_other_source(writer.database, cell.key, cell.source):
+                warnings.warn(tables.changed_source(cell.columns), stacklevel=2)
+        plan = Plan(study, share, functools.partial(stored_rows, writer.database), device)
         run = _Run(plan, workers, writer)
         with track(progress, lambda: plan.planned, study.title or "sweep") as report:
             run.finish(report)
@@ -129,8 +132,8 @@ class _Run:
 
     def __init__(self, plan: Plan, workers: Workers, writer: Writer) -> None:
         self._plan, self._workers, self._writer = plan, workers, writer
-        self._running: dict[Future[Outcomes], Task] = {}
-        self._ended: queue.SimpleQueue[Future[Outcomes]] = queue.SimpleQueue()
+        self._running: dict[Future[Done], Task] = {}
+        self._ended: queue.SimpleQueue[Future[Done]] = queue.SimpleQueue()
         self._unsaved: list[tuple[str, Row | Failure]] = []
         self.computed = 0
         self.failures: list[str] = []
@@ -175,20 +178,20 @@ class _Run:
             return
         task = self._running.pop(future)
         try:
-            outcomes = future.result()
+            done = future.result()
         except (CancelledError, BrokenExecutor) as error:
             raise ConnectionError("the workers are gone: rerun the sweep to resume") from error
         except DeviceError:
             raise
         except Exception as error:  # the task killed its workers, or could not be sent to them
-            outcomes = task.failed(error)
-        self._unsaved += [(task.cell.key, outcome) for outcome in outcomes]
-        for outcome in outcomes:
+            done = Done(task.failed(error), {})
+        self._unsaved += [(task.cell.key, outcome) for outcome in done.outcomes]
+        for outcome in done.outcomes:
             if isinstance(outcome, Row):
                 self.computed += 1
             else:
                 self.failures.append(tables.describe_failure(task.cell.columns, outcome))
-        self._plan.record(task, outcomes)
+        self._plan.record(task, done)
 
     def _save(self) -> None:
         if self._unsaved:

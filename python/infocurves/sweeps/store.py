@@ -1,7 +1,5 @@
 """The SQLite file that holds a sweep's results. docs/sweeps.md describes the format."""
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import json
@@ -36,6 +34,7 @@ CREATE TABLE failures (
 ) WITHOUT ROWID;
 COMMIT;
 """
+_OF_CELL = "trials JOIN cells ON cell = id WHERE key = ?"
 
 
 class StoreError(OSError):
@@ -121,10 +120,15 @@ def reading(store: StorePath) -> Iterator[sqlite3.Connection]:
         yield empty
 
 
-def stored_errors(database: sqlite3.Connection, key: str, samples: int) -> dict[int, float]:
-    """By trial."""
-    query = "SELECT trial, error FROM trials JOIN cells ON cell = id WHERE key = ? AND samples = ?"
-    return dict(database.execute(query, (key, samples)))
+def stored_rows(database: sqlite3.Connection, key: str, samples: int) -> list[Row]:
+    query = f"SELECT {', '.join(Row._fields)} FROM {_OF_CELL} AND samples = ?"
+    return list(map(Row._make, database.execute(query, (key, samples))))
+
+
+def has_other_source(database: sqlite3.Connection, key: str, source: str) -> bool:
+    """Whether code with another fingerprint made some of the cell's rows."""
+    query = f"SELECT 1 FROM {_OF_CELL} AND instr(details, ?) AND NOT instr(details, ?)"
+    return bool(database.execute(query, (key, '"source"', f'"{source}"')).fetchone())
 
 
 class Writer:

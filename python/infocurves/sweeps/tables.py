@@ -1,32 +1,28 @@
-"""Stores as pandas tables, and tables as curves."""
+"""Stores as pandas tables."""
 
 from __future__ import annotations
 
-import dataclasses
 import json
-import math
 import warnings
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from infocurves._support import checks
-from infocurves.results import BayesCurve, Curve, Line
+from infocurves.evaluation.method import REVISIONS
+from infocurves.sweeps.curves import NEEDED, Columns, complexities, curves, lines
 from infocurves.sweeps.store import Failure, Row, StorePath, reading
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NEEDED = ("samples", "trial", "error")
-_PER_TRIAL = (*Row._fields, "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
+__all__ = ["complexities", "curves", "failures", "lines", "load", "load_cells", "studies"]
 
 
 def load(*stores: StorePath) -> pd.DataFrame:
     """The finished trials of one or more stores: a row for each trial and sample size.
 
     `error` is in nats. A trial that several stores hold appears once. Failed trials have no row,
-    and raise a warning, as does a wide bracket.
+    and raise a warning. So do a wide bracket, and rows that must not be averaged together.
     """
     if not stores:
         raise TypeError("stores must name at least one store")
@@ -35,12 +31,30 @@ def load(*stores: StorePath) -> pd.DataFrame:
         warnings.warn(
             f"{len(failed)} trials failed and have no row. The first: {failed[0]}", stacklevel=2
         )
-    warn_if_wide(frame)
+    warn_about(frame)
     return frame
 
 
-def warn_if_wide(frame: pd.DataFrame) -> None:
-    """For each annealed cell whose `error` is the middle of a wide bracket."""
+def changed_source(columns: Columns) -> str:
+    return (
+        f"the source of {columns['label']} on {columns['process']} changed between runs, so old "
+        "and new trials mix: if it now gives other results, use a new store or a new name"
+    )
+
+
+def warn_about(frame: pd.DataFrame) -> None:
+    """Warn of mixed sources and revisions, and where `error` is the middle of a wide bracket."""
+    for _, rows in frame.groupby("cell") if "source" in frame else ():
+        if rows["source"].nunique() > 1:
+            warnings.warn(changed_source(dict(rows.iloc[0])), stacklevel=3)
+    if "outdated" in frame and frame["outdated"].any():
+        revisions = frame.groupby("method")["revision"].nunique()
+        for method in revisions.index[revisions > 1]:
+            warnings.warn(
+                f"the rows of the method {method!r} come from several of its revisions. Curves "
+                "keep them apart: before you average, drop the rows marked `outdated`",
+                stacklevel=3,
+            )
     if "lower" not in frame:
         return
     with warnings.catch_warnings():
@@ -61,14 +75,11 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
     for store in stores:
         with reading(store) as database:
             renumbered = {}
-            for cell, key, columns in database.execute(
-                "SELECT id, key, columns FROM cells"
-            ).fetchall():
+            for cell, key, columns in database.execute("SELECT id, key, columns FROM cells"):
                 if wanted is None or key in wanted:
-                    if key not in numbers:
-                        numbers[key] = len(cells)
-                        cells.append(json.loads(columns))
-                    renumbered[cell] = numbers[key]
+                    renumbered[cell] = numbers.setdefault(key, len(cells))
+                    if renumbered[cell] == len(cells):
+                        cells.append(_marked(json.loads(columns)) | {"cell": key})
             rows = database.execute(f"SELECT cell, {', '.join(Row._fields)} FROM trials").fetchall()
         part = pd.DataFrame.from_records(rows, columns=["cell", *Row._fields])
         part = part[part["cell"].isin(list(renumbered))]
@@ -76,35 +87,70 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
     trials = pd.concat([part for part in parts if len(part)] or parts[:1])
     if len(stores) > 1:
         index = ["cell", "samples", "trial"]
+        # Only the same instruction set promises the same bits.
+        distinct = trials.drop_duplicates([*index, "instruction_set", "error"])
+        if (clashes := distinct[distinct.duplicated([*index, "instruction_set"])]).size:
+            example = cells[clashes["cell"].iloc[0]]
+            warnings.warn(
+                f"the stores disagree on {len(clashes)} trials, as for {example['label']} on "
+                f"{example['process']}, and the earlier store's are kept: did the code change?",
+                stacklevel=3,
+            )
         trials = trials.drop_duplicates(index).sort_values(index)
     trials = trials.reset_index(drop=True)
     details = pd.DataFrame(json.loads(f"[{','.join(trials.pop('details').tolist())}]"))
-    about = pd.DataFrame(cells).iloc[trials.pop("cell").to_numpy(int)].reset_index(drop=True)
+    about = (
+        pd.DataFrame(_with_defaults(cells))
+        .iloc[trials.pop("cell").to_numpy(int)]
+        .reset_index(drop=True)
+    )
     settings = [
-        name
-        for prefix in ("process.", "learner.")
-        for name in about
-        if str(name).startswith(prefix)
+        n for prefix in ("process.", "learner.") for n in about if str(n).startswith(prefix)
     ]
-    parts = [
-        about[settings],
-        trials[list(_NEEDED)],
-        details,
-        about.drop(columns=settings),
-        trials.drop(columns=list(_NEEDED)),
-    ]
-    return pd.concat(parts, axis=1)
+    first = [about[settings], trials[list(NEEDED)], details]
+    frame = pd.concat(
+        [*first, about.drop(columns=settings), trials.drop(columns=list(NEEDED))], axis=1
+    )
+    # As text, because pandas deep-copies these in every operation.
+    frame.attrs["studies"] = json.dumps(studies(*stores))
+    return frame
 
 
-def studies(*stores: StorePath) -> list[dict[str, Any]]:
-    """The settings of each study that ran into these stores, oldest first."""
-    texts: list[str] = []
+def _marked(columns: Columns) -> Columns:
+    """With its method and revision, which the first release did not store."""
+    method = columns.get("learner.kind")
+    if method == "bayes":
+        has_formula = columns["process.kind"] in ("scalar", "linear")
+        method = "exact" if has_formula and columns["learner.method"] != "annealed" else "annealed"
+    columns.setdefault("method", method if method in REVISIONS else "own")
+    revision = columns.setdefault("revision", 1)
+    return columns | {"outdated": revision < REVISIONS.get(columns["method"], 1)}
+
+
+def _with_defaults(cells: list[Columns]) -> list[Columns]:
+    """An argument left out is "default" where another cell gives it as None, which is a gap too."""
+    for owner, prefix in (("learner.kind", "learner."), ("process.factory", "process.")):
+        nones = defaultdict[Any, set[str]](set)
+        for cell in cells:
+            nones[cell.get(owner)] |= {
+                n for n, v in cell.items() if v is None and n.startswith(prefix)
+            }
+        for cell in cells:
+            if ":" in cell.get(owner, ""):
+                cell.update(dict.fromkeys(sorted(nones[cell[owner]] - cell.keys()), "default"))
+    return cells
+
+
+def _query(stores: Sequence[StorePath], query: str) -> Iterator[Any]:
     for store in stores:
         with reading(store) as database:
-            texts += [
-                text for (text,) in database.execute("SELECT settings FROM studies ORDER BY rowid")
-            ]
-    return [json.loads(text) for text in dict.fromkeys(texts)]
+            yield from database.execute(query).fetchall()
+
+
+def studies(*stores: StorePath) -> list[Columns]:
+    """The settings of each study that ran into these stores, oldest first."""
+    found = _query(stores, "SELECT settings FROM studies ORDER BY rowid")
+    return [json.loads(text) for (text,) in dict.fromkeys(found)]
 
 
 def describe_failure(columns: dict[str, Any], failure: Failure) -> str:
@@ -116,126 +162,12 @@ def describe_failure(columns: dict[str, Any], failure: Failure) -> str:
 
 def failures(*stores: StorePath) -> list[str]:
     """A description of each trial that failed and that none of the stores has finished."""
-    found = {}
-    for store in stores:
-        with reading(store) as database:
-            query = (
-                "SELECT key, columns, samples, trial, message FROM failures JOIN cells ON cell = id"
-            )
-            for key, columns, *fields in database.execute(query):
-                found[key, *fields[:2]] = describe_failure(json.loads(columns), Failure(*fields))
-    for store in stores if found and len(stores) > 1 else ():
-        with reading(store) as database:
-            query = (
-                "SELECT 1 FROM trials JOIN cells ON cell = id "
-                "WHERE (key, samples, trial) = (?, ?, ?)"
-            )
-            found = {
-                at: text for at, text in found.items() if not database.execute(query, at).fetchone()
-            }
+    query = "SELECT key, columns, samples, trial, message FROM failures JOIN cells ON cell = id"
+    found = {
+        (key, *fields[:2]): describe_failure(json.loads(columns), Failure(*fields))
+        for key, columns, *fields in _query(stores, query)
+    }
+    query = "SELECT key, samples, trial FROM trials JOIN cells ON cell = id"
+    for finished in _query(stores, query) if found and len(stores) > 1 else ():
+        found.pop(finished, None)
     return list(found.values())
-
-
-def curves(
-    frame: pd.DataFrame, epsilon: float = math.inf
-) -> Iterator[tuple[dict[str, Any], Curve]]:
-    """Each cell's columns and its curve.
-
-    A sample size that lacks some of the cell's trials is left out, because a mean over the trials
-    that happened to finish would be biased. That warns, unless the curve merely ends early, having
-    reached `epsilon`.
-    """
-    import pandas as pd
-
-    if not isinstance(frame, pd.DataFrame) or not set(_NEEDED) <= set(frame):
-        raise TypeError(f"frame must be a table from load, with the columns {', '.join(_NEEDED)}")
-    checks.array("the frame's error", frame["error"])
-    for name, least in (("samples", 1), ("trial", 0)):
-        for value in frame[name].unique():
-            checks.integer(f"the frame's {name}", value, least)
-    names = [str(name) for name in frame]
-    by = [
-        name
-        for name in names
-        if name.startswith(("process", "learner.")) or name in ("label", "metric", "seed")
-    ]
-    details = [name for name in names if name.startswith("fit.") or name in _PER_TRIAL]
-    details = [name for name in details if name not in (*_NEEDED, "version", "instruction_set")]
-    for values, rows in frame.groupby(by, dropna=False, sort=False) if by else [((), frame)]:
-        columns: dict[str, Any] = {
-            name: value for name, value in zip(by, values, strict=True) if not pd.isna(value)
-        }
-        label, process = str(columns.get("label", "learner")), columns.get("process")
-        if rows.duplicated(["samples", "trial"]).any():
-            raise ValueError(
-                f"frame has a trial of {label} on {process} twice: keep every column from load"
-            )
-        present = [name for name in details if rows[name].notna().all()]
-        table = rows.pivot(index="trial", columns="samples", values=["error", *present]).astype(
-            float
-        )
-        complete = np.asarray(~np.isnan(table["error"].to_numpy()).any(axis=0))
-        sizes = table["error"].columns.to_numpy(np.int64)
-        reached = (table["error"].to_numpy()[:, complete].mean(axis=0) <= epsilon).any()
-        if not complete.all() and not (reached and complete[: complete.sum()].all()):
-            warnings.warn(
-                f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
-                "those sizes are left out: rerun the sweep, or load every shard",
-                stacklevel=3,
-            )
-        if gaps := int(table.index.max()) + 1 - len(table):
-            warnings.warn(
-                f"{label} on {process} lacks at least {gaps} of its trials at every size. If they "
-                "failed, the mean of the rest is biased",
-                stacklevel=3,
-            )
-        is_bayes = columns.get("learner.kind") == "bayes" or "lower" in present
-        if complete.any():
-            yield (
-                columns,
-                (BayesCurve if is_bayes else Curve)(
-                    samples=sizes[complete],
-                    errors=table["error"].to_numpy()[:, complete],
-                    metric=str(columns.get("metric", "plugin")),
-                    seed=int(columns.get("seed", 0)),
-                    label=label,
-                    process=process,
-                    details={name: table[name].to_numpy()[:, complete] for name in present},
-                ),
-            )
-
-
-def lines(frame: pd.DataFrame) -> list[Line]:
-    """A line for each cell, named by the process settings that differ between cells."""
-    varied = [
-        name
-        for name in map(str, frame)
-        if name.startswith("process.") and frame[name].nunique(dropna=False) > 1
-    ]
-    found = []
-    for columns, curve in curves(frame):
-        settings = [
-            f"{name.removeprefix('process.')}={columns[name]}" for name in varied if name in columns
-        ]
-        found += dataclasses.replace(curve, label=", ".join([curve.label, *settings]))._lines()
-    return found
-
-
-def complexities(frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95) -> pd.DataFrame:
-    """T_ε for each cell of a table from `load`, and each of one or more `epsilon`, in nats.
-
-    A row has the cell's columns, the fields of `SampleComplexity` with the interval as `low` and
-    `high`, the number of `trials`, and the object itself as `result`.
-    """
-    import pandas as pd
-
-    given = checks.listed("epsilon", checks.array("epsilon", epsilon).ravel())
-    if not (targets := [checks.positive("epsilon", value) for value in given]):
-        raise ValueError("epsilon must hold at least one value")
-    confidence = checks.confidence(confidence)
-    rows = []
-    for columns, curve in curves(frame, min(targets)):
-        for target in targets:
-            result = curve.sample_complexity(target, confidence=confidence)
-            rows.append(columns | result._row() | {"trials": curve.trials, "result": result})
-    return pd.DataFrame(rows)

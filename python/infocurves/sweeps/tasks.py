@@ -1,12 +1,11 @@
 """What a worker does: a few trials of one cell at one sample size."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import math
 import threading
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,14 +29,26 @@ class Task:
     samples: int
     trials: list[int]
     device: str = "cpu"
+    pilots: dict[int, Any] = dataclasses.field(default_factory=dict)
 
     def failed(self, error: BaseException) -> list[Row | Failure]:
         message = f"{type(error).__name__}: {error}"
         return [Failure(self.samples, trial, message) for trial in self.trials]
 
 
-def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Failure]:
-    """An outcome for each trial. One that raises fails alone, unless the device is at fault."""
+class Done(NamedTuple):
+    """An outcome for each trial, and what a pilot found, for the later tasks of this size."""
+
+    outcomes: list[Row | Failure]
+    pilots: dict[int, Any]
+
+
+def run_task(task: Task, cancel: threading.Event | None = None) -> Done:
+    return Done(_outcomes(task, cancel), task.pilots)
+
+
+def _outcomes(task: Task, cancel: threading.Event | None) -> list[Row | Failure]:
+    """A trial that raises fails alone, unless the device is at fault."""
 
     def report(finished: int) -> None:
         if cancel is not None and cancel.is_set() and finished < len(task.trials):
@@ -46,26 +57,27 @@ def run_task(task: Task, cancel: threading.Event | None = None) -> list[Row | Fa
     cell = task.cell
     fits = np.array([(trial, task.samples) for trial in task.trials])
     try:
-        learner = scoring.prepare(cell.process, cell.learner())
         with open_queue(task.device) as queue:
-            work = Trials(cell.process, fits, cell.seed, cell.metric, 1, report, queue)
-            scores = scoring.score_allowing_divergence(learner, work)
+            scores = scoring.score(
+                cell.method, Trials(fits, cell.seed, 1, report, queue, task.pilots)
+            )
     except DeviceError:
         raise
     except Exception as error:
         if len(task.trials) == 1:
             return task.failed(error)
         singles = (dataclasses.replace(task, trials=[trial]) for trial in task.trials)
-        return [outcome for single in singles for outcome in run_task(single, cancel)]
+        return [outcome for single in singles for outcome in _outcomes(single, cancel)]
     columns = {name: values.tolist() for name, values in scores.items()}
     errors, seconds = columns.pop("error"), columns.pop("seconds")
+    source = {"source": cell.source} if cell.source else {}
     build = __version__, devices.instruction_set(task.device)
     outcomes: list[Row | Failure] = []
     for i, trial in enumerate(task.trials):
         if math.isfinite(errors[i]):
-            details = json.dumps({name: values[i] for name, values in columns.items()})
+            details = json.dumps({name: values[i] for name, values in columns.items()} | source)
             outcomes.append(Row(task.samples, trial, errors[i], seconds[i], details, *build))
         else:
-            diverged = scoring.divergence(learner, trial, task.samples, cell.seed)
+            diverged = cell.method.divergence(trial, task.samples, cell.seed)
             outcomes += dataclasses.replace(task, trials=[trial]).failed(diverged)
     return outcomes

@@ -21,6 +21,22 @@ struct TransformerShape {
     return (2 * layers - 1) * dim * dim + vocabulary * dim;
   }
 
+  // What the forward pass keeps for the backward pass.
+  [[nodiscard]] double attention_bytes(double samples) const {
+    return 8.0 * layers * columns(samples) * (columns(samples) + 5.0 * dim);
+  }
+  // Each token's context, the distinct contexts, and the tallies of what follows them.
+  [[nodiscard]] double corpus_bytes(double documents, double samples) const {
+    const double tokens = documents * (samples + 1);
+    const double contexts = std::min(tokens, 2 * std::pow(vocabulary, context));
+    const double tallies = std::min(tokens, documents * contexts * vocabulary);
+    return 12 * tokens + contexts * (160 + 16 * columns(samples)) + 150 * tallies;
+  }
+  // The most distinct tokens in one context.
+  [[nodiscard]] double columns(double samples) const {
+    return std::min(static_cast<double>(std::min(context, vocabulary)), samples + 1);
+  }
+
   // About how many distinct contexts there are among so many samples.
   [[nodiscard]] double distinct_contexts(double samples) const;
   // Roughly the nanoseconds of a gradient at one context of a document with so many samples.

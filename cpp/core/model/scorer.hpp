@@ -1,0 +1,42 @@
+// The error of a prediction, in nats: the KL divergence from the truth's law of an observation.
+#pragma once
+
+#include "base/random.hpp"
+#include "base/stop_token.hpp"
+#include "core/model/likelihood.hpp"
+#include "core/model/matrices.hpp"
+#include "core/model/metric.hpp"
+
+namespace infocurves {
+
+struct Normal {
+  double mean;
+  double variance;  // of the noiseless output
+};
+
+// Of a point prediction, at this mean squared distance from the truth.
+inline double point_error(double mean_square, double noise_std) {
+  return mean_square / (2 * noise_std * noise_std);
+}
+
+// Both laws have `noise` added to their variance.
+double divergence(Normal truth, Normal guess, double noise);
+
+// `guess` is divided by `total`. Several laws in a row give the sum of their divergences.
+double divergence(std::span<const double> truth, std::span<const double> guess, double total = 1);
+
+// Below, each row of `draws`, and `truth`, holds a mean for each test point, or a law of its class.
+
+// The error of the weighted draws' joint prediction. No learner beats the Bayes learner, so its
+// expectation is an upper bound.
+double ensemble_error(const Likelihood& likelihood, Metric metric, const Eigen::RowVectorXd& truth,
+                      const RowMatrix& draws, const Eigen::VectorXd& weights, Stream& stream,
+                      const StopToken& stop);
+
+// For rows that are independent posterior draws given some extra information. Knowing more cannot
+// hurt, so their spread bounds the Bayes error from below: their variance for `plugin`, and the
+// contrastive (InfoNCE) bound on the information in the next observation for `final`.
+double exchangeable_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
+                          Stream& stream, const StopToken& stop);
+
+}  // namespace infocurves

@@ -1,0 +1,92 @@
+"""A method is a learner made ready for one process and one metric."""
+
+import abc
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from infocurves._support import Ints, devices
+from infocurves._support.checks import DivergedError
+from infocurves.evaluation.trials import Scores, Trials
+from infocurves.processes import Process
+from infocurves.processes.base import ON_DEVICES
+from infocurves.processes.description import UnsupportedError
+from infocurves.results import Curve
+
+#: Raise a method's number with any change to what it returns. Stores keep revisions apart.
+REVISIONS = {
+    "adam-network": 1,
+    "annealed": 1,
+    "bayes-linear": 1,
+    "exact": 1,
+    "own": 1,
+    "posterior-mean": 1,
+}
+
+_Learner = TypeVar("_Learner", covariant=True)
+
+
+@dataclass(frozen=True)
+class Method(abc.ABC, Generic[_Learner]):
+    """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it."""
+
+    process: Process
+    learner: _Learner
+    metric: str
+    label: str
+    name: str
+
+    gives_average: ClassVar[bool] = False
+    curve_type: ClassVar[type[Curve]] = Curve
+
+    @abc.abstractmethod
+    def score(self, trials: Trials) -> Scores:
+        """An error that is not finite marks a fit that diverged."""
+
+    @property
+    def least_samples(self) -> int:
+        return int(getattr(self.learner, "least_samples", 1))
+
+    @property
+    def default_trials(self) -> int:
+        return 32
+
+    @property
+    def has_pilot(self) -> bool:
+        """Whether the trials of one size share work, which goes into `Trials.pilots`."""
+        return False
+
+    @property
+    def runs_on_devices(self) -> bool:
+        return False
+
+    def check_device(self, device: str) -> None:
+        if devices.name(device) == "cpu":
+            return
+        ON_DEVICES.require(self.process, f'use device="cpu" in place of "{device}"')
+        if not self.runs_on_devices:
+            raise UnsupportedError(
+                f'device="{device}" trains only AdamNetwork with one hidden layer, got '
+                f'{self.label}: use device="cpu" for that'
+            )
+
+    def learner_seed(self, seed: int, trial: int) -> int:
+        """For a learner with no seed of its own. It has 32 bits, the most scikit-learn takes."""
+        return self.process._key(seed, "learner", trial) >> 32
+
+    def divergence(self, trial: int, samples: int, seed: int) -> DivergedError:
+        return DivergedError(
+            f"learner {self.label} diverged in trial {trial} at samples={samples}, "
+            f"rng={seed}: its error is not finite"
+        )
+
+    def curve(self, sizes: Ints, tables: Scores, seed: int) -> Curve:
+        """From scores of shape (trials, sizes)."""
+        return self.curve_type(
+            samples=sizes,
+            errors=tables["error"],
+            metric=self.metric,
+            seed=seed,
+            label=self.label,
+            process=self.process,
+            details={name: table for name, table in tables.items() if name != "error"},
+        )

@@ -1,0 +1,227 @@
+"""The one style of plots, reports and studies: lines, axes, legends and grids of panels."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from infocurves._support import Floats
+from infocurves.results import Curve, Line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+# Okabe and Ito's colours and two of Tol's, with a marker each so that lines differ in greyscale.
+_OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "k", "#999999")
+COLOURS = (*_OKABE_ITO, "#882255", "#999933")
+_MARKERS = tuple("os^v<>PXph")
+_LOOKS: dict[str, dict[str, Any]] = {
+    "measured": {},
+    "points": {"linestyle": "none"},
+    "upper": {"linestyle": "--", "color": "0.25"},
+    "lower": {"linestyle": ":", "color": "0.25"},
+    "mark": {"linestyle": "none", "color": "k", "marker": "D", "zorder": 3},
+    "guide": {"color": "0.6", "zorder": 1},
+}
+_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+
+
+class Guide(Line):
+    """A grey line behind the others, which is neither a measurement nor a bound."""
+
+
+class Panel(NamedTuple):
+    """One Axes of a figure. A bound without a label takes the colour of the line before it.
+
+    Attributes:
+        bars: Error bars in place of bands.
+        linear: "x" or "y", for an axis that is not logarithmic.
+        shades: For more lines than a legend can name: a quantity, and its value for each line.
+    """
+
+    title: str
+    lines: list[Line]
+    y_label: str
+    x_label: str = "samples $T$"
+    bars: bool = False
+    linear: str = ""
+    shades: tuple[str, Floats] | None = None
+
+
+def curve_line(label: str, curve: Curve) -> Line:
+    """The mean with one standard error. A bracket's band also spans its ends."""
+    return dataclasses.replace(curve._lines()[0], label=label)
+
+
+def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> Figure:
+    """A grid of panels. A label that they share has one colour, and one legend serves them all."""
+    whole, axes = panel_grid(len(panels), columns, share_y)
+    names = [list(dict.fromkeys(x.label for x in each.lines if _is_data(x))) for each in panels]
+    every_name = list(dict.fromkeys(name for some in names for name in some))
+    shared = len(every_name) < sum(map(len, names)) and len(every_name) <= len(COLOURS)
+    for ax, panel, own in zip(axes, panels, names, strict=True):
+        ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
+        ax.set(**{f"{axis}scale": "linear" if axis in panel.linear else "log" for axis in "xy"})
+        ax.set_title("\n".join(literal(_wrapped(part)) for part in panel.title.split("\n")), size=9)
+        if panel.shades:
+            _draw_shaded(ax, panel.lines, *panel.shades)
+        else:
+            _draw_named(ax, panel, every_name if shared else own)
+    for ax, panel in zip(axes, panels, strict=True):  # once a shared axis has all of its data
+        finish_axes(ax)
+        sizes = np.unique([x for line in panel.lines if _is_data(line) for x in line.x])
+        few = 0 < len(sizes) <= 6 and (sizes % 1 == 0).all() and sizes[-1] < 1e6
+        if few and (sizes[1:] > 1.49 * sizes[:-1]).all():
+            ax.set_xticks(sizes, [f"{size:g}" for size in sizes])
+            ax.set_xticks([], minor=True)
+        if not shared and len(panels) == 1 and len(_entries(ax)) > 4:
+            legend(ax, loc="center left", bbox_to_anchor=(1, 0.5))
+            whole.set_figwidth(7.0)
+        elif not shared:
+            legend(ax, squeeze=False)
+    if shared and (entries := _entries(*axes)):
+        across = max(1, int(whole.get_figwidth() / (0.6 + 0.065 * min(max(map(len, entries)), 36))))
+        down = math.ceil(len(entries) / across)
+        whole.set_figheight(whole.get_figheight() + 0.2 * down)
+        across = math.ceil(len(entries) / down)
+        whole.legend(handles=entries.values(), loc="outside lower center", ncols=across, **_LEGEND)
+    return whole
+
+
+def panel_grid(panels: int, columns: int = 0, share_y: bool = False) -> tuple[Figure, list[Axes]]:
+    """Empty panels, row by row, at a size for print."""
+    from matplotlib.figure import Figure
+
+    columns = columns or (1 if panels == 1 else 2 if panels <= 4 else 3)
+    rows = math.ceil(panels / columns)
+    width, height = {1: (4.8, 3.4), 2: (7.0, 2.9)}.get(columns, (9.0, 2.6))
+    whole = Figure(figsize=(width, height * rows), layout="constrained")
+    axes: list[Axes] = []
+    for index in range(panels):
+        first = axes[0] if share_y and axes else None
+        axes.append(dress(whole.add_subplot(rows, columns, index + 1, sharey=first)))
+    return whole, axes
+
+
+def dress(ax: Axes) -> Axes:
+    """Give new axes the colours, type sizes and frame. A user's own axes keep theirs."""
+    ax.set_prop_cycle(color=COLOURS)
+    ax.xaxis.label.set_fontsize(9)
+    ax.yaxis.label.set_fontsize(9)
+    ax.tick_params(which="both", labelsize=8)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> Line2D:
+    """Draw a line with its band or error bars. Data take the axes' next colour and marker."""
+    order = np.argsort(line.x)
+    x, y = line.x[order], line.y[order]
+    shown = np.isfinite(y) & ((y > 0) | (ax.get_yscale() == "linear"))
+    y, lone = np.where(shown, y, np.nan), shown.sum() == 1
+    plain: dict[str, Any] = {"linewidth": 1.2, "markersize": 3.5, "label": literal(label)}
+    if _is_data(line):
+        used = sum(each.get_marker() in _MARKERS for each in ax.lines)
+        plain["marker"] = _MARKERS[used % len(_MARKERS)]
+        plain["markevery"] = len(x) // 12 if line.style == "measured" and len(x) > 50 else None
+    elif lone and line.style != "mark":  # a line needs two points
+        plain |= {"marker": "_", "markersize": 12}
+    if line.style == "mark":  # its interval is one of T, where 1 stands for no bound at all
+        ends = np.array([line.low, line.high])
+        ax.plot(np.where(np.isfinite(ends) & (ends > 1), ends, x), [y, y], "k|-", linewidth=1)
+    (drawn,) = ax.plot(x, y, **plain | _LOOKS[_kind(line)] | look)
+    if line.low is None or line.high is None or line.style == "mark":
+        return drawn
+    low, high, colour = line.low[order], line.high[order], drawn.get_color()
+    if bars or lone:
+        # An end that the data do not bound is dotted, and stops a factor of two from the estimate.
+        for end, bounded, stub in ((low, low > y / 10, y / 2), (high, np.isfinite(high), y * 2)):
+            dots: Any = ["solid" if each else "dotted" for each in bounded]
+            ends = np.where(bounded, end, stub)
+            ax.vlines(x, y, ends, colors=colour, linestyles=dots, linewidth=0.8, alpha=0.6)
+    else:
+        # A band that reaches 0 would stretch a log axis without end.
+        low, where = np.maximum(low, y / 10), (shown & np.isfinite(high)).tolist()
+        ax.fill_between(x, low, high, where=where, color=colour, alpha=0.2, linewidth=0)
+    return drawn
+
+
+def finish_axes(ax: Axes) -> None:
+    """Once the lines are drawn: a grid, a single size in the centre, and ticks that can be read."""
+    from matplotlib import ticker
+
+    ax.grid(True, alpha=0.25, linewidth=0.5)
+    sharing = ax.get_shared_x_axes().get_siblings(ax)
+    sizes = np.unique([x for a in sharing for line in a.lines for x in np.ravel(line.get_xdata())])
+    # Rounding can leave one size a range so tiny that Matplotlib neither widens it nor can draw it.
+    if len(sizes) == 1 and sizes[0] > 0 and ax.get_autoscalex_on():
+        ax.set_xlim(sizes[0] / 2, sizes[0] * 2, auto=None)  # later lines still widen it
+    for axis in (ax.xaxis, ax.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        axis.set_minor_formatter(ticker.NullFormatter())
+        if axis.get_scale() == "log" and high / 100 < low:  # powers of ten give one label, or none
+            steps = ticker.LogLocator(subs=(1, 2, 5)) if high / 8 > low else ticker.MaxNLocator(5)
+            axis.set_major_locator(steps)
+            axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+
+
+def legend(ax: Axes, squeeze: bool = True, **place: Any) -> None:
+    """Name the labelled lines. With `squeeze`, the axes shrink to make room for the names."""
+    if _entries(ax):
+        ax.legend(**_LEGEND, **place).set_in_layout(squeeze)
+
+
+def literal(text: str) -> str:
+    """Text that Matplotlib shows as it is: no mathematics, and no hiding from the legend."""
+    return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _draw_named(ax: Axes, panel: Panel, names: list[str]) -> None:
+    index = 0
+    for line in panel.lines:
+        look = {}
+        if _is_data(line):
+            index = names.index(line.label) % len(COLOURS)
+            look = {"color": COLOURS[index], "marker": _MARKERS[index]}
+        elif _kind(line) in ("upper", "lower") and not line.label:
+            look = {"color": COLOURS[index]}
+        draw(ax, line, _wrapped(line.label), panel.bars, **look)
+
+
+def _draw_shaded(ax: Axes, lines: Sequence[Line], quantity: str, values: Floats) -> None:
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import LogNorm
+
+    colours: Any = [COLOURS[0]] * len(lines)
+    if values.min() < values.max():
+        scale = ScalarMappable(LogNorm(values.min(), values.max()), "viridis")
+        colours = scale.to_rgba(values)
+        dress(ax.figure.colorbar(scale, ax=ax, label=quantity).ax)
+    for line, colour in zip(lines, colours, strict=True):
+        bare = Line("", line.x, line.y)
+        draw(ax, bare, "", color=colour, linewidth=0.7, marker=".", markersize=2)
+
+
+def _entries(*axes: Axes) -> dict[str, Any]:
+    return {
+        str(each.get_label()): each for ax in axes for each in ax.get_legend_handles_labels()[0]
+    }
+
+
+def _kind(line: Line) -> str:
+    return "guide" if isinstance(line, Guide) else line.style
+
+
+def _is_data(line: Line) -> bool:
+    return _kind(line) in ("measured", "points")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 36, max_lines=4, placeholder=" …")

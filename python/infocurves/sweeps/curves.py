@@ -1,0 +1,183 @@
+"""Tables of stored rows as curves and sample complexities."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import json
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from infocurves._support import checks
+from infocurves.evaluation.search import ladder, read_off, search_range
+from infocurves.results import BayesCurve, Curve, Line
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns: TypeAlias = dict[str, Any]
+
+NEEDED = ("samples", "trial", "error")
+_DETAILS = ("seconds", "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
+_IDENTITY = ("label", "metric", "seed", "method", "revision", "outdated")
+
+
+@dataclass(frozen=True)
+class _StoredCell:
+    """One cell's rows, and the settings of the studies that asked for them."""
+
+    columns: Columns
+    rows: pd.DataFrame
+    studies: list[Columns]
+
+    def search(self, epsilon: float) -> Columns | None:
+        """The study that searched for this target, or else past it, or else farthest."""
+
+        def fitness(study: Columns) -> tuple[bool, float, int]:
+            least = min(study["epsilon"])
+            nearness = 0 if epsilon in study["epsilon"] else least - epsilon
+            return least <= epsilon, -abs(nearness), study["trials"] or 0
+
+        return max((s for s in reversed(self.studies) if s["epsilon"]), key=fitness, default=None)
+
+    def trials(self, epsilon: float) -> float:
+        """All of them, unless studies with unlike numbers of trials left the sizes uneven."""
+        counts = self.rows["samples"].value_counts()
+        if counts.nunique() == 1 or not all(study["trials"] for study in self.studies):
+            return math.inf
+        if search := self.search(epsilon):
+            return int(search["trials"])
+        asked = (
+            [s["trials"] for s in self.studies if size in s["samples"]] for size in counts.index
+        )
+        return min(max(each, default=math.inf) for each in asked)
+
+    def curve(self, trials: float, epsilon: float) -> Curve | None:
+        """A size that lacks trials is left out, as a mean over those that finished is biased.
+
+        That warns, unless the curve merely ends early, having reached `epsilon`.
+        """
+        columns, rows = self.columns, self.rows[self.rows["trial"] < trials]
+        label, process = str(columns.get("label", "learner")), columns.get("process")
+        if rows.duplicated(["samples", "trial"]).any():
+            raise ValueError(
+                f"frame has a trial of {label} on {process} twice: keep every column from load"
+            )
+        details = [name for name in map(str, rows) if name.startswith("fit.") or name in _DETAILS]
+        present = [name for name in details if rows[name].notna().all()]
+        table = rows.pivot(index="trial", columns="samples", values=["error", *present]).astype(
+            float
+        )
+        sizes, errors = table["error"].columns.to_numpy(np.int64), table["error"].to_numpy()
+        complete = np.asarray(~np.isnan(errors).any(axis=0))
+        reached = errors.mean(axis=0) <= epsilon
+        if not complete.all() and not (reached.any() and complete[: complete.sum()].all()):
+            warnings.warn(
+                f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
+                "those sizes are left out: rerun the sweep, or load every shard",
+                stacklevel=3,
+            )
+        if gaps := int(table.index.max()) + 1 - len(table):
+            warnings.warn(
+                f"{label} on {process} lacks at least {gaps} of its trials at every size. If they "
+                "failed, the mean of the rest is biased",
+                stacklevel=3,
+            )
+        if not complete.any():
+            return None
+        return (
+            BayesCurve if columns.get("learner.kind") == "bayes" or "lower" in present else Curve
+        )(
+            samples=sizes[complete],
+            errors=errors[:, complete],
+            metric=str(columns.get("metric", "plugin")),
+            seed=int(columns.get("seed", 0)),
+            label=label,
+            process=process,
+            details={name: table[name].to_numpy()[:, complete] for name in present},
+            trial_numbers=table.index.to_numpy(np.int64),
+        )
+
+    def rungs(self, epsilon: float) -> Iterator[int]:
+        """The doublings of an exact search, which also visits sizes between them."""
+        if self.columns.get("method") == "exact" and (search := self.search(epsilon)):
+            yield from ladder(*search_range("exact", search["min_samples"], search["max_samples"]))
+
+
+def _cells(frame: pd.DataFrame) -> Iterator[_StoredCell]:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame) or not set(NEEDED) <= set(frame):
+        raise TypeError(f"frame must be a table from load, with the columns {', '.join(NEEDED)}")
+    checks.array("the frame's error", frame["error"])
+    for name, least in (("samples", 1), ("trial", 0)):
+        for value in frame[name].unique():
+            checks.integer(f"the frame's {name}", value, least)
+    studies = defaultdict(list)
+    for study in json.loads(frame.attrs.get("studies", "[]")):
+        counts = study.get("cell_trials") or itertools.repeat(study.get("trials"))
+        for key, trials in zip(study.get("cells", ()), counts, strict=False):
+            studies[key].append(study | {"trials": trials})
+    by = [n for n in map(str, frame) if n.startswith(("process", "learner.")) or n in _IDENTITY]
+    if "cell" in frame and frame.duplicated([*by, "samples", "trial"]).any():
+        by.append("cell")  # a table cannot tell 1 from 1.0, and a user's learner may
+    for values, rows in frame.groupby(by, dropna=False, sort=False) if by else [((), frame)]:
+        columns = {
+            name: value for name, value in zip(by, values, strict=True) if not pd.isna(value)
+        }
+        yield _StoredCell(columns, rows, studies[rows["cell"].iloc[0]] if "cell" in rows else [])
+
+
+def curves(frame: pd.DataFrame, epsilon: float = math.inf) -> Iterator[tuple[Columns, Curve]]:
+    """Each cell's columns and its curve, which need go no further than `epsilon`."""
+    for cell in _cells(frame):
+        if curve := cell.curve(cell.trials(epsilon if epsilon < math.inf else 0), epsilon):
+            yield cell.columns, curve
+
+
+def lines(frame: pd.DataFrame) -> list[Line]:
+    """A line for each cell, named by the process settings that differ between cells."""
+    varied = [
+        name
+        for name in map(str, frame)
+        if (name.startswith("process.") or name == "revision")
+        and frame[name].nunique(dropna=False) > 1
+    ]
+    found = []
+    for columns, curve in curves(frame):
+        settings = [
+            f"{name.removeprefix('process.')}={columns[name]}" for name in varied if name in columns
+        ]
+        found += dataclasses.replace(curve, label=", ".join([curve.label, *settings]))._lines()
+    return found
+
+
+def complexities(frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95) -> pd.DataFrame:
+    """T_ε for each cell of a table from `load`, and each of one or more `epsilon`, in nats.
+
+    A row has the cell's columns, the fields of `SampleComplexity` with the interval as `low` and
+    `high`, the number of `trials`, and the object itself as `result`.
+    """
+    import pandas as pd
+
+    given = checks.listed("epsilon", checks.array("epsilon", epsilon).ravel())
+    if not (targets := [checks.positive("epsilon", value) for value in given]):
+        raise ValueError("epsilon must hold at least one value")
+    confidence = checks.confidence(confidence)
+    rows = []
+    for cell in _cells(frame):
+        for trials, group in itertools.groupby(targets, cell.trials):
+            if (curve := cell.curve(trials, min(alike := list(group)))) is None:
+                continue
+            for target in alike:
+                result = read_off(curve, target, confidence, cell.rungs(target))
+                rows.append(
+                    cell.columns | result._row() | {"trials": curve.trials, "result": result}
+                )
+    return pd.DataFrame(rows)

@@ -1,0 +1,120 @@
+"""A store tells apart what different code made."""
+
+import importlib
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import infocurves as ic
+from infocurves.evaluation.method import REVISIONS
+from infocurves.reporting.report import report
+from infocurves.sweeps.fingerprint import fingerprint
+
+DATA = Path(__file__).parents[1] / "data"
+LINEAR = ic.processes.Linear(dim=2, noise_std=0.5)
+STUDY = {"samples": 8, "trials": 3, "process": LINEAR, "learner": "bayes-linear"}
+
+CODE = """
+import numpy as np, infocurves as ic
+SHRINK = {shrink}
+def factor():
+    return SHRINK  {comment}
+def learner(x, y):
+    return lambda x: np.full(len(x), factor() * y.mean())
+def prior(scale):
+    mean = lambda z, x: scale * z @ x.T
+    return ic.processes.Custom(name="line", dim=1, latent_dim=1, noise_std=0.5, mean=mean)
+def v1():
+    return prior(SHRINK)
+def v2():
+    return prior(10)
+"""
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """edit(shrink) writes the module `mine`, which is then imported afresh."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(shrink, comment=""):
+        (tmp_path / "mine.py").write_text(CODE.format(shrink=shrink, comment=comment))
+        sys.modules.pop("mine", None)
+        importlib.invalidate_caches()
+
+    return write
+
+
+def test_two_factories_of_one_name_are_computed_apart(tmp_path, edit):
+    edit(1)
+    for factory in ("mine:v1", "mine:v2"):
+        run = ic.sweep(STUDY | {"process": factory}, tmp_path / "a.db")
+        assert (run.computed, run.reused) == (3, 0)
+    fresh = ic.sweep(STUDY | {"process": "mine:v2"}, tmp_path / "b.db").to_frame()
+    rows = ic.load(tmp_path / "a.db").query("`process.factory` == 'mine:v2'")
+    assert rows["error"].tolist() == fresh["error"].tolist()
+
+
+@pytest.mark.parametrize("own", [{"learner": "mine:learner"}, {"process": "mine:v1"}])
+def test_resuming_after_an_edit_warns(tmp_path, edit, own):
+    edit(1)
+    ic.sweep(STUDY | own, tmp_path / "a.db")
+    edit(1, "# a comment changes nothing")
+    ic.sweep(STUDY | own | {"trials": 4}, tmp_path / "a.db")
+    edit(0.5)
+    with pytest.warns(UserWarning, match="source of .* changed"):
+        ic.sweep(STUDY | own | {"samples": 16}, tmp_path / "a.db")
+    with pytest.warns(UserWarning, match="source of .* changed"):
+        ic.load(tmp_path / "a.db")
+
+
+def test_an_instances_settings_are_part_of_its_source():
+    same, again, other = (fingerprint(make_pipeline(Ridge(alpha))) for alpha in (1, 1, 2))
+    assert same == again != other
+
+
+def test_stores_that_disagree_warn_unless_instruction_sets_differ(tmp_path):
+    first = ic.sweep(STUDY, tmp_path / "a.db").store
+    second = shutil.copy(first, tmp_path / "b.db")
+
+    def change(assignment):
+        with closing(sqlite3.connect(second)) as database, database:
+            database.execute(f"UPDATE trials SET {assignment} WHERE trial = 1")
+
+    change("error = error + 1")
+    with pytest.warns(UserWarning, match="disagree on 1 trials"):
+        assert ic.load(first, second)["error"].tolist() == ic.load(first)["error"].tolist()
+    change("instruction_set = 'another'")
+    assert len(ic.load(first, second)) == 3
+
+
+def test_an_older_estimators_rows_load_marked_and_stay_apart(tmp_path, monkeypatch):
+    store = shutil.copy(DATA / "store-v1.db", tmp_path / "a.db")
+    monkeypatch.setitem(REVISIONS, "exact", 2)
+    old = ic.load(store)
+    assert old["outdated"].tolist() == (old["learner.kind"] == "bayes").tolist()
+    assert store.read_bytes() == (DATA / "store-v1.db").read_bytes()
+
+    run = ic.sweep(DATA / "store-v1.toml", store)
+    assert (run.computed, run.reused) == (12, 24)
+    with pytest.warns(UserWarning, match="several of its revisions"):
+        table = ic.complexities(ic.load(store), 1).query("method == 'exact'")
+    assert table[["revision", "trials"]].to_numpy().tolist() == [[1, 3]] * 2 + [[2, 3]] * 2
+    with pytest.warns(UserWarning, match="several of its revisions"):
+        report(store, out=tmp_path / "page.html", epsilon=1)
+    assert "Bayes optimum, revision=1" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_an_option_left_out_and_one_given_as_none_make_a_report(tmp_path):
+    tree = {"kind": "sklearn.tree:DecisionTreeRegressor"}
+    for learner in (tree, tree | {"max_depth": ["none", 3]}):
+        ic.sweep(STUDY | {"learner": learner}, tmp_path / "a.db")
+    report(tmp_path / "a.db", out=tmp_path / "page.html", epsilon=1)
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(f"max_depth={value}" in page for value in ("default", "none", 3))

@@ -94,12 +94,12 @@ def test_searches_with_unlike_trials_share_a_store(tmp_path, learner, order):
     report(tmp_path / "both.db", out=tmp_path / "page.html")  # a warning would fail the test
 
 
-def test_grids_with_unlike_trials_share_a_store(tmp_path):
-    study = {"process": Linear(dim=2, noise_std=1), "learner": "bayes-linear"}
-    ic.sweep(study | {"samples": [2, 4], "trials": 6}, tmp_path / "a.db")
-    ic.sweep(study | {"samples": [8], "trials": 3}, tmp_path / "a.db")
-    curve = ic.complexities(ic.load(tmp_path / "a.db"), 0.01)["result"].item().curve
-    assert (curve.samples.tolist(), curve.trials) == ([2, 4, 8], 3)
+@pytest.mark.parametrize("small", [{"samples": 64}, {"epsilon": 0.1}, {"epsilon": 0.001}])
+def test_a_small_study_does_not_displace_a_large_one(tmp_path, small):
+    study = {"process": Linear(dim=3, noise_std=0.5), "learner": "bayes-linear"}
+    ic.sweep(study | small | {"trials": 2}, tmp_path / "a.db")
+    ic.sweep(study | {"samples": [2, 4, 8, 16, 32], "trials": 50}, tmp_path / "a.db")
+    assert ic.complexities(ic.load(tmp_path / "a.db"), 0.1)["trials"].item() == 50
 
 
 def test_curves_keep_their_trial_numbers(tmp_path):
@@ -108,6 +108,8 @@ def test_curves_keep_their_trial_numbers(tmp_path):
     with pytest.warns(UserWarning, match="lacks at least 1"):
         curve = ic.complexities(frame[frame["trial"] != 1], 1)["result"].item().curve
     assert curve.trial_numbers.tolist() == [0, 2, 3]
+    whole = ic.complexities(frame, 1)["result"].item().curve
+    assert dataclasses.replace(whole, errors=whole.errors[:2], details={}).trials == 2
 
 
 def test_a_search_prepares_its_learner_and_device_once(monkeypatch, emulate):

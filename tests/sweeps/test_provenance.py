@@ -8,13 +8,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
 
 import infocurves as ic
 from infocurves.evaluation.method import REVISIONS
 from infocurves.reporting.report import report
-from infocurves.sweeps.fingerprint import fingerprint
+from infocurves.sweeps import fingerprint
 
 DATA = Path(__file__).parents[1] / "data"
 LINEAR = ic.processes.Linear(dim=2, noise_std=0.5)
@@ -74,9 +72,30 @@ def test_resuming_after_an_edit_warns(tmp_path, edit, own):
         ic.load(tmp_path / "a.db")
 
 
-def test_an_instances_settings_are_part_of_its_source():
-    same, again, other = (fingerprint(make_pipeline(Ridge(alpha))) for alpha in (1, 1, 2))
-    assert same == again != other
+@pytest.mark.parametrize(
+    "code",
+    [
+        "SETTINGS = {{'a': {}}}\ndef it(x, y): return SETTINGS['a']",
+        "class It:\n    alpha = {}\nit = It()",
+        "from sklearn.linear_model import Ridge\nit = Ridge({})",
+        "CALLS = 0\ndef it():\n    global CALLS\n    CALLS += {}",
+    ],
+)
+def test_a_fingerprint_follows_what_a_name_uses_and_nothing_else(tmp_path, edit, code):
+    def of(text):
+        edit(1)
+        (tmp_path / "mine.py").write_text(text)
+        return fingerprint.of_name("mine:it")
+
+    assert of(code.format(1)) == of(f"{code.format(1)}\nother = 2") != of(code.format(20))
+
+
+def test_rows_without_a_factory_are_not_taken_for_a_factorys(tmp_path, edit):
+    edit(1)
+    ic.sweep(STUDY | {"process": importlib.import_module("mine").v1()}, tmp_path / "a.db")
+    assert ic.sweep(STUDY | {"process": "mine:v1"}, tmp_path / "a.db").reused == 0
+    with pytest.warns(UserWarning, match="with and without a `process.factory`"):
+        ic.load(tmp_path / "a.db")
 
 
 def test_stores_that_disagree_warn_unless_instruction_sets_differ(tmp_path):
@@ -104,7 +123,7 @@ def test_an_older_estimators_rows_load_marked_and_stay_apart(tmp_path, monkeypat
     run = ic.sweep(DATA / "store-v1.toml", store)
     assert (run.computed, run.reused) == (12, 24)
     with pytest.warns(UserWarning, match="several of its revisions"):
-        table = ic.complexities(ic.load(store), 1).query("method == 'exact'")
+        table = ic.complexities(ic.load(store), 1).query("label == 'Bayes optimum'")
     assert table[["revision", "trials"]].to_numpy().tolist() == [[1, 3]] * 2 + [[2, 3]] * 2
     with pytest.warns(UserWarning, match="several of its revisions"):
         report(store, out=tmp_path / "page.html", epsilon=1)

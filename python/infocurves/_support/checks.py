@@ -174,8 +174,9 @@ def within(
     if np.asarray(value).dtype == bool:
         raise TypeError(f"{name} must hold numbers, got {show(value)}")
     if (wrong := values[(values < least) | (values > most) | (whole & (values % 1 != 0))]).size:
-        kind = "integers" if whole else "positive,"
-        raise ValueError(f"{name} must be {kind} from {least:g} to {most:g}, got {show(wrong[0])}")
+        kind = "be positive," if least > 0 else "be"
+        kind = "hold integers" if whole and least <= wrong[0] <= most else kind
+        raise ValueError(f"{name} must {kind} from {least:g} to {most:g}, got {show(wrong[0])}")
     return values
 
 

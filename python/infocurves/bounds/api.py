@@ -10,7 +10,7 @@ from infocurves._support import checks
 from infocurves.bounds import arguments, selection
 from infocurves.bounds.custom import RateDistortion, own_theory
 from infocurves.bounds.forms import Form, Quantity, Theory, theory_of
-from infocurves.bounds.misspecified import learner_forms
+from infocurves.bounds.misspecified import LinearLearner, learner_forms
 from infocurves.bounds.result import Bound
 from infocurves.processes.base import Process, require_process
 
@@ -28,7 +28,7 @@ def error(
     samples: ArrayLike,
     *,
     metric: str | None = "average",
-    learner: Any = None,
+    learner: LinearLearner | None = None,
     theorem: str | None = None,
     published: bool = False,
 ) -> Bound:
@@ -110,7 +110,9 @@ def rate_distortion(
     return _bound(forms, "rate", distortions, theory, repr(process), None, size)
 
 
-def theorems(process: Process | RateDistortion, *, learner: Any = None) -> list[str]:
+def theorems(
+    process: Process | RateDistortion, *, learner: LinearLearner | None = None
+) -> list[str]:
     """The values of `theorem` whose conditions this process, or this learner on it, meets."""
     theory = _theory(process)
     forms = theory.forms if learner is None else learner_forms(process, learner)

@@ -16,7 +16,7 @@ _SUPPORT = Support("a bound on a learner", ("linear",), inputs=("normal", "const
 
 
 @runtime_checkable
-class _LinearLearner(Protocol):
+class LinearLearner(Protocol):
     """`BayesLinear`, which lies in a layer above."""
 
     noise_std: float
@@ -52,7 +52,7 @@ def learner_forms(process: Any, learner: object) -> list[Form]:
 
 
 def _bayes_linear(process: Linear, learner: object) -> list[Form]:
-    if not isinstance(learner, _LinearLearner):
+    if not isinstance(learner, LinearLearner):
         raise TypeError(f"learner must be a BayesLinear, got {checks.show(learner)}")
     d, s, noise = process.dim, process.weight_variance, process.noise_std**2
     mean, covariance = learner._prior(d)

@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from infocurves._support import AnyFloats, checks
+from infocurves.learners import AnyLearner
 from infocurves.learners.protocols import Estimator, FitFunction, Predictor
 from infocurves.processes import Process
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
@@ -18,7 +19,7 @@ from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
 _SEED_NAMES = ("rng", "random_state")
 
 
-def for_process(learner: Any, process: Process) -> Any:
+def for_process(learner: AnyLearner, process: Process) -> Any:
     """Show the process to the learner, or to the estimators inside it, if they ask to see it."""
     if hasattr(learner, "for_process"):
         return learner.for_process(process)
@@ -26,7 +27,7 @@ def for_process(learner: Any, process: Process) -> Any:
         return learner
     inner = {
         name: value.for_process(process)
-        for name, value in learner.get_params().items()
+        for name, value in cast(Any, learner).get_params().items()
         if hasattr(value, "for_process")
     }
     return _clone(learner).set_params(**inner) if inner else learner

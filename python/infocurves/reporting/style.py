@@ -133,7 +133,7 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
         plain["markevery"] = len(x) // 12 if line.style == "measured" and len(x) > 50 else None
     elif lone and line.style != "mark":  # a line needs two points
         plain |= {"marker": "_", "markersize": 12}
-    if line.style == "mark":  # its interval is one of T, where 1 stands for no bound at all
+    if line.style == "mark" and line.low is not None:  # an interval of T; 1 stands for no bound
         ends = np.array([line.low, line.high])
         ax.plot(np.where(np.isfinite(ends) & (ends > 1), ends, x), [y, y], "k|-", linewidth=1)
     (drawn,) = ax.plot(x, y, **plain | _LOOKS[_kind(line)] | look)

@@ -66,6 +66,9 @@ class Curve(Result):
             numbers = checks.within(
                 "trial_numbers", self.trial_numbers, 0, checks.MOST_SAMPLES, True
             ).astype(np.int64)
+        if np.array_equal(numbers, np.arange(numbers.size)):
+            # Plain numbers follow the rows, so that `dataclasses.replace` may change how many.
+            numbers = np.arange(len(errors))
         if numbers.shape != (len(errors),):
             raise ValueError(f"trial_numbers must have shape ({len(errors)},), got {numbers.shape}")
         # One layout, since the order of a sum decides its last bit.

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import itertools
 import math
@@ -20,8 +21,8 @@ from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds
 from infocurves.evaluation.search import Search
 from infocurves.processes import Process
+from infocurves.sweeps import fingerprint
 from infocurves.sweeps.cells import Cell
-from infocurves.sweeps.fingerprint import fingerprint
 from infocurves.sweeps.registry import resolve
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
@@ -132,17 +133,16 @@ def _study(config: Mapping[str, Any]) -> Study:
         teachers = [each for table in _tables("process", config) for each in _processes(table)]
     with _located("[learner]"):
         students = [each for table in _tables("learner", config) for each in _learners(table)]
-        own = {kind for kind, *_ in students if ":" in kind}
-        sources = {kind: fingerprint(resolve("learner", kind, {})) for kind in own}
     _require_few(len(teachers) * len(students) * len(metrics) * len(given_seeds))
 
+    source_of = functools.cache(fingerprint.of_name)
     cells: dict[str, Cell] = {}
     taught_by: dict[str, _Teacher] = {}
     for teacher, (kind, options, label), metric, seed in itertools.product(
         teachers, students, metrics, given_seeds
     ):
         process, arguments, factory, source = teacher
-        source += sources.get(kind, "")
+        source += "".join(source_of(name) for name in (factory or "", kind) if ":" in name)
         cell = Cell(
             process, kind, options, process._metric(metric), seed, label, arguments, factory, source
         )
@@ -253,7 +253,9 @@ def _teacher(process: Process, factory: str | None, values: dict[str, Any]) -> _
         if name not in shown or not np.array_equal(shown[name], value)
     }
     functions = [value for value in vars(process).values() if callable(value)]
-    return _Teacher(process, hidden, factory, fingerprint(functions))
+    return _Teacher(
+        process, hidden, factory, "" if factory else fingerprint.of_functions(functions)
+    )
 
 
 def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
@@ -262,6 +264,7 @@ def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
         return [(table.kind, table.get_params(), None)]
     found = []
     for kind, rest in _with_kinds(table):
+        resolve("learner", kind, learners.KINDS)
         label = checks.text("label", rest["label"]) if "label" in rest else None
         grid = _grid({name: _axis(name, rest, []) for name in rest if name != "label"})
         for options in grid:

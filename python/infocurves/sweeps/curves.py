@@ -25,7 +25,7 @@ Columns: TypeAlias = dict[str, Any]
 
 NEEDED = ("samples", "trial", "error")
 _DETAILS = ("seconds", "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
-_IDENTITY = ("label", "metric", "seed", "method", "revision", "outdated")
+_IDENTITY = ("label", "metric", "seed", "revision", "outdated")
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,25 @@ class _StoredCell:
     rows: pd.DataFrame
     studies: list[Columns]
 
-    def search(self, epsilon: float) -> Columns | None:
-        """The study that searched for this target, or else past it, or else farthest."""
-
-        def fitness(study: Columns) -> tuple[bool, float, int]:
-            least = min(study["epsilon"])
-            nearness = 0 if epsilon in study["epsilon"] else least - epsilon
-            return least <= epsilon, -abs(nearness), study["trials"] or 0
-
-        return max((s for s in reversed(self.studies) if s["epsilon"]), key=fitness, default=None)
-
     def trials(self, epsilon: float) -> float:
-        """All of them, unless studies with unlike numbers of trials left the sizes uneven."""
-        counts = self.rows["samples"].value_counts()
-        if counts.nunique() == 1 or not all(study["trials"] for study in self.studies):
+        """All of them, unless studies with unlike numbers of trials left the sizes uneven.
+
+        Then it is the most that reach the target, or else the fewest that waste few rows.
+        """
+        asked = sorted({study["trials"] or math.inf for study in self.studies}, reverse=True)
+        if len(asked) < 2 or self.rows["samples"].value_counts().nunique() == 1:
             return math.inf
-        if search := self.search(epsilon):
-            return int(search["trials"])
-        asked = (
-            [s["trials"] for s in self.studies if size in s["samples"]] for size in counts.index
-        )
-        return min(max(each, default=math.inf) for each in asked)
+        usable = {}
+        for trials in asked:
+            errors = self.rows[self.rows["trial"] < trials].groupby("samples")["error"]
+            if not errors.ngroups:
+                break
+            whole = errors.mean()[errors.size() == errors.size().max()]
+            has_crossing = whole.iloc[0] > epsilon or whole.index[0] == self.rows["samples"].min()
+            if has_crossing and whole.min() <= epsilon:
+                return float(trials)
+            usable[trials] = len(whole) * errors.size().max()
+        return float(min(n for n, rows in usable.items() if 2 * rows >= max(usable.values())))
 
     def curve(self, trials: float, epsilon: float) -> Curve | None:
         """A size that lacks trials is left out, as a mean over those that finished is biased.
@@ -80,7 +78,7 @@ class _StoredCell:
         if not complete.all() and not (reached.any() and complete[: complete.sum()].all()):
             warnings.warn(
                 f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
-                "those sizes are left out: rerun the sweep, or load every shard",
+                "those sizes are left out: run them with as many trials, or load every shard",
                 stacklevel=3,
             )
         if gaps := int(table.index.max()) + 1 - len(table):
@@ -106,8 +104,10 @@ class _StoredCell:
 
     def rungs(self, epsilon: float) -> Iterator[int]:
         """The doublings of an exact search, which also visits sizes between them."""
-        if self.columns.get("method") == "exact" and (search := self.search(epsilon)):
-            yield from ladder(*search_range("exact", search["min_samples"], search["max_samples"]))
+        searches = [study for study in self.studies if study["epsilon"]]
+        if searches and "method" in self.rows and (self.rows["method"] == "exact").all():
+            last = max(reversed(searches), key=lambda study: epsilon in study["epsilon"])
+            yield from ladder(*search_range("exact", last["min_samples"], last["max_samples"]))
 
 
 def _cells(frame: pd.DataFrame) -> Iterator[_StoredCell]:

@@ -47,6 +47,14 @@ def warn_about(frame: pd.DataFrame) -> None:
     for _, rows in frame.groupby("cell") if "source" in frame else ():
         if rows["source"].nunique() > 1:
             warnings.warn(changed_source(dict(rows.iloc[0])), stacklevel=3)
+    if "process.factory" in frame:
+        named = frame["process.factory"].notna().groupby(frame["process"]).nunique()
+        for process in named.index[named > 1]:
+            warnings.warn(
+                f"{process} has rows with and without a `process.factory`, which may be the same "
+                "trials twice. Curves keep them apart: before you average, keep one kind",
+                stacklevel=3,
+            )
     if "outdated" in frame and frame["outdated"].any():
         revisions = frame.groupby("method")["revision"].nunique()
         for method in revisions.index[revisions > 1]:

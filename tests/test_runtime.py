@@ -20,6 +20,8 @@ def works():
 
 ENDLESS_CALLS = [
     "ic.bayes_curve(process, 10**5, effort=1e6)",
+    "ic.bayes_curve(process, 10**5, effort=1e6, trials=1, threads=3, sampler='annealer')",
+    "ic.learners.PosteriorMean(process, effort=1e6).fit(np.ones((10**5, 8)), np.ones(10**5))",
     "ic.learning_curve(ic.processes.Linear(dim=50, noise_std=1),"
     " ic.learners.BayesLinear(noise_std=1), 10**12)",
     "endless.fit(np.ones((10**5, 8)), np.ones(10**5))",

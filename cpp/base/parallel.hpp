@@ -14,7 +14,7 @@ struct Execution {
   int threads = 1;
   // Called on the calling thread, every 50 ms and at the end, with the number of finished tasks. An
   // exception from it stops the workers and reaches the caller.
-  std::function<void(std::ptrdiff_t)> poll = [](std::ptrdiff_t) {};
+  std::function<void(double)> poll = [](double) {};
 
   // One task's share of the threads, when there are more of them than tasks. At least 1.
   [[nodiscard]] int threads_of(std::ptrdiff_t index, std::ptrdiff_t count) const {

@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numeric>
+#include <vector>
 
 namespace infocurves {
 
@@ -121,5 +123,14 @@ class Stream {
   double spare_ = 0;
   bool has_spare_ = false;
 };
+
+// std::shuffle differs between standard libraries.
+inline std::vector<std::ptrdiff_t> random_order(std::ptrdiff_t count, Stream& stream) {
+  std::vector<std::ptrdiff_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::ptrdiff_t left = count; left > 1; --left)
+    std::swap(order[left - 1], order[stream.bits() % left]);
+  return order;
+}
 
 }  // namespace infocurves

@@ -34,10 +34,12 @@ inline void require(bool condition, const char* message) {
 template <class Work>
 void run_released(int threads, const py::object& progress, const Work& work) {
   require(threads >= 1, "threads must be at least 1");
-  const Execution execution{threads, [&progress](Index finished) {
+  const Execution execution{threads, [&progress](double finished) {
                               const py::gil_scoped_acquire acquire;
                               if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              if (!progress.is_none()) progress(finished);
+                              if (progress.is_none()) return;
+                              const auto whole = static_cast<Index>(finished);
+                              whole == finished ? progress(whole) : progress(finished);
                             }};
   const py::gil_scoped_release release;
   work(execution);
@@ -50,7 +52,8 @@ inline void run_tasks(Index count, int threads, const py::object& progress, cons
 }
 
 void bind_dirichlet(py::module_& module);
-void bind_annealing(py::module_& module);
+void bind_inference(py::module_& module);
+void bind_probes(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_processes(py::module_& module);

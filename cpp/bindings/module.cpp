@@ -8,7 +8,8 @@ PYBIND11_MODULE(_core, module) {
   infocurves::bind_processes(module);
   infocurves::bind_token_processes(module);
   infocurves::bind_linear(module);
-  infocurves::bind_annealing(module);
+  infocurves::bind_inference(module);
+  infocurves::bind_probes(module);
   infocurves::bind_relu<infocurves::forward, infocurves::backward>(module);
   infocurves::bind_training(module);
   infocurves::bind_transformers(module);

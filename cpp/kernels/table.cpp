@@ -8,6 +8,7 @@
 #include "kernels/forward.hpp"
 #include "kernels/lanes.hpp"
 #include "kernels/normals.hpp"
+#include "kernels/product.hpp"
 
 namespace infocurves {
 namespace {
@@ -37,6 +38,7 @@ constinit const Kernels INFOCURVES_TABLE = {
     .adam_step = adam_step,
     .add_gradient = add_gradient<SquaredLoss>,
     .add_logistic_gradient = add_gradient<LogisticLoss>,
+    .multiply = multiply_matrices,
     .multiply_add_loop = multiply_add_loop,
 };
 

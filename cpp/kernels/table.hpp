@@ -68,6 +68,19 @@ struct AdamStep {
   float epsilon;
 };
 
+// c = a * b, or c += a * b. b is (depth, columns) and c is (rows, columns), both row-major.
+struct Product {
+  const float* a;
+  Index a_row_stride;
+  Index a_depth_stride;
+  const float* b;
+  float* c;
+  Index rows;
+  Index depth;
+  Index columns;  // a multiple of kPanel
+  bool adds;
+};
+
 struct Kernels {
   const char* name;
   // Writes normals 64 * first_block to 64 * (first_block + blocks) of the keyed stream.
@@ -86,6 +99,7 @@ struct Kernels {
   // The same for minus the log-probability of bits y, where the outputs are their log-odds.
   float (*add_logistic_gradient)(const NetworkView& network, const Batch& batch, float scale,
                                  float* gradient);
+  void (*multiply)(const Product& product);
   // Nothing but independent multiply-adds, for the benchmarks' peak. Returns how many flops it did.
   double (*multiply_add_loop)(Index rounds);
 };

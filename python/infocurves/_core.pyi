@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 _Singles: TypeAlias = NDArray[np.float32]
 _Doubles: TypeAlias = NDArray[np.float64]
 _Records: TypeAlias = NDArray[np.void]
-_Report: TypeAlias = Callable[[int], object] | None
+_Report: TypeAlias = Callable[[Any], object] | None
 
 SAMPLES_PER_TASK: int
 NEGLIGIBLE_WEIGHT: float
@@ -219,19 +219,54 @@ def distinct_pmf(draws: int, concentration: float, categories: float) -> _Double
 class DirichletProcessNetwork(IidProcess):
     def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
 
-def anneal(
+class Sampling:
+    auto: Sampling
+    annealer: Sampling
+    curvature: Sampling
+    def __init__(self, value: int) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
+class Effort:
+    def __init__(self, scale: float, sampling: Sampling) -> None: ...
+
+_Draws: TypeAlias = tuple[_Doubles, _Doubles]
+
+def brackets(
     process: Process,
     key: int,
     fits: ArrayLike,
     metric: Metric,
-    with_lower: bool,
-    effort: float,
+    effort: Effort,
     threads: int,
     progress: _Report,
 ) -> _Records: ...
 def posterior(
-    process: IidProcess, x: ArrayLike, y: ArrayLike, effort: float, key: int
-) -> tuple[_Doubles, _Doubles]: ...
+    prior: IidProcess, x: ArrayLike, y: ArrayLike, effort: Effort, key: int, threads: int
+) -> tuple[list[int], _Draws]: ...
+def posterior_errors(
+    process: IidProcess,
+    prior: IidProcess,
+    key: int,
+    plans: ArrayLike,
+    metric: Metric,
+    effort: Effort,
+    threads: int,
+    progress: _Report,
+) -> _Records: ...
+def walk(
+    process: IidProcess,
+    key: int,
+    trial: int,
+    samples: int,
+    kind: str,
+    beta: float,
+    step: float,
+    leapfrogs: int,
+    rounds: int,
+) -> tuple[_Doubles, _Doubles, float]: ...
 
 class CallbackProblem:
     def __init__(
@@ -242,10 +277,10 @@ class CallbackProblem:
         truth: Sequence[float],
         predict: Callable[[_Doubles], ArrayLike],
         likelihood: Likelihood,
+        progress: _Report,
     ) -> None: ...
-    def anneal(self, metric: Metric, effort: float, key: int) -> tuple[float, float]: ...
-    def evidence(self, effort: float, key: int) -> tuple[float, float]: ...
-    def posterior(self, effort: float, key: int) -> tuple[list[list[float]], _Doubles]: ...
+    def bracket(self, metric: Metric, effort: float, key: int) -> _Records: ...
+    def posterior(self, effort: float, key: int) -> _Draws: ...
 
 class Probe:
     def __init__(self, process: Process, key: int, trial: int, samples: int) -> None: ...

@@ -32,7 +32,9 @@ IID = [
 
 
 def annealed(process, samples, metric, **options):
-    return ic.bayes_curve(process, samples, metric=metric, method="annealed", rng=0, **options)
+    return ic.bayes_curve(
+        process, samples, metric=metric, method="annealed", sampler="annealer", rng=0, **options
+    )
 
 
 def assert_holds(curve, value, stderr=0.0, errors=3):
@@ -77,12 +79,12 @@ def test_both_directions_give_the_evidence_of_two_points(has_gradient):
         return -residual @ residual / 2 - np.log(2 * np.pi), [residual @ x]
 
     posterior_draws = np.random.default_rng(0).normal(0.5, 6**-0.5, (100, 1))
-    ends = [
-        _core.CallbackProblem(
-            evaluate, has_gradient, 1, truth, len, _core.Likelihood.gaussian(1)
-        ).evidence(0.3, key)
-        for key, truth in enumerate(posterior_draws)
-    ]
+    ends = []
+    for key, truth in enumerate(posterior_draws):
+        noise = _core.Likelihood.gaussian(1)
+        problem = _core.CallbackProblem(evaluate, has_gradient, 1, truth, len, noise, None)
+        (information,) = problem.bracket(_core.Metric.average, 0.3, key)
+        ends.append([evaluate(truth, False)[0] - information[end] for end in ("upper", "lower")])
     assert (
         np.abs(np.mean(ends, axis=0) + 2.983757) < 3 * stats.sem(ends) + np.var(ends, axis=0)
     ).all()

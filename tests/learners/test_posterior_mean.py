@@ -32,17 +32,52 @@ def test_it_has_at_most_half_of_adams_error():
     assert margin.mean() > 2 * stats.sem(margin)
 
 
-@pytest.mark.parametrize("process", [Logistic(dim=2), Linear(dim=2, noise_std=0.5)], ids=repr)
-def test_fit_and_predict_score_like_the_native_trials(process):
+class ThroughPython(PosteriorMean):
+    pass
+
+
+@pytest.mark.parametrize("rng", [None, 1])
+@pytest.mark.parametrize("sampler", ["annealer", "curvature"])
+@pytest.mark.parametrize(
+    ("process", "prior", "metric"),
+    [
+        (Logistic(dim=2), Logistic(dim=2), "final"),
+        (Linear(dim=2, noise_std=0.5), Linear(dim=2, noise_std=0.5), "plugin"),
+        (Linear(dim=2, noise_std=0.5), ReluNetwork(dim=2, width=3, noise_std=0.4), "final"),
+    ],
+    ids=str,
+)
+def test_fit_and_predict_score_like_the_native_trials(process, prior, metric, sampler, rng):
+    settings = {"effort": 0.02, "rng": rng, "sampler": sampler}
     native, python = (
-        ic.learning_curve(process, PosteriorMean(process, rng=rng), 20, trials=16, rng=0).errors
-        for rng in (None, 1)
+        ic.learning_curve(process, kind(prior, **settings), 20, trials=1, metric=metric, rng=0)
+        for kind in (PosteriorMean, ThroughPython)
     )
-    assert (
-        abs(np.mean(native - python))
-        < 4 * stats.sem(native - python, axis=None)
-        < 0.3 * native.mean()
-    )
+    np.testing.assert_allclose(native.errors, python.errors, rtol=1e-4)
+
+
+LARGE = ReluNetwork(dim=16, width=16, noise_std=0.1)
+
+
+@pytest.mark.threaded
+def test_a_large_fit_keeps_its_attributes_pickles_and_ignores_threads():
+    batch = LARGE.sample(1, 5000, rng=0)
+    # Sorted rows must not skew the minibatches.
+    order = np.argsort(batch.y[0, :4096])
+    x, y, fresh = batch.x[0, order], batch.y[0, order], batch.x[0, 4096:]
+    fitted, again = (PosteriorMean(LARGE, effort=0.5, rng=0).fit(x, y, threads=n) for n in (1, 3))
+    mean, std = pickle.loads(pickle.dumps(fitted)).predict(fresh, return_std=True)
+    np.testing.assert_array_equal(mean, again.predict(fresh))
+    assert (len(fitted.draws_), fitted.weights_.sum()) == (len(fitted.weights_), pytest.approx(1))
+    misses = (mean - batch.mean[0, 4096:]) ** 2
+    assert misses.mean() / (2 * 0.1**2) < 1.5 * 17 * 16 / (2 * 4096)
+    assert 0.5 < np.mean(std**2 - 0.1**2) / misses.mean() < 2
+
+
+def test_chains_that_diverge_say_so():
+    x = np.random.default_rng(0).normal(size=(64, 16))
+    with pytest.raises(ic.DivergedError, match="chains diverged"):
+        PosteriorMean(LARGE, effort=0.01).fit(1e30 * x, x[:, 0])
 
 
 def test_logistic_data_follow_their_teacher():

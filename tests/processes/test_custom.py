@@ -89,3 +89,42 @@ def test_results_pickle_though_the_process_holds_a_lambda():
     restored = pickle.loads(pickle.dumps(found))
     assert repr(restored.sample_complexity(0.5)) == repr(found.sample_complexity(0.5))
     assert repr(restored) == repr(found)
+
+
+def test_a_runaway_trajectory_is_rejected_and_not_blamed_on_the_user():
+    process = ic.processes.Custom(
+        name="phase",
+        dim=10,
+        latent_dim=10,
+        noise_std=0.1,
+        mean=lambda z, x: (z @ x.T) ** 2 / 10,
+        vjp=lambda z, x, c: (c * (z @ x.T) / 5) @ x,
+    )
+    curve = ic.bayes_curve(process, 100, trials=4, effort=0.2, rng=0)
+    assert 0 < curve.lower[0] < 0.2
+
+
+@pytest.mark.parametrize("metric", ["final", "average"])
+def test_certain_bits_cost_at_most_ln_2(metric):
+    process = ic.processes.Custom(
+        name="halves", dim=10, latent_dim=10, likelihood="bernoulli", mean=lambda z, x: z @ x.T > 0
+    )
+    curve = ic.bayes_curve(process, 30, metric=metric, trials=4, effort=0.2, rng=0)
+    assert 0.05 < curve.lower[0] <= curve.upper[0] <= np.log(2)
+    assert metric == "average" or curve.details["upper"].mean() < np.log(2)
+
+
+def test_an_adapted_mass_mixes_latents_of_unlike_scales():
+    scales = np.array([300, 1, 1, 1.0])
+    process = ic.processes.Custom(
+        name="scaled",
+        dim=4,
+        latent_dim=4,
+        noise_std=1,
+        mean=lambda z, x: (z * scales) @ x.T,
+        vjp=lambda z, x, c: (c @ x) * scales,
+    )
+    curve = ic.bayes_curve(process, 40, trials=4, effort=0.5, rng=0)
+    # Each weight is well determined, so the error is near that of least squares.
+    assert curve.lower[0] == pytest.approx(4 / (2 * (40 - 4 - 1)), rel=0.3)
+    assert curve.gap[0] < 0.3

@@ -1,49 +1,40 @@
-// A Markov chain on prior * likelihood^beta. Every move is reversible.
+// Markov chains that leave prior * likelihood^beta exactly invariant. Every round is reversible.
 #pragma once
 
-#include "core/model/process.hpp"
+#include "core/inference/moves.hpp"
 
 namespace infocurves {
 
 struct Stage {
   double beta;
-  double step;  // of the leapfrog integrator
+  Trajectory trajectory;
+  std::span<const double> mass_root{};  // diagonal, for a plain chain
 };
 
-// Leapfrog steps in a Hamiltonian move, on average; also about the cost of a slice move.
-Index leapfrog_count(const Model& model, double step);
-
+// Hamiltonian moves, or slices where there is no gradient, and the model's own Gibbs updates.
 class Chain {
  public:
-  Chain(Model& model, Latent start, Stream& stream, const StopToken& stop);
+  Chain(Model& model, Key key, const StopToken& stop) : mover_(model, key, stop) {}
+  virtual ~Chain() = default;
 
-  // Returns the chance with which the move was accepted.
-  double move(Stage stage);
+  void start(Latent latent);
+  void start_from_prior() { start(mover_.model().draw_prior(mover_.stream())); }
+  // Returns the chance with which its main move was accepted.
+  double round(const Stage& stage);
 
-  [[nodiscard]] const Latent& latent() const { return now_.latent; }
-  [[nodiscard]] double log_likelihood() const { return now_.log_likelihood; }
+  [[nodiscard]] const State& state() const { return state_; }
+  [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
+
+ protected:
+  virtual Diagnostics main_move(const Stage& stage);
+  virtual void side_move(const Stage& stage);
+  void evaluate(State& state);
+
+  Mover mover_;
+  State state_;
 
  private:
-  struct Point {
-    Latent latent;
-    double log_likelihood = 0;
-    double log_prior = 0;
-    std::vector<double> likelihood_gradient;
-    std::vector<double> prior_gradient;
-  };
-
-  void evaluate(Point& point);
-  void gibbs(double beta);
-  double hamiltonian(Stage stage);
-  double elliptical_slice(double beta);
-
-  Model& model_;
-  Stream& stream_;
-  const StopToken& stop_;
-  Index count_;
-  Point now_;
-  Point proposal_;
-  std::vector<double> momentum_;
+  Diagnostics diagnostics_;
 };
 
 }  // namespace infocurves

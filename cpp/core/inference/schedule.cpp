@@ -1,78 +1,101 @@
 #include "core/inference/schedule.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace infocurves {
 namespace {
 
 constexpr double kTargetAcceptance = 0.65;
-constexpr double kPilotShare = 0.1;
+constexpr Index kLeastMoves = 6;
+constexpr Index kSliceCost = 6;
 
-// At effort 1: enough evaluations for an easy problem's difficulty, but no more than fit in about
-// half a second, unless that is hardly any.
-constexpr double kEvaluationsPerDifficulty = 500;
-constexpr double kNanoseconds = 5e8;
-constexpr double kLeastEvaluations = 4000;
-
-double prior_spread(Model& model, Stream& stream, const StopToken& stop) {
-  std::array<double, 32> values{};
-  for (double& value : values) {
-    value = model.log_likelihood(model.draw_prior(stream), nullptr, stop);
-    if (!std::isfinite(value)) value = -1e300;
-  }
-  std::ranges::sort(values);
-  return std::clamp(values[27] - values[4], 1e-3, 1e30) / 2;
+// A latent's mean squared force is its mean curvature. The softest keeps the prior's unit mass.
+std::vector<double> mass_root(std::vector<double> squares) {
+  const double softest = std::ranges::min(squares);
+  for (double& square : squares) square = std::sqrt(softest / square);
+  const auto is_usable = [](double root) { return root > 0; };
+  return std::ranges::all_of(squares, is_usable) ? squares : std::vector<double>{};
 }
 
 }  // namespace
 
-Schedule::Schedule(Model& model, double effort, Stream& stream, const StopToken& stop)
-    : model_(model), range_(std::log1p(prior_spread(model, stream, stop))) {
-  const double difficulty = static_cast<double>(model.continuous_count()) * std::pow(1 + range_, 2);
-  evaluations_ =
-      effort * std::max(kLeastEvaluations, std::min(kEvaluationsPerDifficulty * difficulty,
-                                                    kNanoseconds / model.cost()));
-  if (model.has_gradient()) tune_steps(stream, stop);
-}
-
 // The log-likelihood's spread falls as 1 / beta once the data outweigh the prior, so equal steps in
 // this scale add equal variance to the weights.
 double Schedule::beta(double position) const {
-  return std::expm1(range_ * position) / std::expm1(range_);
+  return std::expm1(plan_.range * position) / std::expm1(plan_.range);
+}
+
+Trajectory Schedule::trajectory(double log_step) const {
+  const double step = std::exp(log_step);
+  const double leapfrogs =
+      plan_.length > 0 ? std::min(plan_.length / step, plan_.most_leapfrogs) : kSliceCost;
+  return {step, static_cast<Index>(std::ceil(leapfrogs))};
 }
 
 Stage Schedule::at(double position) const {
   const double place = std::clamp(position * kKnots - 0.5, 0.0, kKnots - 1.0);
   const Index knot = std::min(static_cast<Index>(place), kKnots - 2);
   const double log_step = std::lerp(log_steps_[knot], log_steps_[knot + 1], place - knot);
-  return {beta(position), std::exp(log_step)};
+  return {beta(position), trajectory(log_step), mass_roots_[std::lround(place)]};
 }
 
 Index Schedule::stages(double share) const {
   double leapfrogs = 0;
-  for (const double log_step : log_steps_) leapfrogs += leapfrog_count(model_, std::exp(log_step));
-  return static_cast<Index>(std::ceil(share * evaluations_ * kKnots / leapfrogs));
+  for (const double log_step : log_steps_) leapfrogs += trajectory(log_step).leapfrogs;
+  return static_cast<Index>(std::ceil(share * plan_.gradients * kKnots / leapfrogs));
 }
 
-Index Schedule::posterior_moves(double share) const {
-  return static_cast<Index>(std::ceil(share * evaluations_ / leapfrog_count(model_, at(1).step)));
+Index Schedule::posterior_rounds(double share) const {
+  return static_cast<Index>(std::ceil(share * plan_.gradients / at(1).trajectory.leapfrogs));
 }
 
-void Schedule::tune_steps(Stream& stream, const StopToken& stop) {
-  constexpr Index kLeastMoves = 6;
-  Chain chain(model_, model_.draw_prior(stream), stream, stop);
+double Schedule::tune(Chain& pilot, double from, double to, Index knot, double gradients,
+                      double& log_step, std::vector<double>* squares) const {
+  const Index moves =
+      std::max(kLeastMoves, static_cast<Index>(gradients / trajectory(log_step).leapfrogs));
+  const double gain = std::max(0.1, 2 / std::sqrt(moves));
+  // Earlier knots fade out over about this many moves.
+  const double memory = std::max<double>(32, moves);
+  double total = 0;
+  for (Index move = 0; move < moves; ++move) {
+    const double temperature = beta(std::lerp(from, to, (move + 0.5) / moves));
+    const double accepted = pilot.round({temperature, trajectory(log_step), mass_roots_[knot]});
+    log_step = std::min(0.0, log_step + gain * (accepted - kTargetAcceptance));
+    total += log_step;
+    for (std::size_t i = 0; squares != nullptr && i < squares->size(); ++i) {
+      const double force = temperature * pilot.state().likelihood_gradient[i];
+      (*squares)[i] += (1 + force * force - (*squares)[i]) / memory;
+    }
+  }
+  return total / moves;
+}
+
+void Schedule::tune_upward(Chain& pilot, bool adapts_mass, const Context& run) {
+  std::vector<double> squares(pilot.state().likelihood_gradient.size(), 1);
   double log_step = std::log(0.3);
   for (Index knot = 0; knot < kKnots; ++knot) {
-    const double affordable =
-        kPilotShare * evaluations_ / kKnots / leapfrog_count(model_, std::exp(log_step));
-    const Index moves = std::max(kLeastMoves, static_cast<Index>(affordable));
-    const double gain = std::max(0.1, 2 / std::sqrt(moves));
-    for (Index move = 0; move < moves; ++move) {
-      const double position = (knot + (move + 0.5) / moves) / kKnots;
-      const double accepted = chain.move({beta(position), std::exp(log_step)});
-      log_step = std::min(0.0, log_step + gain * (accepted - kTargetAcceptance));
-      log_steps_[knot] += log_step / moves;
-    }
+    if (adapts_mass) mass_roots_[knot] = mass_root(squares);
+    log_steps_[knot] =
+        tune(pilot, 1.0 * knot / kKnots, (knot + 1.0) / kKnots, knot,
+             kPilotShare * plan_.gradients / kKnots, log_step, adapts_mass ? &squares : nullptr);
+    run.advance(knot, kKnots);
+  }
+}
+
+void Schedule::tune_downward(Chain& pilot, bool anneals, const Context& run) {
+  // Kinks make a step's error grow as the cube root of the number of latents.
+  double log_step = std::log(1.2 / std::cbrt(pilot.state().latent.size() + 8));
+  const Index parts = anneals ? kKnots + 1 : 3;
+  const double gradients = kPilotShare * plan_.gradients / parts;
+  for (Index part = 0; part < parts; ++part) {
+    // The first part only finds the scale.
+    const Index knot = anneals ? std::min(kKnots - part, kKnots - 1) : kKnots - 1;
+    const double from = (knot + 1.0) / kKnots;
+    const double mean = tune(pilot, from, anneals && part > 0 ? from - 1.0 / kKnots : from, knot,
+                             gradients, log_step, nullptr);
+    log_steps_[knot] = !anneals && part == 2 ? (log_steps_[knot] + mean) / 2 : mean;
+    run.advance(part, parts);
   }
 }
 

@@ -1,35 +1,52 @@
-// The temperatures and step sizes of an annealing run.
+// The temperatures, step sizes and diagonal masses of a run.
 //
-// They come from a pilot chain that sees the data, but neither the truth nor the measured chains.
-// Given the data the truth is then still an exact, independent posterior draw, so the bounds hold.
+// They come from a pilot chain that sees neither the truth nor the measured chains. Given the data
+// the truth is then still an exact, independent posterior draw, so the bounds hold.
 #pragma once
 
 #include <array>
 
 #include "core/inference/chain.hpp"
+#include "core/inference/context.hpp"
 
 namespace infocurves {
 
 class Schedule {
  public:
-  Schedule(Model& model, double effort, Stream& stream, const StopToken& stop);
+  struct Plan {
+    double range;      // ln(1 + how far the likelihood outweighs the prior)
+    double gradients;  // the budget
+    double length;     // of a trajectory, or 0 for slice moves
+    double most_leapfrogs;
+  };
+
+  explicit Schedule(const Plan& plan) : plan_(plan) {}
+
+  // From a pilot that starts at the prior. With `adapts_mass` it also learns each latent's scale.
+  void tune_upward(Chain& pilot, bool adapts_mass, const Context& run);
+  // From one that starts at a posterior draw. Without `anneals` it stays on the posterior.
+  void tune_downward(Chain& pilot, bool anneals, const Context& run);
 
   // From the prior at position 0 to the posterior at 1.
   [[nodiscard]] Stage at(double position) const;
-  // How many stages, or moves on the posterior, cost this share of the budget.
+  // How many stages, or rounds on the posterior, cost this share of the budget.
   [[nodiscard]] Index stages(double share) const;
-  [[nodiscard]] Index posterior_moves(double share) const;
+  [[nodiscard]] Index posterior_rounds(double share) const;
+
+  static constexpr double kPilotShare = 0.1;
 
  private:
   static constexpr Index kKnots = 16;
 
   [[nodiscard]] double beta(double position) const;
-  void tune_steps(Stream& stream, const StopToken& stop);
+  [[nodiscard]] Trajectory trajectory(double log_step) const;
+  // Moves the pilot between two positions, and returns the mean of its later log-steps.
+  double tune(Chain& pilot, double from, double to, Index knot, double gradients, double& log_step,
+              std::vector<double>* squares) const;
 
-  Model& model_;
-  double range_ = 0;  // ln(1 + the spread of the log-likelihood under the prior)
-  double evaluations_ = 0;
+  Plan plan_;
   std::array<double, kKnots> log_steps_{};
+  std::array<std::vector<double>, kKnots> mass_roots_;
 };
 
 }  // namespace infocurves

@@ -36,6 +36,8 @@ class Model {
   virtual double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) = 0;
   // Without one, the annealer uses elliptical slice moves, and log_prior_ratio must be 0.
   [[nodiscard]] virtual bool has_gradient() const { return true; }
+  // Whether a latent keeps its role in every chain, so that a pilot can learn its scale.
+  [[nodiscard]] virtual bool has_fixed_scales() const { return true; }
   // Roughly the nanoseconds of one gradient, from the sizes alone. It sets the default effort.
   [[nodiscard]] virtual double cost() const = 0;
 
@@ -50,12 +52,15 @@ class Model {
 // One trial at one sample size.
 struct Problem {
   std::unique_ptr<Model> model;
-  Latent truth;  // what generated the data
+  Latent truth{};  // what generated the data
   // What a latent says about the next observation at each test point: a mean for a Gaussian, and
   // otherwise (points, classes) probabilities. It may use the model.
-  std::function<std::vector<double>(const Latent&, const StopToken&)> predict;
+  std::function<std::vector<double>(const Latent&, const StopToken&)> predict{};
   Likelihood likelihood{};
 };
+
+// Each thread needs its own copy of a problem, for the model's scratch space.
+using ProblemSource = std::function<Problem()>;
 
 // Estimates whose expectations lie below and above a quantity.
 struct Bracket {
@@ -85,7 +90,8 @@ class Process {
   // For meta-learning: I(data; the tasks' own parameters | the shared ones), in nats. `anneal`
   // brackets the information of a problem, such as one with the shared latents held at the truth.
   [[nodiscard]] virtual std::optional<Bracket> task_information(
-      Key /*trial*/, Index /*samples*/, const std::function<Bracket(Problem&)>& /*anneal*/,
+      Key /*trial*/, Index /*samples*/,
+      const std::function<Bracket(const ProblemSource&)>& /*anneal*/,
       const StopToken& /*stop*/) const {
     return std::nullopt;
   }

@@ -9,6 +9,18 @@ std::span<const double> values(const Eigen::Ref<const Eigen::RowVectorXd>& row) 
   return {row.data(), static_cast<std::size_t>(row.size())};
 }
 
+Eigen::VectorXd even(const RowMatrix& rows) {
+  return Eigen::VectorXd::Constant(rows.rows(), 1 / static_cast<double>(rows.rows()));
+}
+
+double mean_divergence(const Likelihood& likelihood, const RowMatrix& laws,
+                       const Eigen::VectorXd& weights, const Eigen::RowVectorXd& guess) {
+  double total = 0;
+  for (Index row = 0; row < laws.rows(); ++row)
+    total += weights[row] * divergence(values(laws.row(row)), values(guess));
+  return total * likelihood.classes / static_cast<double>(laws.cols());
+}
+
 // ln p(y | mean) - ln sum_k weight_k p(y | means_k) at y = mean + noise, all in units of the noise.
 double log_ratio(double mean, double noise, const Eigen::ArrayXd& means,
                  const Eigen::ArrayXd& weights) {
@@ -42,26 +54,49 @@ double divergence(std::span<const double> truth, std::span<const double> guess, 
   return sum;
 }
 
-double ensemble_error(const Likelihood& likelihood, Metric metric, const Eigen::RowVectorXd& truth,
+double expected_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
+                      const Eigen::VectorXd& weights) {
+  const Eigen::RowVectorXd average = weights.transpose() * draws;
+  if (!likelihood.is_gaussian()) return mean_divergence(likelihood, draws, weights, average);
+  const RowMatrix squares = (draws.rowwise() - average).array().square();
+  const Eigen::RowVectorXd variances = weights.transpose() * squares;
+  if (metric == Metric::kPlugin) return point_error(variances.mean(), likelihood.noise_std);
+  return (variances.array() / std::pow(likelihood.noise_std, 2)).log1p().mean() / 2;
+}
+
+double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatrix& truths,
                       const RowMatrix& draws, const Eigen::VectorXd& weights, Stream& stream,
                       const StopToken& stop) {
   const Eigen::RowVectorXd average = weights.transpose() * draws;
-  const auto size = static_cast<double>(truth.size());
-  if (!likelihood.is_gaussian())
-    return divergence(values(truth), values(average)) * likelihood.classes / size;
+  const auto size = static_cast<double>(truths.cols());
+  if (!likelihood.is_gaussian()) {
+    // A class that every draw rules out keeps a little chance: more where the draws differ
+    // elsewhere, and where few of them count. Draws of one chain count as several times fewer.
+    constexpr double kCorrelatedDraws = 8;
+    const double doubt = 1e-4 + std::min(1.0, mean_divergence(likelihood, draws, even(draws),
+                                                              draws.colwise().mean()));
+    const double least =
+        doubt * std::min(1.0, kCorrelatedDraws * weights.squaredNorm()) / likelihood.classes;
+    Eigen::MatrixXd laws =
+        average.reshaped(likelihood.classes, average.size() / likelihood.classes).cwiseMax(least);
+    laws.array().rowwise() /= laws.colwise().sum().eval().array();
+    return mean_divergence(likelihood, truths, even(truths), laws.reshaped().transpose());
+  }
   const double sigma = likelihood.noise_std;
-  if (metric == Metric::kPlugin) return point_error((average - truth).squaredNorm() / size, sigma);
+  if (metric == Metric::kPlugin) {
+    return point_error((truths.rowwise() - average).squaredNorm() / (size * truths.rows()), sigma);
+  }
 
   // Draws that are far apart beside the noise leave holes in their mixture, so there it is blended
   // with the normal law of the same mean and variance.
   constexpr double kEvenBlendVariance = 16;
   double total = 0;
-  for (Index point = 0; point < truth.size(); ++point) {
+  for (Index point = 0; point < truths.cols(); ++point) {
     stop.check();
     const Eigen::ArrayXd means = (draws.col(point).array() - average[point]) / sigma;
     const double spread = (weights.array() * means.square()).sum();
     const double blend = std::max(1e-3, spread / (spread + kEvenBlendVariance));
-    const double mean = (truth[point] - average[point]) / sigma;
+    const double mean = (truths(point % truths.rows(), point) - average[point]) / sigma;
     const double drawn = stream.normal();
     for (const double noise : {drawn, -drawn}) {
       const double mixture = std::log1p(-blend) - log_ratio(mean, noise, means, weights.array());
@@ -74,21 +109,14 @@ double ensemble_error(const Likelihood& likelihood, Metric metric, const Eigen::
   return total / (2 * size);
 }
 
-double exchangeable_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
-                          Stream& stream, const StopToken& stop) {
+double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, Stream& stream,
+                          const StopToken& stop) {
   const Eigen::RowVectorXd average = draws.colwise().mean();
-  const auto count = static_cast<double>(draws.rows());
+  if (!likelihood.is_gaussian()) return mean_divergence(likelihood, draws, even(draws), average);
   const auto size = static_cast<double>(draws.cols());
-  double total = 0;
-  if (!likelihood.is_gaussian()) {
-    for (const auto& draw : draws.rowwise()) total += divergence(values(draw), values(average));
-    return total * likelihood.classes / (size * count);
-  }
   const RowMatrix centred = (draws.rowwise() - average) / likelihood.noise_std;
-  if (metric == Metric::kPlugin)
-    return point_error(centred.squaredNorm() / (size * (count - 1)), 1);
-
-  const Eigen::ArrayXd weights = Eigen::ArrayXd::Constant(draws.rows(), 1 / count);
+  const Eigen::ArrayXd weights = even(draws);
+  double total = 0;
   for (Index point = 0; point < draws.cols(); ++point) {
     stop.check();
     const Eigen::ArrayXd means = centred.col(point);

@@ -25,18 +25,22 @@ double divergence(Normal truth, Normal guess, double noise);
 // `guess` is divided by `total`. Several laws in a row give the sum of their divergences.
 double divergence(std::span<const double> truth, std::span<const double> guess, double total = 1);
 
-// Below, each row of `draws`, and `truth`, holds a mean for each test point, or a law of its class.
+// Below, a row holds a mean for each test point, or a law of its class.
 
-// The error of the weighted draws' joint prediction. No learner beats the Bayes learner, so its
-// expectation is an upper bound.
-double ensemble_error(const Likelihood& likelihood, Metric metric, const Eigen::RowVectorXd& truth,
+// The error of the weighted draws' joint prediction, averaged over equally good `truths`. No
+// learner beats the Bayes learner, so its expectation is an upper bound.
+double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatrix& truths,
                       const RowMatrix& draws, const Eigen::VectorXd& weights, Stream& stream,
                       const StopToken& stop);
 
-// For rows that are independent posterior draws given some extra information. Knowing more cannot
-// hurt, so their spread bounds the Bayes error from below: their variance for `plugin`, and the
-// contrastive (InfoNCE) bound on the information in the next observation for `final`.
-double exchangeable_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
-                          Stream& stream, const StopToken& stop);
+// About what that error would be if the draws followed the posterior. It bounds nothing.
+double expected_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
+                      const Eigen::VectorXd& weights);
+
+// For rows that are independent posterior draws given some extra information: the contrastive
+// (InfoNCE) bound on the information in the next observation. Knowing more cannot hurt, so it
+// bounds the `final` Bayes error from below.
+double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, Stream& stream,
+                          const StopToken& stop);
 
 }  // namespace infocurves

@@ -25,6 +25,16 @@ class DirichletNetworkProcess final : public IidProcess {
     return for_each_row([](Index, Index) {}, [](Index, Index) {});
   }
 
+  [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
+    std::vector<LatentBlock> blocks(sizes().size() - 1);
+    for (std::size_t layer = 0; layer < blocks.size(); layer += 2) {
+      // Every block but the last has dim() rows of B.
+      const Index first = static_cast<Index>(layer / 2) * 3 * width() * dim();
+      blocks[layer] = {first, width(), dim(), dim(), 1 / std::sqrt(dim())};
+    }
+    return blocks;
+  }
+
   void draw_latent(Stream& stream, std::span<double> latent) const override {
     for_each_row(
         [&](Index from, Index) {

@@ -19,6 +19,14 @@ class DirichletProcessNetworkProcess final : public IidProcess {
 
   [[nodiscard]] Index latent_count() const override { return units() * stride(); }
 
+  [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
+    return {{0, units(), dim(), stride(), 1 / std::sqrt(dim())}, {}};
+  }
+  // Later units have about e^-4 of the stick between them.
+  [[nodiscard]] LayerSizes learner_sizes() const override {
+    return {dim(), std::min(units(), static_cast<Index>(4 * concentration_) + 4), 1};
+  }
+
   void to_parameters(const double* latent, double* parameters) const override {
     std::fill_n(parameters, parameter_count(), 0.0);
     double* weights = parameters + latent_count();

@@ -7,13 +7,11 @@
 namespace infocurves {
 namespace {
 
-// Hundreds of draws are scored on each, and their noise stays below the spread between trials.
-constexpr Index kTestChunks = 32;
-
 class NetworkTeacher final : public Teacher {
  public:
-  NetworkTeacher(const IidProcess& process, std::span<const double> parameters)
-      : network_(process.sizes()), likelihood_(process.likelihood()) {
+  NetworkTeacher(const LayerSizes& sizes, const Likelihood& likelihood,
+                 std::span<const double> parameters)
+      : network_(sizes), likelihood_(likelihood) {
     network_.set_dense(parameters);
   }
 
@@ -31,6 +29,45 @@ class NetworkTeacher final : public Teacher {
 
 }  // namespace
 
+std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, const Likelihood& likelihood,
+                                         std::span<const double> parameters) {
+  return std::make_unique<NetworkTeacher>(sizes, likelihood, parameters);
+}
+
+std::vector<Index> LatentBlock::others(Index count) const {
+  std::vector<Index> outside;
+  Index at = 0;
+  for (Index unit = 0; unit <= units; ++unit, at += inputs) {
+    while (at < (unit < units ? first + unit * stride : count)) outside.push_back(at++);
+  }
+  return outside;
+}
+
+TestPoints::TestPoints(const IidProcess& process, Key trial, Index first, Index count)
+    : chunk_floats_(panel_floats(kChunk, process.dim())),
+      is_gaussian_(process.likelihood().is_gaussian()),
+      x_(std::make_shared<AlignedVector<float>>(count / kChunk * chunk_floats_)) {
+  Sampler sampler(process, trial, process.teacher_parameters(trial), Purpose::kTestInputs);
+  for (Index chunk = 0; chunk < count / kChunk; ++chunk) {
+    sampler.draw(first / kChunk + chunk);
+    std::copy_n(sampler.x(), chunk_floats_, &(*x_)[chunk * chunk_floats_]);
+  }
+}
+
+std::vector<double> TestPoints::predict(Teacher& teacher, const StopToken& stop) const {
+  const Index chunks = std::ssize(*x_) / chunk_floats_;
+  std::vector<double> means(chunks * kChunk);
+  for (Index chunk = 0; chunk < chunks; ++chunk) {
+    stop.check();
+    teacher.evaluate(&(*x_)[chunk * chunk_floats_], &means[chunk * kChunk]);
+  }
+  if (is_gaussian_) return means;
+  std::vector<double> laws;
+  laws.reserve(2 * means.size());
+  for (const double mean : means) laws.insert(laws.end(), {1 - mean, mean});
+  return laws;
+}
+
 Latent IidProcess::teacher_latent(Key trial) const {
   Stream stream(trial.child(Purpose::kTeacher));
   Latent latent(latent_count());
@@ -45,42 +82,27 @@ std::vector<double> IidProcess::parameters_of(const Latent& latent) const {
 }
 
 std::unique_ptr<Teacher> IidProcess::teacher(std::span<const double> parameters) const {
-  return std::make_unique<NetworkTeacher>(*this, parameters);
+  return network_teacher(sizes_, likelihood(), parameters);
 }
 
-std::unique_ptr<Model> IidProcess::model(std::vector<float> x, std::vector<float> y) const {
-  return std::make_unique<NetworkModel>(*this, std::move(x), std::move(y));
+OwnedRows IidProcess::draw_rows(Key trial, Index samples, const StopToken& stop) const {
+  OwnedRows drawn{std::vector<float>(samples * dim()), std::vector<float>(samples), dim()};
+  Sampler(*this, trial, teacher_parameters(trial), Purpose::kInputs)
+      .fill<float>(0, samples, drawn.x.data(), drawn.y.data(), nullptr, stop);
+  return drawn;
+}
+
+Problem IidProcess::problem(Key trial, std::unique_ptr<Model> model, const TestPoints& test) const {
+  auto predict = [this, test](const Latent& latent, const StopToken& stop) {
+    return test.predict(*teacher(parameters_of(latent)), stop);
+  };
+  return {std::move(model), teacher_latent(trial), std::move(predict), likelihood()};
 }
 
 Problem IidProcess::problem(Key trial, Index samples, const StopToken& stop) const {
-  const std::vector<double> parameters = teacher_parameters(trial);
-  std::vector<float> x(samples * dim());
-  std::vector<float> y(samples);
-  Sampler(*this, trial, parameters, Purpose::kInputs)
-      .fill<float>(0, samples, x.data(), y.data(), nullptr, stop);
-
-  const Index chunk_floats = panel_floats(kChunk, dim());
-  AlignedVector<float> test(kTestChunks * chunk_floats);
-  Sampler test_sampler(*this, trial, parameters, Purpose::kTestInputs);
-  for (Index chunk = 0; chunk < kTestChunks; ++chunk) {
-    test_sampler.draw(chunk);
-    std::copy_n(test_sampler.x(), chunk_floats, &test[chunk * chunk_floats]);
-  }
-  auto predict = [this, chunk_floats, test = std::move(test)](const Latent& latent,
-                                                              const StopToken& token) {
-    const std::unique_ptr<Teacher> function = teacher(parameters_of(latent));
-    std::vector<double> means(kTestChunks * kChunk);
-    for (Index chunk = 0; chunk < kTestChunks; ++chunk) {
-      token.check();
-      function->evaluate(&test[chunk * chunk_floats], &means[chunk * kChunk]);
-    }
-    if (likelihood().is_gaussian()) return means;
-    std::vector<double> laws;
-    for (const double mean : means) laws.insert(laws.end(), {1 - mean, mean});
-    return laws;
-  };
-  return {model(std::move(x), std::move(y)), teacher_latent(trial), std::move(predict),
-          likelihood()};
+  const auto data = std::make_shared<Dataset>(draw_rows(trial, samples, stop).rows(), stop);
+  return problem(trial, std::make_unique<NetworkModel>(*this, data),
+                 {*this, trial, 0, kBracketTestPoints});
 }
 
 }  // namespace infocurves

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/model/dataset.hpp"
 #include "core/model/matrices.hpp"
 #include "core/model/network.hpp"
 #include "core/model/process.hpp"
@@ -18,6 +19,49 @@ class Teacher {
 
   // x: one chunk of samples, in panels. mean: (kChunk).
   virtual void evaluate(const float* x, double* mean) = 0;
+};
+
+std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, const Likelihood& likelihood,
+                                         std::span<const double> parameters);
+
+// Where one layer's weights lie among the latents: a row for each unit, about `scale` times its
+// latents. `inputs` is 0 for a layer whose weights are some other function of theirs.
+struct LatentBlock {
+  Index first = 0;
+  Index units = 0;
+  Index inputs = 0;
+  Index stride = 0;
+  double scale = 0;
+
+  // The latents outside it, of so many.
+  [[nodiscard]] std::vector<Index> others(Index count) const;
+};
+
+struct OwnedRows {
+  std::vector<float> x;
+  std::vector<float> y;
+  Index dim;
+
+  [[nodiscard]] Rows rows() const { return {x.data(), y.data(), std::ssize(y), dim}; }
+};
+
+class IidProcess;
+
+// Hundreds of draws are scored on each, and their noise stays below the spread between trials.
+constexpr Index kBracketTestPoints = 2048;
+
+// A stretch of a trial's fresh inputs, in whole chunks. Copies share them.
+class TestPoints {
+ public:
+  TestPoints(const IidProcess& process, Key trial, Index first, Index count);
+
+  // In the form of Problem::predict.
+  [[nodiscard]] std::vector<double> predict(Teacher& teacher, const StopToken& stop) const;
+
+ private:
+  Index chunk_floats_;
+  bool is_gaussian_;
+  std::shared_ptr<AlignedVector<float>> x_;
 };
 
 inline Description relu_regression(std::string_view family, double noise_std) {
@@ -39,7 +83,12 @@ class IidProcess : public Process {
   [[nodiscard]] const LayerSizes& sizes() const { return sizes_; }
   [[nodiscard]] Index dim() const { return sizes_.front(); }
   [[nodiscard]] Footprint footprint(double samples) const override {
-    return usual_footprint(parameter_count(), 1024.0 * dim(), samples * (4.0 * dim() + 8));
+    Footprint bytes =
+        usual_footprint(parameter_count(), 1024.0 * dim(), samples * (4.0 * dim() + 8));
+    // A prefix of the data, and each layer's activations on the subsample behind a mass.
+    const double units = std::accumulate(sizes_.begin(), sizes_.end(), 0.0) + 32.0 * sizes_.size();
+    bytes.inference += bytes.data + 16 * std::min(samples, 8192.0) * units;
+    return bytes;
   }
   [[nodiscard]] Index parameter_count() const override { return dense_count(sizes_); }
 
@@ -54,6 +103,11 @@ class IidProcess : public Process {
   virtual void pull_back(const double* latent, const double* parameters, const double* by_parameter,
                          double* by_latent) const = 0;
 
+  // One for each layer.
+  [[nodiscard]] virtual std::vector<LatentBlock> latent_blocks() const = 0;
+  // A network that can express nearly any teacher.
+  [[nodiscard]] virtual LayerSizes learner_sizes() const { return sizes_; }
+
   [[nodiscard]] Latent teacher_latent(Key trial) const;
   [[nodiscard]] std::vector<double> parameters_of(const Latent& latent) const;
   [[nodiscard]] std::vector<double> teacher_parameters(Key trial) const {
@@ -61,8 +115,9 @@ class IidProcess : public Process {
   }
   [[nodiscard]] virtual std::unique_ptr<Teacher> teacher(std::span<const double> parameters) const;
 
-  // The model keeps its own copy of the data.
-  [[nodiscard]] std::unique_ptr<Model> model(std::vector<float> x, std::vector<float> y) const;
+  [[nodiscard]] OwnedRows draw_rows(Key trial, Index samples, const StopToken& stop) const;
+  [[nodiscard]] Problem problem(Key trial, std::unique_ptr<Model> model,
+                                const TestPoints& test) const;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
 
  private:

@@ -204,10 +204,9 @@ Problem LinearRepresentationProcess::problem(Key trial, Index samples,
 }
 
 std::optional<Bracket> LinearRepresentationProcess::task_information(
-    Key trial, Index samples, const std::function<Bracket(Problem&)>& anneal,
+    Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
     const StopToken& stop) const {
-  Problem tasks_alone = pose(trial, samples, true, stop);
-  return anneal(tasks_alone);
+  return anneal([&] { return pose(trial, samples, true, stop); });
 }
 
 }  // namespace infocurves

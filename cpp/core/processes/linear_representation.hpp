@@ -24,7 +24,7 @@ class LinearRepresentationProcess final : public SequenceProcess {
               const StopToken& stop) const override;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
   [[nodiscard]] std::optional<Bracket> task_information(
-      Key trial, Index samples, const std::function<Bracket(Problem&)>& anneal,
+      Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
       const StopToken& stop) const override;
 
  private:

@@ -1,72 +1,58 @@
 // The likelihood of iid data, on the same kernels as training.
 #pragma once
 
-#include "core/model/batches.hpp"
+#include "base/team.hpp"
+#include "core/model/dataset.hpp"
 #include "core/processes/iid_process.hpp"
 
 namespace infocurves {
 
 class NetworkModel final : public Model {
  public:
-  NetworkModel(const IidProcess& process, std::vector<float> x, std::vector<float> y)
-      : process_(process),
-        x_(std::move(x)),
-        y_(std::move(y)),
-        batches_({x_.data(), y_.data(), std::ssize(y_), process.dim()}, kBatch),
-        network_(process.sizes(), kBatch),
-        parameters_(process.parameter_count()),
-        by_parameter_(parameters_.size()),
-        packed_gradient_(network_.parameters().size()) {}
+  static constexpr int kMostSlabs = 32;  // more threads than this could not share a gradient
 
+  // A team shares each gradient's work. Its size changes no bit.
+  NetworkModel(const IidProcess& process, std::shared_ptr<const Dataset> data,
+               Team* team = nullptr);
+
+  [[nodiscard]] const IidProcess& process() const { return process_; }
+  [[nodiscard]] const Dataset& data() const { return *data_; }
   [[nodiscard]] Index continuous_count() const override { return process_.latent_count(); }
+  [[nodiscard]] double cost() const override { return cost(process_, data_->count()); }
+  // Hidden units trade places from chain to chain.
+  [[nodiscard]] bool has_fixed_scales() const override { return process_.sizes().size() == 2; }
+  static double cost(const IidProcess& process, Index samples);
 
   Latent draw_prior(Stream& stream) const override {
     Latent latent(continuous_count());
     process_.draw_latent(stream, latent);
     return latent;
   }
-
   double log_prior_ratio(const Latent& latent, double* gradient) const override {
     return process_.log_prior_ratio(latent.data(), gradient);
   }
+  double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) override;
 
-  double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) override {
-    process_.to_parameters(latent.data(), parameters_.data());
-    network_.set_dense<double>(parameters_);
-    std::ranges::fill(packed_gradient_, 0.F);
-    const bool binary = !process_.likelihood().is_gaussian();
-    const double scale = binary ? -1 : -0.5 / std::pow(process_.likelihood().noise_std, 2);
-    const auto add_gradient = binary ? kernels_.add_logistic_gradient : kernels_.add_gradient;
-    double loss = 0;
-    for (Index index = 0; index < batches_.count(); ++index) {
-      stop.check();
-      loss += add_gradient(network_.view(), batches_[index], static_cast<float>(scale),
-                           packed_gradient_.data());
-    }
-    if (gradient != nullptr) {
-      network_.to_dense<double>(packed_gradient_, by_parameter_);
-      process_.pull_back(latent.data(), parameters_.data(), by_parameter_.data(), gradient);
-    }
-    return scale * loss;
-  }
+  // The last gradient, by the network's dense parameters.
+  [[nodiscard]] std::span<const double> by_parameter() const { return by_parameter_; }
 
-  [[nodiscard]] double cost() const override {
-    const auto samples = static_cast<double>(panel_count(std::ssize(y_)) * kPanel);
-    return 100 + 10.0 * continuous_count() + samples * (1 + 0.05 * parameters_.size());
-  }
+  // Runs the jobs on its team, if it has one.
+  void share_out(Index count, const Team::Job& job) const;
+
+  // From now on, estimate the likelihood from one of so many parts of the data.
+  void use_part(Index part, Index parts);
 
  private:
-  static constexpr Index kBatch = 256;
-
-  const Kernels& kernels_ = kernels();
   const IidProcess& process_;
-  std::vector<float> x_;
-  std::vector<float> y_;
-  Batches batches_;
-  Network network_;
+  std::shared_ptr<const Dataset> data_;
+  Team* team_;
+  Index first_ = 0;
+  Index end_;
+  Index batch_;
+  std::vector<std::unique_ptr<Network>> networks_;  // one for each member of the team
+  std::vector<AlignedVector<float>> slab_gradients_;
   std::vector<double> parameters_;
   std::vector<double> by_parameter_;
-  AlignedVector<float> packed_gradient_;
 };
 
 }  // namespace infocurves

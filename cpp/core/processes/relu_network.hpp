@@ -11,6 +11,19 @@ class ReluNetworkProcess : public IidProcess {
   ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias)
       : ReluNetworkProcess(std::move(sizes), relu_regression("gaussian-network", noise_std), bias,
                            1) {}
+  ReluNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
+      : IidProcess(std::move(sizes), description), bias_(bias), gain_(gain) {}
+
+  [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
+    std::vector<LatentBlock> blocks;
+    Index first = 0;
+    for (std::size_t layer = 0; layer + 1 < sizes().size(); ++layer) {
+      const Index inputs = fan_in(layer);
+      blocks.push_back({first, sizes()[layer + 1], inputs, inputs, gain_ / std::sqrt(inputs)});
+      first += sizes()[layer + 1] * inputs;
+    }
+    return blocks;
+  }
 
   [[nodiscard]] Index latent_count() const override {
     Index count = 0;
@@ -29,10 +42,6 @@ class ReluNetworkProcess : public IidProcess {
                  double* by_latent) const override {
     for_each_weight([&](Index at, double scale) { *by_latent++ = scale * by_parameter[at]; });
   }
-
- protected:
-  ReluNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
-      : IidProcess(std::move(sizes), description), bias_(bias), gain_(gain) {}
 
  private:
   [[nodiscard]] Index fan_in(std::size_t layer) const {

@@ -137,7 +137,7 @@ Problem TransformerMixtureProcess::problem(Key trial, Index samples, const StopT
 }
 
 std::optional<Bracket> TransformerMixtureProcess::task_information(
-    Key trial, Index samples, const std::function<Bracket(Problem&)>& /*anneal*/,
+    Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& /*anneal*/,
     const StopToken& stop) const {
   const std::vector<double> errors = in_context_errors(trial, samples, stop);
   const double total =

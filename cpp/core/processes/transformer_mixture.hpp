@@ -28,7 +28,7 @@ class TransformerMixtureProcess final : public SequenceProcess {
               const StopToken& stop) const override;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
   [[nodiscard]] std::optional<Bracket> task_information(
-      Key trial, Index samples, const std::function<Bracket(Problem&)>& anneal,
+      Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
       const StopToken& stop) const override;
 
   // KL(truth || prediction) after 0, 1, ..., samples tokens, averaged over the documents, for the

@@ -33,6 +33,10 @@ class DivergedError(FloatingPointError):
     """A fit or a prediction has no finite value."""
 
 
+class NotFiniteError(ValueError):
+    """An array holds a NaN or an infinity."""
+
+
 class _Short(reprlib.Repr):
     def repr_int(self, x: int, level: int) -> str:
         # Python refuses to print an integer of thousands of digits.
@@ -160,7 +164,9 @@ def array(name: str, value: Any, dtype: DTypeLike = np.float64) -> AnyFloats:
     if result.size and not (math.isfinite(result.min()) and math.isfinite(result.max())):
         where = np.unravel_index(np.isfinite(result).argmin(), result.shape)
         place = f" at index {[int(i) for i in where]}" if where else ""
-        raise ValueError(f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}")
+        raise NotFiniteError(
+            f"{name} must be finite in {result.dtype}, got {show(raw[where])}{place}"
+        )
     return result
 
 

@@ -5,19 +5,19 @@ import html
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from infocurves._support.checks import show
 
-Report: TypeAlias = Callable[[int], object]
-Progress: TypeAlias = bool | Callable[[int, int], object] | None
+Report: TypeAlias = Callable[[float], object]
+Progress: TypeAlias = bool | Callable[[Any, int], object] | None
 
 _QUIET_SECONDS = 0.5
 
 
 @contextlib.contextmanager
 def track(progress: Progress, total: int | Callable[[], int], description: str) -> Iterator[Report]:
-    """Yield a function that takes the number of finished tasks.
+    """Yield a function that takes the number of finished tasks, which may have a fraction.
 
     `progress` is True for a bar, False for none, None for one in a terminal or notebook once the
     work proves slow, or a function of (finished, total).
@@ -37,7 +37,7 @@ def track(progress: Progress, total: int | Callable[[], int], description: str) 
     bar: Report | None = None
     with contextlib.ExitStack() as stack:
 
-        def report(finished: int) -> None:
+        def report(finished: float) -> None:
             nonlocal bar
             if bar is None and time.monotonic() >= show_from:
                 open_bar = _notebook_bar if notebook else _terminal_bar
@@ -82,12 +82,12 @@ def _notebook_bar(total: Callable[[], int], description: str) -> Iterator[Report
     handle = display(HTML(""), display_id=True)
     shown_at = 0.0
 
-    def report(finished: int) -> None:
+    def report(finished: float) -> None:
         nonlocal shown_at
         if time.monotonic() - shown_at > 0.2:
             shown_at = time.monotonic()
             bar = f'<progress value="{finished}" max="{total()}"></progress>'
-            handle.update(HTML(f"{html.escape(description)} {bar} {finished}/{total()}"))
+            handle.update(HTML(f"{html.escape(description)} {bar} {int(finished)}/{total()}"))
 
     try:
         yield report

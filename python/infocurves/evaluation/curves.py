@@ -147,18 +147,26 @@ def bayes_curve(
     threads: int | None = None,
     progress: Progress = None,
     device: str = "cpu",
+    gap: float | None = None,
+    sampler: str = "auto",
 ) -> BayesCurve:
     """The error, in nats, of the Bayes-optimal learner at each sample size.
 
     Args:
         method: "exact" averages unbiased draws of a formula, for `Scalar` and `Linear`.
             "annealed" brackets the error of any process. "auto" is exact where it can be.
-        effort: Scales the annealing work. More narrows the bracket, and a wide one warns.
+        effort: Scales the chains' work. More narrows the bracket, and a wide one warns.
+        gap: The bracket's width over its middle, to aim for. At each size the effort doubles, on
+            pilot teachers, until they reach it. At 64 times `effort` it stops, and warns.
+        sampler: "annealer" suits small models, and "curvature" large networks. "auto" chooses
+            from the sizes.
         trials: The number of draws. None suits the process.
 
     The other arguments are those of `learning_curve`.
     """
-    chosen = scoring.prepare(process, Bayes(method=method, effort=effort), metric)
+    chosen = scoring.prepare(
+        process, Bayes(method=method, effort=effort, gap=gap, sampler=sampler), metric
+    )
     trials = chosen.default_trials if trials is None else trials
     curve = _measure(chosen, samples, trials, rng, threads, progress, device)
     curve._warn_if_wide()

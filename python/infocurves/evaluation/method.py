@@ -15,11 +15,11 @@ from infocurves.results import Curve
 #: Raise a method's number with any change to what it returns. Stores keep revisions apart.
 REVISIONS = {
     "adam-network": 1,
-    "annealed": 1,
+    "annealed": 2,
     "bayes-linear": 1,
     "exact": 1,
     "own": 1,
-    "posterior-mean": 1,
+    "posterior-mean": 2,
 }
 
 _Learner = TypeVar("_Learner", covariant=True)

@@ -3,22 +3,33 @@
 import copy
 import dataclasses
 import statistics
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import memory, seeds
+from infocurves._support import Report, memory, seeds
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.trials import Scores, Trials, grid, test_points
-from infocurves.inference import brackets, exact
+from infocurves.evaluation.trials import Scores, Trials, grid, stacked, test_points
+from infocurves.inference import exact
+from infocurves.inference.brackets import Chains
 from infocurves.learners import AdamNetwork, Bayes, BayesLinear, PosteriorMean
-from infocurves.processes import Linear, Process
+from infocurves.processes import Linear
 from infocurves.processes.description import ANY, Support
 from infocurves.processes.iid import IidProcess
 from infocurves.results import BayesCurve
+from infocurves.results.crossing import standard_error
 
 _PILOT_TRIALS = 32
+_GAP_PILOT_TRIALS = 8
+_MOST_DOUBLINGS = 6  # of the effort, for a stated gap
+
+
+def _seed(method: Method[AdamNetwork | PosteriorMean], trials: Trials, trial: int) -> int:
+    """What a fresh clone would draw. A generator is left as it was."""
+    if method.learner.rng is None:
+        return method.learner_seed(trials.seed, trial)
+    return seeds.to_seed(copy.deepcopy(method.learner.rng))
 
 
 class AdamTrials(Method[AdamNetwork]):
@@ -49,11 +60,9 @@ class AdamTrials(Method[AdamNetwork]):
             width=settings[largest].most_width,
             process=process,
         )
-        # What a fresh clone would draw. A generator is left as it was.
-        own = None if self.learner.rng is None else seeds.to_seed(copy.deepcopy(self.learner.rng))
         plans = []
         for trial, samples in trials.fits.tolist():
-            seed = self.learner_seed(trials.seed, trial) if own is None else own
+            seed = _seed(self, trials, trial)
             plans.append(
                 _core.TrialPlan(trial, samples, test_points(samples), seed, settings[samples])
             )
@@ -132,20 +141,64 @@ class BracketedOptimum(Method[Bayes]):
     gives_average = True
     curve_type = BayesCurve
 
+    @property
+    def has_pilot(self) -> bool:
+        return self.learner.gap is not None
+
     def score(self, trials: Trials) -> Scores:
-        work = trials.seed, trials.fits, self.metric, True, self.learner.effort
-        ends = brackets.ends(self.process, *work, trials.threads, trials.report)
+        if not self.has_pilot:
+            return self._ends(self.learner.effort, trials)
+        rows: list[Any] = [None] * len(trials.fits)
+        done = 0
+        for samples in dict.fromkeys(trials.fits[:, 1].tolist()):
+            (at,) = np.nonzero(trials.fits[:, 1] == samples)
+            part = dataclasses.replace(trials, fits=trials.fits[at], report=_from(done, trials))
+            if samples not in trials.pilots:
+                trials.pilots[samples] = self._pilot(samples, part)
+            effort, capped = trials.pilots[samples]
+            scores, done = self._ends(effort, part), done + len(at)
+            for index, row in enumerate(at):
+                rows[row] = {name: values[index] for name, values in scores.items()}
+                rows[row] |= {"fit.effort": effort, "fit.capped": int(capped)}
+        return stacked(rows)
+
+    def _ends(self, effort: float, trials: Trials) -> Scores:
+        work = trials.seed, trials.fits, self.metric, trials.threads, trials.report
+        ends = Chains(effort, self.learner.sampler).ends(self.process, *work)
         return {"error": (ends["lower"] + ends["upper"]) / 2} | ends
+
+    def _pilot(self, samples: int, trials: Trials) -> tuple[float, bool]:
+        """The effort for the stated gap, and whether it is the cap. Its teachers are its own."""
+        seed, fits = seeds.stream_key(trials.seed, "gap"), grid(range(_GAP_PILOT_TRIALS), samples)
+        pilot = dataclasses.replace(trials, seed=seed, fits=fits, report=lambda _: trials.report(0))
+        for doublings in range(_MOST_DOUBLINGS + 1):
+            ends = self._ends(effort := min(self.learner.effort * 2**doublings, 1e6), pilot)
+            widths = ends["upper"] - ends["lower"]
+            if widths.mean() + standard_error(widths) <= self.learner.gap * ends["error"].mean():
+                return effort, False
+        return effort, True
+
+
+def _from(done: int, trials: Trials) -> Report:
+    return lambda more: trials.report(done + more)
 
 
 class PosteriorTrials(Method[PosteriorMean]):
-    @staticmethod
-    def fits(learner: PosteriorMean, process: Process, metric: str) -> bool:
-        # For regression, the core's `final` is that of the draws' mixture and not of one normal.
-        same_prediction = metric == "plugin" or bool(process.describe().likelihood.classes)
-        return same_prediction and learner.rng is None and learner.process == process
+    support = Support(
+        "a native posterior",
+        ANY,
+        inputs=("normal", "constant"),
+        likelihood=("gaussian", "bernoulli"),
+    )
 
     def score(self, trials: Trials) -> Scores:
-        work = trials.seed, trials.fits, self.metric, False, self.learner.effort
-        ends = brackets.ends(self.process, *work, trials.threads, trials.report)
-        return {"error": ends["upper"], "seconds": ends["seconds"]}
+        learner, process = self.learner, cast(IidProcess, self.process)
+        plans = [
+            (trial, samples, test_points(samples), learner._key(_seed(self, trials, trial)))
+            for trial, samples in trials.fits.tolist()
+        ]
+        work = trials.seed, plans, self.metric, trials.threads, trials.report
+        found = Chains(learner.effort, learner.sampler).posterior_errors(
+            process, learner.process, *work
+        )
+        return {"error": found["upper"], "seconds": found["seconds"]}

@@ -13,14 +13,16 @@ from infocurves.evaluation.method import REVISIONS, Method
 from infocurves.evaluation.sequential import SequenceTrials
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.inference import exact
+from infocurves.inference.brackets import Chains
 from infocurves.learners import AdamNetwork, AnyLearner, Bayes, BayesLinear, Learner, PosteriorMean
 from infocurves.processes.base import Process, require_process
 from infocurves.processes.iid import IidProcess
 
 # By the class itself, since a subclass may have its own fit.
-_NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials]] = {
+_NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.PosteriorTrials]] = {
     AdamNetwork: native.AdamTrials,
     BayesLinear: native.LinearTrials,
+    PosteriorMean: native.PosteriorTrials,
 }
 
 
@@ -36,14 +38,13 @@ def prepare(process: Process, learner: AnyLearner, metric: str | None) -> Method
         exact.SUPPORT.require(process, 'use "annealed"')
         chosen, kind = native.ExactOptimum, "exact"
     elif isinstance(learner, Bayes):
-        process._check_inference(metric)
+        Chains(learner.effort, learner.sampler).check(process, metric)
         chosen, kind = native.BracketedOptimum, "annealed"
     elif process.describe().inputs == "tokens":
         chosen = SequenceTrials
-    elif (in_core := _NATIVE.get(type(learner))) and in_core.support.accepts(process):
-        chosen = in_core
-    elif type(learner) is PosteriorMean and native.PosteriorTrials.fits(learner, process, metric):
-        chosen = native.PosteriorTrials
+    elif in_core := _NATIVE.get(type(learner)):
+        prior = learner.process if isinstance(learner, PosteriorMean) else process
+        chosen = in_core if all(map(in_core.support.accepts, (process, prior))) else chosen
     if metric == "average" and not chosen.gives_average:
         raise ValueError(
             'metric="average" scores a prediction after every sample, which only "bayes", '

@@ -68,7 +68,7 @@ class Trials:
             starts,
             samples,
             restore,
-            lambda done: self.report(starts[done]),
+            lambda done: self.report(starts[int(done)]),
         )
 
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from infocurves._support import checks
 from infocurves.inference import exact
-from infocurves.inference.brackets import checked_effort
+from infocurves.inference.brackets import Chains
 from infocurves.learners.base import Learner
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
@@ -15,14 +15,26 @@ from infocurves.processes.base import require_process
 class Bayes(Learner):
     """The optimum, for where a learner is expected: "bayes" with a choice of settings.
 
-    It has errors, but nothing to fit. `method` and `effort` are those of `bayes_curve`.
+    It has errors, but nothing to fit. Its arguments are those of `bayes_curve`.
     """
 
     kind = "bayes"
+    # For pickles from before these arguments.
+    gap: float | None = None
+    sampler = "auto"
 
-    def __init__(self, *, method: str = "auto", effort: float = 1.0) -> None:
+    def __init__(
+        self,
+        *,
+        method: str = "auto",
+        effort: float = 1.0,
+        gap: float | None = None,
+        sampler: str = "auto",
+    ) -> None:
         self.method = checks.choice("method", method, ("auto", "exact", "annealed"))
-        self.effort = checked_effort(effort)
+        self.effort = float(Chains(effort, sampler).effort)
+        self.gap = None if gap is None else checks.positive("gap", gap, 1e-3, 2)
+        self.sampler = sampler
 
     def is_exact(self, process: Process) -> bool:
         """Whether its curve on `process` comes from a formula, and not from annealing."""

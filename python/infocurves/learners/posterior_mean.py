@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves._support import Floats, Rng, checks, seeds
-from infocurves.inference import brackets
+from infocurves.inference.brackets import Chains
 from infocurves.learners.base import Learner
-from infocurves.processes.batch import Teachers
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Gaussian
 
@@ -24,31 +23,35 @@ class PosteriorMean(Learner):
         process: The prior that it believes: any process with inputs and outputs.
         effort: Scales the work, as in `bayes_curve`.
         rng: Seeds the chains. Curves seed each trial if it is None.
+        sampler: As in `bayes_curve`.
 
     Attributes:
-        draws_: The teachers drawn.
-        weights_: Their importance weights, (draws,), which sum to 1.
+        draws_: The teachers drawn. For a large network they have a few spare units.
+        weights_: Their weights, (draws,), which sum to 1.
         classes_: [0, 1], where y is a bit.
         n_features_in_: The dim of the x that it was fitted to.
     """
 
     kind = "posterior-mean"
+    sampler = "auto"  # for pickles from before this argument
 
-    def __init__(self, process: IidProcess, *, effort: float = 1.0, rng: Rng = None) -> None:
+    def __init__(
+        self, process: IidProcess, *, effort: float = 1.0, rng: Rng = None, sampler: str = "auto"
+    ) -> None:
         if not isinstance(process, IidProcess):
             raise TypeError(
                 f"process must have inputs and outputs, got {checks.show(process)}. For "
                 "sequences, the upper curve of bayes_curve is this learner's"
             )
-        brackets.checked_effort(effort)
         seeds.check(rng)
-        process._check_inference("final")
+        Chains(effort, sampler).check(process, "final")
         self.process = process
         self.effort = effort
         self.rng = rng
+        self.sampler = sampler
 
-    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
-        """Fit to x (samples, dim) and y (samples,)."""
+    def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
+        """Fit to x (samples, dim) and y (samples,). `threads` changes no bit; None is every CPU."""
         process = self.process
         rows = checks.inputs(x, process.dim, process.dtype)
         targets = checks.column("y", y, len(rows), process.dtype)
@@ -58,9 +61,10 @@ class PosteriorMean(Learner):
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError(f"y must be 0 or 1 for {process}")
             self.classes_ = np.array([0, 1])
-        key = seeds.stream_key(seeds.to_seed(self.rng), self.kind)
-        parameters, self.weights_ = brackets.posterior(process, rows, targets, self.effort, key)
-        self.draws_ = Teachers(process._teacher, parameters)
+        chains, key = Chains(self.effort, self.sampler), self._key(seeds.to_seed(self.rng))
+        self.draws_, self.weights_ = chains.posterior(
+            process, rows, targets, key, checks.threads(threads)
+        )
         self.n_features_in_ = process.dim
         return self
 
@@ -85,7 +89,12 @@ class PosteriorMean(Learner):
         return np.column_stack([1 - chance, chance])
 
     def __repr__(self) -> str:
-        return "PosteriorMean()" if self.effort == 1 else f"PosteriorMean(effort={self.effort:g})"
+        changed = [f"effort={self.effort:g}"] * (self.effort != 1)
+        changed += [f"sampler={self.sampler!r}"] * (self.sampler != "auto")
+        return f"PosteriorMean({', '.join(changed)})"
+
+    def _key(self, seed: int) -> int:
+        return seeds.stream_key(seed, self.kind)
 
     def _moments(self, x: ArrayLike) -> tuple[Floats, Floats]:
         self._require_fitted()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -35,6 +35,10 @@ class IidProcess(Process, abc.ABC):
 
     @abc.abstractmethod
     def _teacher(self, parameters: Floats) -> Any: ...
+
+    def _student(self, sizes: list[int]) -> Callable[[Floats], Any]:
+        """What builds a learner's network of these sizes from its parameters."""
+        return self._teacher
 
     def _footprint(self, samples: int) -> _core.Footprint:
         # Inputs in float64 are a copy of the core's.

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import abc
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -38,7 +40,14 @@ class NetworkProcess(IidProcess):
         """The inputs, the units of each hidden layer, and the one output."""
 
     def _teacher(self, parameters: Floats) -> Network:
-        return Network._from_dense(self.layer_sizes, parameters.astype(np.float32))
+        return _network(self.layer_sizes, parameters)
+
+    def _student(self, sizes: list[int]) -> Callable[[Floats], Network]:
+        return functools.partial(_network, sizes)
+
+
+def _network(sizes: list[int], parameters: Floats) -> Network:
+    return Network._from_dense(sizes, parameters.astype(np.float32))
 
 
 def checked_noise(noise_std: Any) -> float:

@@ -19,7 +19,7 @@ _WIDE = 0.25
 
 
 class WideBracketWarning(UserWarning):
-    """The annealed bracket is more than a quarter of the error wide."""
+    """The bracket is more than a quarter of the error wide, or a stated gap was out of reach."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,17 +44,33 @@ class BayesCurve(Curve):
     @property
     def lower_stderr(self) -> Floats:
         """The standard error of `lower` in nats, (sizes,)."""
-        return standard_error(self._end("lower"))
+        return self._end_stderrs()[0]
 
     @property
     def upper_stderr(self) -> Floats:
         """The standard error of `upper` in nats, (sizes,)."""
-        return standard_error(self._end("upper"))
+        return self._end_stderrs()[1]
 
     @property
     def mean(self) -> Floats:
         """The middle of the bracket in nats, (sizes,)."""
         return np.asarray(self._ends().mean(axis=0))
+
+    @property
+    def gap(self) -> Floats:
+        """The bracket's width over its middle, (sizes,)."""
+        return (self.upper - self.lower) / np.maximum(self.mean, 1e-300)
+
+    @property
+    def diagnostics(self) -> dict[str, Floats]:
+        """The chains' means over trials, each (sizes,).
+
+        "acceptance" is the lower end's rate, and "gradients" counts a trial's passes over its data.
+        "agreement" is near 1 if the upper end's chains agree. "own_error" is the error that they
+        expect, which bounds nothing.
+        """
+        fitted = (name for name in self.details if name.startswith("fit."))
+        return {name.removeprefix("fit."): self.details[name].mean(axis=0) for name in fitted}
 
     @property
     def task(self) -> BayesCurve:
@@ -81,7 +97,16 @@ class BayesCurve(Curve):
     def _ends(self) -> Floats:
         """Noise can cross the ends of a tight bracket. Sorting them only makes each safer."""
         means = [self._end(name).mean(axis=0) for name in ("lower", "upper")]
-        return np.asarray(np.maximum(np.sort(means, axis=0), 0))
+        # No optimum does worse than the uniform law over its classes.
+        ceiling = self.details["fit.ceiling"][0] if "fit.ceiling" in self.details else np.inf
+        return np.asarray(np.clip(np.sort(means, axis=0), 0, ceiling))
+
+    def _end_stderrs(self) -> tuple[Floats, Floats]:
+        """Each stays with its estimate."""
+        lower, upper = self._end("lower"), self._end("upper")
+        crossed = lower.mean(axis=0) > upper.mean(axis=0)
+        below, above = standard_error(lower), standard_error(upper)
+        return np.where(crossed, above, below), np.where(crossed, below, above)
 
     def _trend(self, samples: Ints, mean: Floats) -> Floats:
         """More data never hurt the optimum, so a rise is noise, which is largest at small T."""
@@ -104,16 +129,31 @@ class BayesCurve(Curve):
         return np.array([bands[:, 0].min(axis=0), bands[:, 1].max(axis=0)])
 
     def _warn_if_wide(self, stacklevel: int = 3) -> None:
-        gap = self.upper - self.lower
-        if (wide := gap > _WIDE * self.mean).any():
-            warnings.warn(
-                f"the bracket is up to {np.max(gap[wide] / self.mean[wide]):.0%} of the error "
-                f"wide, at samples={self.samples[wide].tolist()} on {self.process}: read lower and "
-                "upper rather than their middle, or raise effort (and trials, if the standard "
-                "errors are as large as the gap)",
-                WideBracketWarning,
-                stacklevel=stacklevel,
-            )
+        capped = self.diagnostics.get("capped", np.zeros(len(self.samples))) > 0
+        if not (wide := capped | (self.gap > _WIDE)).any():
+            return
+        worst = int(np.argmax(wide * self.gap))
+        cap = "the effort for the stated gap reached its cap, and " * bool(capped.any())
+        warnings.warn(
+            f"{cap}the bracket is up to {self.gap[worst]:.0%} of the error wide, at "
+            f"samples={self.samples[wide].tolist()} on {self.process}: read lower and upper "
+            f"rather than their middle. {self._advice(worst)}",
+            WideBracketWarning,
+            stacklevel=stacklevel,
+        )
+
+    def _advice(self, at: int) -> str:
+        """Which end is loose, judged by the error that the upper end's learner expects."""
+        lower, upper = self.lower[at], self.upper[at]
+        widths = self._end("upper") - self._end("lower")
+        if self.trials > 1 and upper - lower < 2 * standard_error(widths)[at]:
+            return "The width is within its noise: raise trials, or raise effort"
+        if "own_error" not in self.diagnostics:
+            return "Either end may be loose: raise effort, or state a gap"
+        own = self.diagnostics["own_error"][at]
+        if upper - own > own - lower:
+            return "The upper end is loose, as its chains err more than they expect: raise effort"
+        return "The lower end is loose, as its chain stays too near the teacher: raise effort"
 
     def _end(self, name: str) -> Floats:
         return self.details.get(name, self.errors)

@@ -50,7 +50,7 @@ def run_task(task: Task, cancel: threading.Event | None = None) -> Done:
 def _outcomes(task: Task, cancel: threading.Event | None) -> list[Row | Failure]:
     """A trial that raises fails alone, unless the device is at fault."""
 
-    def report(finished: int) -> None:
+    def report(finished: float) -> None:
         if cancel is not None and cancel.is_set() and finished < len(task.trials):
             raise Cancelled
 

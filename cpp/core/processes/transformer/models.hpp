@@ -10,15 +10,6 @@
 
 namespace infocurves {
 
-// std::shuffle differs between standard libraries.
-inline std::vector<Index> random_order(Index count, Stream& stream) {
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  for (Index left = count; left > 1; --left)
-    std::swap(order[left - 1], order[stream.bits() % left]);
-  return order;
-}
-
 class TransformerModel final : public Model {
  public:
   TransformerModel(TransformerNetwork network, Corpus corpus, const StopToken& stop)
@@ -75,6 +66,8 @@ class MixtureModel final : public Model {
         pooled_(prior.slots()) {}
 
   [[nodiscard]] Index continuous_count() const override { return prior_.slots() * size_; }
+
+  [[nodiscard]] bool has_fixed_scales() const override { return prior_.slots() == 1; }
 
   Latent draw_prior(Stream& stream) const override {
     Latent latent = Model::draw_prior(stream);

@@ -1,0 +1,163 @@
+#include "core/inference/annealer.hpp"
+
+#include "core/inference/walks.hpp"
+#include "core/model/scorer.hpp"
+
+namespace infocurves {
+namespace {
+
+// Shares of the budget, beside the pilot's.
+constexpr double kOneDirection = 0.45;
+constexpr double kEnsembleAnnealing = 0.45;
+constexpr double kEnsembleDraws = 0.25;
+constexpr double kLowerEnd = 0.2;
+
+constexpr Index kChains = 8;
+constexpr Index kDrawsPerChain = 256 / kChains;
+
+// At effort 1: enough gradients for an easy problem's difficulty, but no more than fit in about
+// half a second, unless that is hardly any.
+constexpr double kGradientsPerDifficulty = 500;
+constexpr double kNanoseconds = 5e8;
+constexpr double kLeastGradients = 4000;
+
+// Directions that the data leave free keep the prior's unit scale, so a trajectory should be about
+// that long. The cap stops stiff posteriors from spending the whole budget on a few temperatures.
+constexpr double kTrajectory = 1.0;
+constexpr double kMostLeapfrogs = 32;
+
+double prior_spread(Model& model, Key key, const StopToken& stop) {
+  Stream stream(key);
+  std::array<double, 32> values{};
+  for (double& value : values) {
+    value = model.log_likelihood(model.draw_prior(stream), nullptr, stop);
+    if (!std::isfinite(value)) value = -1e300;
+  }
+  std::ranges::sort(values);
+  return std::clamp(values[27] - values[4], 1e-3, 1e30) / 2;
+}
+
+Schedule::Plan plan(Model& model, const Context& run) {
+  const double range = std::log1p(prior_spread(model, run.key.child(0), run.stop));
+  const double difficulty = static_cast<double>(model.continuous_count()) * std::pow(1 + range, 2);
+  const double gradients = std::max(
+      kLeastGradients, std::min(kGradientsPerDifficulty * difficulty, kNanoseconds / model.cost()));
+  return {range, run.effort * gradients, model.has_gradient() ? kTrajectory : 0, kMostLeapfrogs};
+}
+
+// Independent chains on one tuned schedule, which a team runs side by side.
+class Annealer {
+ public:
+  Annealer(const ProblemSource& source, const Context& run)
+      : source_(source),
+        run_(run),
+        problems_(run.team.size()),
+        schedule_(plan(*problem().model, run)) {
+    Model& model = *problem().model;
+    if (!model.has_gradient()) return;
+    Chain pilot(model, run.key.child(1), run.stop);
+    pilot.start_from_prior();
+    schedule_.tune_upward(pilot, model.has_fixed_scales(), run.part(1, Schedule::kPilotShare));
+    gradients_ = pilot.diagnostics().gradients;
+  }
+
+  Problem& problem(int member = 0) {
+    if (!problems_[member].model) problems_[member] = source_();
+    return problems_[member];
+  }
+
+  Estimate information() {
+    Estimate result;
+    const double truth = problem().model->log_likelihood(problem().truth, nullptr, run_.stop);
+    run_chains(2, [&](Index forward, Problem& own, Chain& chain) {
+      forward != 0 ? chain.start_from_prior() : chain.start(own.truth);
+      const double log_weight = anneal(chain, schedule_, schedule_.stages(kOneDirection),
+                                       forward != 0, run_.part(0, kOneDirection));
+      if (forward != 0) {
+        result.upper = truth - log_weight;
+      } else {
+        result.lower = truth + log_weight;
+        result.acceptance = chain.diagnostics().acceptance();
+      }
+    });
+    result.gradients = gradients_;
+    return result;
+  }
+
+  // With a metric, the lower end is one more job. It comes first, as it is the longest.
+  Ensemble ensemble(std::optional<Metric> metric, LowerEnd& lower, double& acceptance) {
+    Ensemble result{std::vector<Latent>(kChains * kDrawsPerChain),
+                    Eigen::VectorXd(kChains * kDrawsPerChain), kChains};
+    const double share = (1 - Schedule::kPilotShare - (metric ? kLowerEnd : 0)) / kChains;
+    run_chains(1 + kChains, [&](Index job, Problem& own, Chain& chain) {
+      if (job > 0) return draw(chain, job - 1, result, run_.part(0, share));
+      if (!metric) return;
+      lower =
+          lower_end(own, chain, schedule_, *metric == Metric::kPlugin ? kLowerEnd : 2 * kLowerEnd,
+                    *metric, run_.part(2, kLowerEnd));
+      acceptance = chain.diagnostics().acceptance();
+    });
+    if (result.weights.hasNaN() || !std::isfinite(result.weights.maxCoeff())) {
+      throw std::invalid_argument(
+          "y is out of reach of this process: its likelihood is 0 or overflows");
+    }
+    result.weights = (result.weights.array() - result.weights.maxCoeff()).exp();
+    result.weights /= result.weights.sum();
+    result.gradients = gradients_;
+    return result;
+  }
+
+ private:
+  void run_chains(Index count, const std::function<void(Index, Problem&, Chain&)>& job) {
+    std::vector<double> gradients(count);
+    run_.team.run(count, [&](Index index, int member) {
+      Chain chain(*problem(member).model, run_.key.child(3 + index), run_.stop);
+      job(index, problem(member), chain);
+      gradients[index] = chain.diagnostics().gradients;
+    });
+    for (const double used : gradients) gradients_ += used;
+  }
+
+  void draw(Chain& chain, Index index, Ensemble& result, const Context& run) const {
+    chain.start_from_prior();
+    const double log_weight = anneal(
+        chain, schedule_, schedule_.stages(kEnsembleAnnealing / kChains), true, run.part(0, 0.65));
+    result.weights.segment(index * kDrawsPerChain, kDrawsPerChain).setConstant(log_weight);
+    const Stage posterior = schedule_.at(1);
+    const Index rounds = schedule_.posterior_rounds(kEnsembleDraws / (kChains * kDrawsPerChain));
+    for (Index draw = 0; draw < kDrawsPerChain; ++draw) {
+      for (Index round = 0; round < rounds; ++round) chain.round(posterior);
+      result.draws[index * kDrawsPerChain + draw] = chain.state().latent;
+      run.part(0, 0.35).advance(draw, kDrawsPerChain);
+    }
+  }
+
+  const ProblemSource& source_;
+  const Context& run_;
+  std::vector<Problem> problems_;
+  Schedule schedule_;
+  double gradients_ = 0;
+};
+
+}  // namespace
+
+Estimate annealed_bracket(const ProblemSource& source, Metric metric, const Context& run) {
+  Annealer annealer(source, run);
+  if (metric == Metric::kAverage) return annealer.information();
+  Estimate result;
+  LowerEnd lower{};
+  const Ensemble learned = annealer.ensemble(metric, lower, result.acceptance);
+  const Problem& problem = annealer.problem();
+  result.lower = lower.error;
+  score_learner(result, problem.likelihood, metric, lower.truths,
+                predictions(problem, learned.draws, run.stop), learned, run);
+  return result;
+}
+
+Ensemble annealed_ensemble(const ProblemSource& source, const Context& run) {
+  LowerEnd lower{};
+  double acceptance = 0;
+  return Annealer(source, run).ensemble(std::nullopt, lower, acceptance);
+}
+
+}  // namespace infocurves

@@ -1,0 +1,50 @@
+// What the samplers give.
+#pragma once
+
+#include <limits>
+#include <stdexcept>
+
+#include "core/inference/context.hpp"
+#include "core/model/matrices.hpp"
+#include "core/model/metric.hpp"
+#include "core/model/process.hpp"
+
+namespace infocurves {
+
+constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+// One trial's bracket. For `average` it is in nats of information.
+struct Estimate {
+  double lower = 0;
+  double upper = 0;
+  double task_lower = kUnknown;  // the tasks' share, in meta-learning
+  double task_upper = kUnknown;
+  double own_error = kUnknown;   // what the upper end's learner expects its error to be
+  double agreement = kUnknown;   // the share of its draws' variance that lies within chains
+  double acceptance = kUnknown;  // of the lower end's chain
+  double gradients = 0;          // passes over the data, by both ends and the pilot
+  double seconds = 0;
+};
+
+// Approximate posterior draws, from the data and the prior alone. Each chain has as many.
+struct Ensemble {
+  std::vector<std::vector<double>> draws;
+  Eigen::VectorXd weights;  // they sum to 1
+  Index chains = 0;
+  double gradients = 0;
+};
+
+// Predictions skip a draw with no more weight than this.
+constexpr double kNegligibleDraw = 1e-12;
+
+// Fills in the upper end and the learner's diagnostics, from its draws' predictions.
+void score_learner(Estimate& estimate, const Likelihood& likelihood, Metric metric,
+                   const RowMatrix& truths, const RowMatrix& guesses, const Ensemble& learned,
+                   const Context& run);
+
+// A learner's chains cannot find any state of finite likelihood.
+struct Diverged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace infocurves

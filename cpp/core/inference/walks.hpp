@@ -1,0 +1,30 @@
+// What exact chains prove about the Bayes error. docs/annealing.md gives the reasoning.
+#pragma once
+
+#include "core/inference/schedule.hpp"
+#include "core/model/matrices.hpp"
+#include "core/model/metric.hpp"
+
+namespace infocurves {
+
+// Moves the chain from the prior to the posterior or back, and returns its log-weight. In both
+// directions these bracket ln p(data), up to the likelihood's constant (bidirectional Monte Carlo;
+// Grosse, Ghahramani and Adams, 2015).
+double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward,
+              const Context& run);
+
+struct LowerEnd {
+  double error;
+  // The predictions of exact posterior draws. Each is as good a truth as the teacher is.
+  RowMatrix truths;
+};
+
+// On the `final` or `plugin` error, from a chain that starts at the truth, for this share of the
+// schedule's budget.
+LowerEnd lower_end(const Problem& problem, Chain& chain, const Schedule& schedule, double share,
+                   Metric metric, const Context& run);
+
+RowMatrix predictions(const Problem& problem, const std::vector<Latent>& latents,
+                      const StopToken& stop);
+
+}  // namespace infocurves

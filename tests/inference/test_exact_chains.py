@@ -1,0 +1,53 @@
+"""Geweke's test: a chain from a prior draw, given that draw's data, must end at a prior draw."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from infocurves import _core
+from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Logistic, ReluNetwork
+
+SHALLOW = ReluNetwork(dim=2, width=3, noise_std=0.3)
+DEEP = ReluNetwork(dim=2, width=3, noise_std=0.3, hidden_layers=2)
+DIRICHLET = DirichletNetwork(dim=2, concentration=2, noise_std=0.3, width=3)
+BLOCKS = DirichletNetwork(dim=2, concentration=4, noise_std=0.3, width=2, blocks=2)
+STICKS = DirichletProcessNetwork(dim=2, concentration=0.3, noise_std=0.3)
+
+CHAINS = [
+    ("plain", SHALLOW, 0.1),
+    ("shallow", SHALLOW, 0.4),
+    ("shallow", DIRICHLET, 0.3),
+    ("shallow", STICKS, 0.3),
+    ("blurred", SHALLOW, 0.4),
+    ("blurred", DEEP, 0.4),
+    ("blurred", BLOCKS, 0.3),
+    ("blurred", Logistic(dim=5), 0.7),
+]
+TRIALS = 500
+
+
+def largest_drift(kind, process, step, beta=1.0):
+    """In standard errors, of the log-likelihood and of each latent's square; and the way moved."""
+    native, key = process._native(), process._key(0)
+    walks = [_core.walk(native, key, trial, 24, kind, beta, step, 3, 24) for trial in range(TRIALS)]
+    start, end, gain = map(np.array, zip(*walks, strict=True))
+    squares = end**2 - start**2
+    changes = np.column_stack([gain, squares.sum(axis=1), squares])
+    return np.abs(changes.mean(axis=0) / stats.sem(changes)).max(), ((end - start) ** 2).mean(0)
+
+
+@pytest.mark.parametrize(("kind", "process", "step"), CHAINS, ids=str)
+def test_a_chain_leaves_the_posterior_invariant(kind, process, step):
+    drift, moved = largest_drift(kind, process, step)
+    assert drift < 4
+    assert moved.min() > 0.02  # a chain that stood still would pass
+
+
+@pytest.mark.parametrize(("kind", "process", "step"), CHAINS, ids=str)
+def test_the_same_chain_at_the_wrong_temperature_fails(kind, process, step):
+    assert largest_drift(kind, process, step, beta=0.5)[0] > 4
+
+
+@pytest.mark.parametrize("process", [SHALLOW, DEEP], ids=str)
+def test_a_mass_that_depends_on_what_it_moves_fails(process):
+    assert largest_drift("broken", process, 0.4)[0] > 4

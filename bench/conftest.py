@@ -26,11 +26,17 @@ def one_core(request):
 
 
 @pytest.fixture
-def record_time(benchmark):
+def is_timed(request):
+    """False where only the answers are checked."""
+    return not request.config.getoption("benchmark_disable")
+
+
+@pytest.fixture
+def record_time(is_timed):
     """record_time(group, who, seconds) adds a line to the table."""
 
     def record(group, who, seconds):
-        if benchmark.enabled:
+        if is_timed:
             _timings[group][who] = seconds
 
     return record

@@ -1,4 +1,4 @@
-"""The same training step in PyTorch and in JAX. Each returns a function that runs `steps` steps."""
+"""The same work in PyTorch, JAX and BlackJAX. Each returns a function that does it."""
 
 import numpy as np
 
@@ -71,6 +71,53 @@ def jax_steps(sizes, dense, x, y, steps, fits=None, platform="cpu"):
         return _dense((w[-1].T, b[-1]) if fits else (w.T, b) for w, b in layers)
 
     return run
+
+
+def _jax_network(latent, x):
+    """One hidden layer with a bias, from standard normal latents."""
+    import jax
+
+    width = len(latent) // (x.shape[1] + 2)
+    rows = latent[:-width].reshape(width, -1) / (x.shape[1] + 1) ** 0.5
+    return jax.nn.relu(x @ rows[:, :-1].T + rows[:, -1]) @ latent[-width:] / width**0.5
+
+
+def _jax_log_likelihood(latent, x, y, noise_std):
+    return -((_jax_network(latent, x) - y) ** 2).sum() / (2 * noise_std**2)
+
+
+def jax_gradient(latent, x, y, noise_std):
+    import jax
+
+    arguments = jax.device_put((latent.astype(np.float32), x, y, noise_std))
+    compiled = jax.jit(jax.value_and_grad(_jax_log_likelihood)).lower(*arguments).compile()
+    return lambda: jax.block_until_ready(compiled(*arguments))
+
+
+def nuts_mean(width, x, y, fresh, noise_std, draws):
+    """From a prior draw: `draws` iterations of window adaptation, then as many to average."""
+    import blackjax
+    import jax
+
+    def log_density(latent):
+        return _jax_log_likelihood(latent, x, y, noise_std) - latent @ latent / 2
+
+    def mean(key):
+        first, second, third = jax.random.split(key, 3)
+        start = jax.random.normal(first, (width * (x.shape[1] + 2),))
+        warmup = blackjax.window_adaptation(blackjax.nuts, log_density)
+        (state, tuned), _ = warmup.run(second, start, num_steps=draws)
+        kernel = blackjax.nuts(log_density, **tuned)
+
+        def step(state, key):
+            state, _ = kernel.step(key, state)
+            return state, _jax_network(state.position, fresh)
+
+        return jax.lax.scan(step, state, jax.random.split(third, draws))[1].mean(axis=0)
+
+    key = jax.random.key(0)
+    compiled = jax.jit(mean).lower(key).compile()
+    return lambda: np.asarray(compiled(key))
 
 
 def _dense(layers):

@@ -124,3 +124,10 @@ def test_a_wrong_prior_shows_in_the_label():
         for prior in (true, wrong)
     ]
     assert labels[1] == f"{labels[0]} believing {wrong}"
+
+
+def test_chains_that_cannot_settle_say_so():
+    process = ic.processes.ReluNetwork(dim=16, width=16, noise_std=0.1)
+    x = np.random.default_rng(0).normal(size=(300, 16))
+    with pytest.warns(UserWarning, match="did not settle.*scale x"):
+        PosteriorMean(process, rng=0).fit(1000 * x, np.maximum(x[:, 0], 0))

@@ -17,6 +17,7 @@ constexpr Index kSpareUnits = 2;
 constexpr double kNanoseconds = 1.5e8;
 constexpr double kLeastSteps = 1400;
 constexpr double kMostSteps = 12000;
+constexpr double kManyUnits = 80;  // past it, telling the units apart takes more steps
 
 // Shares of a chain's steps: the annealing, when units start to turn, and when draws start.
 constexpr double kAnnealed = 0.3;
@@ -44,7 +45,8 @@ Plan make_plan(const IidProcess& prior, Index samples, double effort) {
       std::clamp<Index>(samples / std::max(dense_count(sizes), 4 * kChunk), 1, kMostParts);
   const double affordable =
       sizes.size() > 2 ? kNanoseconds / NetworkModel::cost(prior, samples / parts) : 0;
-  const double steps = std::max(64.0, effort * std::clamp(affordable, kLeastSteps, kMostSteps));
+  const double least = kLeastSteps * std::clamp(std::pow(sizes[1] / kManyUnits, 2), 1.0, 4.0);
+  const double steps = std::max(64.0, effort * std::clamp(affordable, least, kMostSteps));
   // More work goes in part to shorter steps, which lowers their bias, and in part to a longer run.
   const double surplus = std::sqrt(std::clamp(steps / kLeastSteps, 1.0, 100.0));
   const double draws = std::min({48 * surplus, 128.0, steps / 2});

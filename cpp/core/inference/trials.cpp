@@ -105,6 +105,8 @@ bool uses_curvature(const Process& process, Index samples, Metric metric, Sampli
   const bool is_gaussian_prior = network->latent_blocks().back().inputs > 0;
   const double leeway = (is_gaussian_prior ? 1 : 4) * (metric == Metric::kAverage ? 10 : 1);
   const auto latents = static_cast<double>(network->latent_count());
+  // A few units have distant modes, which its 8 chains weigh better however stiff they are.
+  if (network->sizes().size() > 2 && latents <= 16) return false;
   return latents > 200 * std::sqrt(leeway) ||
          latents * output_precision(process.likelihood(), samples) > 3e6 * leeway;
 }

@@ -23,9 +23,10 @@ double mean_divergence(const Likelihood& likelihood, const RowMatrix& laws,
 
 // ln p(y | mean) - ln sum_k weight_k p(y | means_k) at y = mean + noise, all in units of the noise.
 double log_ratio(double mean, double noise, const Eigen::ArrayXd& means,
-                 const Eigen::ArrayXd& weights) {
-  return -noise * noise / 2 -
-         std::log((weights * (-0.5 * (means - mean - noise).square()).exp()).sum());
+                 const Eigen::ArrayXd& log_weights) {
+  const Eigen::ArrayXd terms = log_weights - 0.5 * (means - mean - noise).square();
+  const double largest = terms.maxCoeff();
+  return -noise * noise / 2 - largest - std::log((terms - largest).exp().sum());
 }
 
 }  // namespace
@@ -90,6 +91,7 @@ double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatr
   // Draws that are far apart beside the noise leave holes in their mixture, so there it is blended
   // with the normal law of the same mean and variance.
   constexpr double kEvenBlendVariance = 16;
+  const Eigen::ArrayXd log_weights = weights.array().log();
   double total = 0;
   for (Index point = 0; point < truths.cols(); ++point) {
     stop.check();
@@ -99,7 +101,7 @@ double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatr
     const double mean = (truths(point % truths.rows(), point) - average[point]) / sigma;
     const double drawn = stream.normal();
     for (const double noise : {drawn, -drawn}) {
-      const double mixture = std::log1p(-blend) - log_ratio(mean, noise, means, weights.array());
+      const double mixture = std::log1p(-blend) - log_ratio(mean, noise, means, log_weights);
       const double normal =
           std::log(blend) +
           (noise * noise - std::log1p(spread) - std::pow(mean + noise, 2) / (1 + spread)) / 2;
@@ -115,14 +117,15 @@ double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, 
   if (!likelihood.is_gaussian()) return mean_divergence(likelihood, draws, even(draws), average);
   const auto size = static_cast<double>(draws.cols());
   const RowMatrix centred = (draws.rowwise() - average) / likelihood.noise_std;
-  const Eigen::ArrayXd weights = even(draws);
+  const Eigen::ArrayXd log_weights = even(draws).array().log();
   double total = 0;
   for (Index point = 0; point < draws.cols(); ++point) {
     stop.check();
     const Eigen::ArrayXd means = centred.col(point);
     const double mean = means[point % draws.rows()];  // any row may play the truth
     const double noise = stream.normal();
-    total += log_ratio(mean, noise, means, weights) + log_ratio(mean, -noise, means, weights);
+    total +=
+        log_ratio(mean, noise, means, log_weights) + log_ratio(mean, -noise, means, log_weights);
   }
   return total / (2 * size);
 }

@@ -174,7 +174,9 @@ class BracketedOptimum(Method[Bayes]):
         for doublings in range(_MOST_DOUBLINGS + 1):
             ends = self._ends(effort := min(self.learner.effort * 2**doublings, 1e6), pilot)
             widths = ends["upper"] - ends["lower"]
-            if widths.mean() + standard_error(widths) <= self.learner.gap * ends["error"].mean():
+            target, noise = self.learner.gap * ends["error"].mean(), standard_error(widths)
+            # More effort cannot be seen to help a width that is lost in its noise.
+            if widths.mean() <= max(target - noise, noise):
                 return effort, False
         return effort, True
 

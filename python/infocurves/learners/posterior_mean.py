@@ -1,17 +1,20 @@
 """A learner that comes close to the Bayes optimum, by averaging posterior draws."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import Floats, Rng, checks, seeds
+from infocurves._support import AnyFloats, Floats, Rng, checks, seeds
 from infocurves.inference.brackets import Chains
 from infocurves.learners.base import Learner
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Gaussian
+from infocurves.processes.network import NetworkProcess
 
 _OVERFLOW = "the prediction overflows: scale x down"
+_CHECKED_ROWS = 256
 
 
 class PosteriorMean(Learner):
@@ -66,6 +69,8 @@ class PosteriorMean(Learner):
             process, rows, targets, key, checks.threads(threads)
         )
         self.n_features_in_ = process.dim
+        if isinstance(process, NetworkProcess):
+            self._warn_if_astray(rows[:_CHECKED_ROWS], targets[:_CHECKED_ROWS], process.noise_std)
         return self
 
     def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
@@ -92,6 +97,17 @@ class PosteriorMean(Learner):
         changed = [f"effort={self.effort:g}"] * (self.effort != 1)
         changed += [f"sampler={self.sampler!r}"] * (self.sampler != "auto")
         return f"PosteriorMean({', '.join(changed)})"
+
+    def _warn_if_astray(self, rows: AnyFloats, targets: AnyFloats, noise_std: float) -> None:
+        """A network can be 0 everywhere, so its posterior fits no worse than that."""
+        targets = targets.astype(np.float64)
+        misses = self._moments(rows)[0] - targets
+        if (ratio := np.mean(misses**2) / (np.mean(targets**2) + noise_std**2)) > 4:
+            warnings.warn(
+                f"the chains did not settle, and miss y by {ratio:.3g} times as much as 0 would: "
+                f"scale x and y to suit {self.process}, or raise effort",
+                stacklevel=3,
+            )
 
     def _key(self, seed: int) -> int:
         return seeds.stream_key(seed, self.kind)

@@ -148,9 +148,8 @@ class BayesCurve(Curve):
         widths = self._end("upper") - self._end("lower")
         if self.trials > 1 and upper - lower < 2 * standard_error(widths)[at]:
             return "The width is within its noise: raise trials, or raise effort"
-        if "own_error" not in self.diagnostics:
+        if np.isnan(own := self.diagnostics.get("own_error", self.gap * np.nan)[at]):
             return "Either end may be loose: raise effort, or state a gap"
-        own = self.diagnostics["own_error"][at]
         if upper - own > own - lower:
             return "The upper end is loose, as its chains err more than they expect: raise effort"
         return "The lower end is loose, as its chain stays too near the teacher: raise effort"

@@ -39,13 +39,19 @@ def config(sizes: list[int], samples: list[int], trials: int, effort: float) -> 
     }
 
 
+def _cell(dim: int, width: int, samples: list[int], trials: int, metric: Any) -> dict[str, Any]:
+    """One teacher, since the sizes worth measuring grow with its dN weights."""
+    study = config([], samples, trials, 1)
+    return study | {"metric": metric, "process": study["process"] | {"dim": dim, "width": width}}
+
+
 def findings(frame: pd.DataFrame) -> Summary:
     """One table and one figure for each metric, so that no ratio mixes the two."""
     curves = curves_by(frame, "process.dim", "process.width", "metric", "learner.kind")
-    teachers = dict.fromkeys(key[:2] for key in curves)
-    across = len({width for _, width in teachers})
     summary = Summary({}, {})
     for metric in _METRICS:
+        teachers = dict.fromkeys(key[:2] for key in curves if key[2] == metric)
+        across = len({width for _, width in teachers})
         rows: Rows = []
         panels = []
         for dim, width in teachers:
@@ -90,10 +96,25 @@ def _over(error: float, best: BayesCurve, at: int) -> str:
     return span(*(error / end if end > 0 else np.inf for end in (best.upper[at], best.lower[at])))
 
 
+# A large teacher averages over its own weights, so it needs few trials.
+_TRIALS = {16: 32, 64: 16, 256: 12, 1024: 8, 4096: 4}
+_GRID, _PAPER_GRID = [4, 16, 64], doubling(2, 128)
+
 STUDY = PaperStudy(
     {
-        "small": [config([2, 4], [32, 256], 16, 0.25)],
-        "paper": [config(doubling(2, 16), doubling(16, 4096), PAPER_TRIALS, 16)],
+        "small": [
+            *(
+                _cell(d, n, [2 * d * n, 8 * d * n], _TRIALS[d * n], "plugin")
+                for d in _GRID
+                for n in _GRID
+            ),
+            _cell(32, 32, doubling(256, 16384), 6, "final"),
+        ],
+        "paper": [
+            _cell(d, n, doubling(d * n // 2, 16 * d * n), PAPER_TRIALS, _METRICS)
+            for d in _PAPER_GRID
+            for n in _PAPER_GRID
+        ],
     },
     findings,
 )

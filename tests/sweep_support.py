@@ -1,7 +1,13 @@
 """What the sweep tests share. Workers import the learners from here by name."""
 
+import contextlib
 import os
+import random
+import signal
+import subprocess
+import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -46,3 +52,42 @@ def flaky_mean(x, y):
     if "FLAKY" in os.environ and x[0, 0] > 0:
         raise RuntimeError("no luck")
     return slow_mean(x, y, 0)
+
+
+def perceptron_hit_by(x, y):
+    """An MLP, which swallows KeyboardInterrupt. SIGNAL reaches it in the fits with x[0, 0] < 0."""
+    from sklearn.neural_network import MLPRegressor
+
+    class Hit(MLPRegressor):
+        def _update_no_improvement_count(self, *arguments):
+            if "SIGNAL" in os.environ and x[0, 0] < 0:
+                signal.raise_signal(int(os.environ["SIGNAL"]))
+            super()._update_no_improvement_count(*arguments)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return Hit(hidden_layer_sizes=4, max_iter=10).fit(x, y)
+
+
+def exiting(x, y):
+    sys.exit(0)
+
+
+def exiting_factory():
+    sys.exit(0)
+
+
+def self_seeding(x, y):
+    np.random.seed(len(x))  # noqa: NPY002
+    time.sleep(0.01)
+    return slow_mean(x, y + np.random.rand() + random.random())  # noqa: NPY002
+
+
+@contextlib.contextmanager
+def started(module, *arguments, **options):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    with subprocess.Popen(command, env=ENVIRONMENT, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -29,6 +29,8 @@ ENDLESS_CALLS = [
     "ic.processes.ReluNetwork(dim=1, width=1500, noise_std=1, hidden_layers=4).sample(1, 10**8)",
     "ic.relu.backward([np.ones((1, *s)) / 2e3 for s in [(2000, 1), (2000, 2000), (1, 2000)]],"
     " np.ones((10**7, 1), 'f'), np.ones(10**7, 'f'))",
+    "endless.set_params(width=4096, hidden_layers=3, batch_size=4096, learning_rate=1e-4)"
+    ".fit(np.ones((5000, 8)), np.ones(5000))",
 ]
 
 
@@ -42,7 +44,7 @@ def python(code, *prefix, **environment):
     )
 
 
-def interrupted(call, report):
+def interrupted(call, report, after=0.5):
     """Sends Ctrl-C to `call`, and prints `report`, in which `sent` is the time of the signal."""
     code = f"""{SETUP}
 import os, signal, threading, time
@@ -51,7 +53,7 @@ def interrupt():
     global sent
     sent = time.monotonic()
     os.kill(os.getpid(), signal.SIGINT)
-threading.Timer(0.5, interrupt).start()
+threading.Timer({after}, interrupt).start()
 try:
     {call}
 except KeyboardInterrupt:

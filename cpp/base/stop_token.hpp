@@ -11,15 +11,18 @@ struct Stopped : std::exception {};
 
 class StopToken {
  public:
-  void request() { requested_.store(true, std::memory_order_relaxed); }
+  void request() { __atomic_store_n(&requested_, true, __ATOMIC_RELAXED); }
 
   void check() const {
-    if (requested_.load(std::memory_order_relaxed)) throw Stopped{};
+    if (__atomic_load_n(&requested_, __ATOMIC_RELAXED)) throw Stopped{};
   }
+
+  // For the kernels, which may use no template of the standard library.
+  [[nodiscard]] const bool* flag() const { return &requested_; }
 
  private:
   // On a cache line of its own, since every training step of every thread reads it.
-  alignas(64) std::atomic<bool> requested_{false};
+  alignas(64) bool requested_ = false;
 };
 
 }  // namespace infocurves

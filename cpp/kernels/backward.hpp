@@ -116,6 +116,7 @@ void shallow_backward(const NetworkView& network, const Batch& batch, const Sink
   }
   Index unit = 0;
   for (; units - unit > kGradientUnits - kLanes / 2; unit += kGradientUnits) {
+    if (is_set(network.stop)) return;
     shallow_units<kGradientVectors, 1>(network, batch, unit, sink);
   }
   for (; units - unit > kLanes / 2; unit += kLanes) shallow_units<1, 1>(network, batch, unit, sink);
@@ -170,12 +171,13 @@ void head_gradient(const NetworkView& network, const float* features, Index pane
 }
 
 // From deltas (panels, layer.units, 16) to those of the layer below, (panels, layer.inputs, 16).
-inline void propagate(const HiddenLayer& layer, const float* parameters, const float* deltas,
+inline void propagate(const NetworkView& network, const HiddenLayer& layer, const float* deltas,
                       const float* activations, Index panels, float* below) {
+  const float* parameters = network.parameters;
   const Index inputs = layer.inputs;
   const Index units = layer.units;
   const Index stride = (inputs + 1) * kPanel;
-  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+  for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
     for (Index input = 0; input < inputs; input += kTileUnits) {
       with_constant<kTileUnits>(inputs - input, [&](auto count) INFOCURVES_LAMBDA {
@@ -229,8 +231,8 @@ void deep_backward(const NetworkView& network, const Batch& batch, const Sink si
   for (Index index = network.hidden_count - 1; index >= 0; --index) {
     const HiddenLayer& layer = network.hidden[index];
     const float* x = layer_input(network, batch.x, index);
-    if (index > 0) propagate(layer, network.parameters, deltas, x, panels, below);
-    for (Index unit = 0; unit < layer.units; unit += kGradientUnits) {
+    if (index > 0) propagate(network, layer, deltas, x, panels, below);
+    for (Index unit = 0; unit < layer.units && !is_set(network.stop); unit += kGradientUnits) {
       const Index vectors = (layer.units - unit + kLanes - 1) / kLanes;
       with_constant<kGradientVectors>(vectors, [&](auto count) INFOCURVES_LAMBDA {
         for (Index v = 0; v < count.value; ++v) {

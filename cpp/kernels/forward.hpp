@@ -35,10 +35,15 @@ INFOCURVES_INLINE void multiply_add(Floats (&sums)[Units][Vectors], const float*
   } while (x != end);
 }
 
+INFOCURVES_INLINE bool is_set(const bool* stop) {
+  return stop != nullptr && __atomic_load_n(stop, __ATOMIC_RELAXED);
+}
+
 // Calls body(first panel, Constant<vectors>) over runs of panels that fit a tile.
 template <class Body>
-INFOCURVES_INLINE void for_sample_tiles(Index panels, const Body& body) {
+INFOCURVES_INLINE void for_sample_tiles(Index panels, const bool* stop, const Body& body) {
   for (Index first = 0; first < panels; first += kTilePanels) {
+    if (first > 0 && is_set(stop)) return;
     with_constant<kTilePanels>(panels - first, [&](auto count) INFOCURVES_LAMBDA {
       body(first, Constant<count.value * kPanelVectors>{});
     });
@@ -76,7 +81,7 @@ void shallow_forward(const NetworkView& network, const float* x, Index panels, f
   const HiddenLayer layer = network.hidden[0];
   const float* head = network.parameters + network.head.weights;
   const Index padded_units = network.head.padded_inputs;
-  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+  for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
     std::uint16_t* live = network.scratch.live + panel * padded_units;
     Floats outputs[kVectors];
@@ -104,10 +109,11 @@ void shallow_forward(const NetworkView& network, const float* x, Index panels, f
   });
 }
 
-inline void hidden_forward(const HiddenLayer& layer, const float* parameters, const float* x,
+inline void hidden_forward(const NetworkView& network, const HiddenLayer& layer, const float* x,
                            Index panels, float* activations) {
   const Index stride = (layer.units + 1) * kPanel;
-  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+  const float* parameters = network.parameters;
+  for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
     float* out = activations + panel * stride;
     for_preactivations<kVectors>(
@@ -140,13 +146,13 @@ INFOCURVES_INLINE const float* layer_input(const NetworkView& network, const flo
 inline void deep_forward(const NetworkView& network, const float* x, Index panels, float* out) {
   for (Index index = 0; index < network.hidden_count; ++index) {
     const HiddenLayer& layer = network.hidden[index];
-    hidden_forward(layer, network.parameters, layer_input(network, x, index), panels,
+    hidden_forward(network, layer, layer_input(network, x, index), panels,
                    network.scratch.activations + layer.activations);
   }
   const Head& head = network.head;
   const float* features = layer_input(network, x, network.hidden_count);
   const Index stride = (head.inputs + 1) * kPanel;
-  for_sample_tiles(panels, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
+  for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     for (Index output = 0; output < head.outputs; ++output) {
       const float* weights = head_row(network, output);
       Floats sums[1][vectors.value];

@@ -51,6 +51,7 @@ struct NetworkView {
   bool shallow;  // one hidden layer and one output: needs residuals, live and one row of deltas
   float* parameters;
   Scratch scratch;
+  const bool* stop;  // null, or a flag that another thread sets to cut a pass short, spoiling it
 };
 
 struct Batch {

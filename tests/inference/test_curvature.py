@@ -139,7 +139,7 @@ def test_the_warning_names_the_loose_end(own, end):
     details = {"lower": ones, "upper": 2 * ones, "fit.own_error": own * ones}
     about = {"samples": [8], "metric": "plugin", "seed": 0, "label": ""}
     with pytest.warns(ic.WideBracketWarning, match=f"The {end} end is loose.*raise effort"):
-        ic.BayesCurve(errors=1.5 * ones, details=details, **about)._warn_if_wide()
+        ic.BayesCurve(errors=1.5 * ones, details=details, **about)._warn_of_cautions()
 
 
 def test_a_starved_learner_is_named_as_the_loose_end():

@@ -1,17 +1,15 @@
 """Sweeps that are killed, run out of disk, or lose a worker."""
 
-import contextlib
 import resource
 import signal
 import socket
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import infocurves as ic
-from sweep_support import ENVIRONMENT, assert_same_rows, stored, wait_until
+from sweep_support import assert_same_rows, started, stored, wait_until
 
 STUDY = """
 trials = 24
@@ -34,16 +32,6 @@ def unbroken(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unbroken")
     (folder / "study.toml").write_text(STUDY)
     return folder / "study.toml", ic.sweep(folder / "study.toml", folder / "study.db")
-
-
-@contextlib.contextmanager
-def started(module, *arguments, **options):
-    command = [sys.executable, "-m", module, *map(str, arguments)]
-    with subprocess.Popen(command, env=ENVIRONMENT, text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 def test_sigkill_at_several_moments_loses_nothing(unbroken, tmp_path):

@@ -62,3 +62,29 @@ def test_commands_take_factories_and_name_functions(cli):
     command = f"curve custom {HERE}:line --samples 4 --trials 2 --learner {HERE}"
     assert cli(f"{command}:zero")[1].startswith("zero on Custom(name='line'")
     assert cli(f"{command}:ridge --option strength=2")[1].startswith("ridge(strength=2, noise_std")
+
+
+def test_epsilon_goes_to_a_learner_that_takes_it(tmp_path):
+    from sklearn.svm import SVR
+
+    process = ic.processes.Linear(dim=2, noise_std=0.5)
+    rows = sweep(
+        tmp_path / "a.db", process, {"kind": "sklearn.svm:SVR", "epsilon": 0.05}
+    ).to_frame()
+    curve = ic.learning_curve(process, SVR(epsilon=0.05), 4, trials=3, rng=0)
+    np.testing.assert_array_equal(rows["error"], curve.errors[:, 0])
+    with pytest.raises(ValueError, match="epsilon belongs at the top"):
+        sweep(tmp_path / "a.db", process, {"kind": f"{HERE}:ridge", "epsilon": 0.05})
+
+
+@pytest.mark.parametrize("name", ["beta", "frac12", "theta", "nu", "rho", "alpha", "upsilon"])
+def test_latex_in_double_quotes_suggests_single_ones(tmp_path, name):
+    start = 'samples = 4\ntrials = 2\nprocess = {kind = "scalar", noise_std = 1}\n'
+    start += f'[learner]\nkind = "{HERE}:zero"\nlabel = '
+    config, label = tmp_path / "a.toml", f"$x$ and $2\\{name}$"
+    config.write_text(f'{start}"{label}"')
+    with pytest.raises(ValueError, match="single quotes"):
+        ic.sweep(config, tmp_path / "a.db")
+    for text, expected in [(f"'{label}'", label), ('"$a$\\nand $b$"', "$a$\nand $b$")]:
+        config.write_text(start + text)
+        assert set(ic.sweep(config, tmp_path / "a.db").to_frame()["label"]) == {expected}

@@ -14,7 +14,7 @@ Index dense_count(const LayerSizes& sizes) {
   return count;
 }
 
-Network::Network(LayerSizes sizes, Index most_samples) {
+Network::Network(LayerSizes sizes, Index most_samples, const bool* stop) {
   const Index outputs = sizes.back();
   sizes.pop_back();
   const Index samples = panel_count(most_samples) * kPanel;
@@ -46,7 +46,7 @@ Network::Network(LayerSizes sizes, Index most_samples) {
   }
   scratch.residuals = scratch_.data();
   view_ = {hidden_.data(), static_cast<Index>(hidden_.size()), head, shallow, parameters_.data(),
-           scratch};
+           scratch, stop};
 }
 
 }  // namespace infocurves

@@ -30,7 +30,7 @@ Index dense_count(const LayerSizes& sizes);
 
 class Network {
  public:
-  explicit Network(LayerSizes sizes, Index most_samples = kChunk);
+  explicit Network(LayerSizes sizes, Index most_samples = kChunk, const bool* stop = nullptr);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 

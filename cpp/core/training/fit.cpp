@@ -24,7 +24,7 @@ class Trainer {
     Student student;
     student.sizes = student_sizes(training_.rows().dim, width, settings_.hidden_layers);
     student.dense = initial_parameters(student.sizes, key);
-    Optimizer optimizer(student.sizes, training_.batch_size());
+    Optimizer optimizer(student.sizes, training_.batch_size(), stop_);
     double rate = settings_.learning_rate;
     if (rate == 0) {
       optimizer.restart(student.dense);
@@ -53,7 +53,6 @@ class Trainer {
   double mean_over(Batches& batches, const SquaredError& squared_error) {
     double total = 0;
     for (Index index = 0; index < batches.count(); ++index) {
-      stop_.check();
       total += squared_error(batches[index]);
     }
     queries_ += batches.rows().count;
@@ -63,7 +62,6 @@ class Trainer {
   double find_rate(Optimizer& optimizer) {
     RangeTest test(settings_.short_range_test ? kShortRange : kPaperRange);
     for (Index index = 0; !test.done(); index = index + 1 == training_.count() ? 0 : index + 1) {
-      stop_.check();
       const Batch batch = training_[index];
       test.record(optimizer.step(batch, test.rate()) / static_cast<double>(batch.samples));
       queries_ += batch.samples;
@@ -165,11 +163,10 @@ Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
 double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,
                   double rate, Index steps, const StopToken& stop) {
   Batches batches(data, batch_size);
-  Optimizer optimizer(sizes, batches.batch_size());
+  Optimizer optimizer(sizes, batches.batch_size(), stop);
   optimizer.restart(dense);
   double loss = 0;
   for (Index index = 0; steps > 0; --steps, index = index + 1 == batches.count() ? 0 : index + 1) {
-    stop.check();
     const Batch batch = batches[index];
     loss = optimizer.step(batch, rate) / static_cast<double>(batch.samples);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/flush_subnormals.hpp"
+#include "base/stop_token.hpp"
 #include "core/model/network.hpp"
 #include "core/training/rules.hpp"
 #include "kernels/dispatch.hpp"
@@ -12,29 +13,38 @@ namespace infocurves {
 
 class Optimizer {
  public:
-  Optimizer(const LayerSizes& sizes, Index batch_size)
-      : network_(sizes, std::max(batch_size, kChunk)),
+  Optimizer(const LayerSizes& sizes, Index batch_size, const StopToken& stop)
+      : stop_(stop), network_(sizes, std::max(batch_size, kChunk), stop.flag()),
         size_(std::ssize(network_.parameters())),
         moments_(2 * size_) {}
 
   Network& network() { return network_; }
 
   void restart(std::span<const float> dense) {
+    stop_.check();
     network_.set_dense(dense);
+    stop_.check();
     std::ranges::fill(moments_, 0.F);
     clock_ = {};
   }
 
   // Both return the batch's sum of squared errors, before any update.
   float step(const Batch& batch, double rate) {
-    return kernels_.adam_step(network_.view(), batch,
-                              clock_.tick(rate, moments_.data(), moments_.data() + size_));
+    return unless_stopped(kernels_.adam_step(network_.view(), batch,
+                              clock_.tick(rate, moments_.data(), moments_.data() + size_)));
   }
   [[nodiscard]] float squared_error(const Batch& batch) const {
-    return kernels_.squared_error(network_.view(), batch);
+    return unless_stopped(kernels_.squared_error(network_.view(), batch));
   }
 
  private:
+  // A pass that a stop cut short has no result.
+  [[nodiscard]] float unless_stopped(float result) const {
+    stop_.check();
+    return result;
+  }
+
+  const StopToken& stop_;
   FlushSubnormals flush_;
   const Kernels& kernels_ = kernels();
   Network network_;

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from infocurves._support import memory
+from infocurves._support import cgroups, memory
 from infocurves._support.memory import TooLargeError
 
 Floats = NDArray[np.float64]
@@ -56,10 +56,20 @@ def _is_real(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def _without_rounding(values: Floats, given_as: DTypeLike) -> Floats:
+    """Numbers that are whole but for rounding, as from `np.geomspace`, made whole."""
+    precision = 1e-6 if given_as == np.float32 else 1e-13
+    nearest = np.round(values)
+    is_whole = abs(values - nearest) <= np.minimum(precision * abs(nearest), 0.01)
+    return np.where(is_whole, nearest, values)
+
+
 def integer(name: str, value: Any, least: int = 1, most: int = MOST_SAMPLES) -> int:
-    """A whole number. 1e6 counts as one; True does not."""
+    """A whole number. 1e6 and 31.99999999999999 count as one; True does not."""
     if not _is_real(value):
         raise TypeError(f"{name} must be an integer, got {show(value)}")
+    if isinstance(value, float | np.floating) and math.isfinite(value):
+        value = float(_without_rounding(np.array(float(value)), type(value)))
     if not least <= value <= most or value != int(value):
         raise ValueError(f"{name} must be an integer from {least} to {most}, got {show(value)}")
     return int(value)
@@ -177,6 +187,8 @@ def within(
     given = array(name, value)
     memory.require(room * given.size, **{f"{name}.shape": given.shape})
     values = np.array(given, np.float64).reshape(np.shape(value))
+    if whole:
+        values = _without_rounding(values, np.asarray(value).dtype)
     if np.asarray(value).dtype == bool:
         raise TypeError(f"{name} must hold numbers, got {show(value)}")
     if (wrong := values[(values < least) | (values > most) | (whole & (values % 1 != 0))]).size:
@@ -225,4 +237,6 @@ def threads(value: Any) -> int:
         count = len(os.sched_getaffinity(0))
     else:
         count = os.cpu_count() or 1
+    if value is None:
+        count = math.ceil(min(count, cgroups.cpus()))
     return memory.threads_that_start(count)

@@ -1,11 +1,12 @@
 """Refusing work that cannot fit in memory, before anything is allocated."""
 
 import contextlib
-import functools
 import math
 import os
 import resource
 from pathlib import Path
+
+from infocurves._support import cgroups
 
 # A thread's stack and its malloc arena, which count against `ulimit -v` even while untouched.
 _THREAD_ADDRESS_SPACE = 80 * 2**20
@@ -15,12 +16,8 @@ class TooLargeError(ValueError, MemoryError):
     """The requested sizes are past a limit, or cannot fit in this machine's memory."""
 
 
-@functools.cache
-def _installed_memory() -> int:
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
+def _installed_memory() -> float:
+    return min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), cgroups.memory_bytes())
 
 
 def _address_space_left() -> float:
@@ -34,7 +31,7 @@ def _address_space_left() -> float:
 
 
 def limit() -> int:
-    """Bytes: the least of physical memory, the container's limit and what `ulimit -v` leaves."""
+    """Bytes: the least of physical memory, a cgroup's limit and what `ulimit -v` leaves."""
     return int(min(_installed_memory(), _address_space_left()))
 
 

@@ -33,20 +33,21 @@ def to_seed(rng: Rng) -> int:
     return int(_generator(rng).integers(SEED_LIMIT))
 
 
-def check(rng: Rng) -> None:
+def check(rng: Rng, name: str = "rng") -> None:
     """Refuse a bad `rng`, without drawing from a good one."""
     if rng is not None:
-        _generator(rng)
+        _generator(rng, name)
 
 
-def _generator(rng: Rng) -> Generator:
+def _generator(rng: Rng, name: str = "rng") -> Generator:
     try:
         if isinstance(rng, bool) or checks.length(rng) > checks.MOST_LISTED:
             raise TypeError
         return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         raise type(error)(
-            f"rng must be None, a non-negative integer or a NumPy generator, got {checks.show(rng)}"
+            f"{name} must be None, a non-negative integer or a NumPy generator, "
+            f"got {checks.show(rng)}"
         ) from None
 
 

@@ -53,8 +53,8 @@ class RateDistortion:
         if self.entropy is not None:
             vars(self)["entropy"] = checks.non_negative("entropy", self.entropy)
         if self.classes is not None:
-            checks.integer("classes", self.classes, least=2)
-        checks.integer("tasks", self.tasks)
+            vars(self)["classes"] = checks.integer("classes", self.classes, least=2)
+        vars(self)["tasks"] = checks.integer("tasks", self.tasks)
         checks.boolean("depends_on_samples", self.depends_on_samples)
         if not checks.boolean("iid", self.iid) and self.lower is not None:
             raise ValueError("lower needs iid=True: it bounds the error of iid data only")

@@ -36,6 +36,9 @@ def curve(
     threads: options.Threads = None,
     device: options.Device = "cpu",
     as_json: options.Json = False,
+    min_probability: Annotated[
+        float | None, typer.Option(help="The least probability of your own classifier.")
+    ] = None,
 ) -> None:
     """Measure a learning curve at --samples, or search for the samples that reach --epsilon."""
     sizes = options.numbers("--samples", samples)
@@ -46,10 +49,11 @@ def curve(
         raise ValueError("--min-samples and --max-samples limit a search, so leave out --samples")
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
-    method = scoring.prepare(process, student, metric)
+    method = scoring.prepare(process, student, metric, min_probability)
     trials = method.default_trials if trials is None else trials
     if sizes:
         where: dict[str, Any] = {"threads": threads, "device": device}
+        where["min_probability"] = min_probability
         measured = learning_curve(
             process, student, sizes, trials=trials, metric=metric, rng=seed, **where
         )
@@ -59,13 +63,14 @@ def curve(
         complexities = search.run(threads, None, device)
         measured = complexities[0].curve
         for result in complexities:
-            result._warn_if_wide()
+            result._warn_of_cautions()
 
     if as_json:
         output.print_json(
             {
                 "process": process._settings(),
                 "learner": {"kind": learner} | learner_options,
+                **({"min_probability": method.floor} if method.floor else {}),
                 "metric": measured.metric,
                 "trials": measured.trials,
                 "seed": measured.seed,

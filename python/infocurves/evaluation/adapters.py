@@ -1,22 +1,21 @@
-"""Cloning, seeding and calling users' learners, as scikit-learn and PyTorch users write them."""
+"""How a user's learner is fitted, and asked for its means, spreads and probabilities."""
 
 import contextlib
-import copy
+import functools
 import inspect
-import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
 from infocurves._support import AnyFloats, checks
+from infocurves.evaluation import seeding, tensors
 from infocurves.learners import AnyLearner
-from infocurves.learners.protocols import Estimator, FitFunction, Predictor
+from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes import Process
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
-
-_SEED_NAMES = ("rng", "random_state")
 
 
 def for_process(learner: AnyLearner, process: Process) -> Any:
@@ -30,93 +29,102 @@ def for_process(learner: AnyLearner, process: Process) -> Any:
         for name, value in cast(Any, learner).get_params().items()
         if hasattr(value, "for_process")
     }
-    return _clone(learner).set_params(**inner) if inner else learner
+    return seeding.clone(learner).set_params(**inner) if inner else learner
 
 
-def fit_clone(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> Predictor:
-    """Fit a fresh copy, seeded wherever it has no seed, and return what predicts."""
-    if not hasattr(learner, "fit"):
-        return learner(x, y)
-    clone = _clone(learner)
-    for part in _parts(clone, set()):
-        for name in _SEED_NAMES:
-            if vars(part).get(name, False) is None:
-                vars(part)[name] = seed
-    returned = clone.fit(x, y)
-    # An immutable model returns its fitted self. Others return self, None or a history.
-    predicts = hasattr(returned, "predict") or hasattr(returned, "predict_proba")
-    return cast(Predictor, returned if predicts else clone)
+def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> "Fitted":
+    """Fit a fresh copy, seeded wherever it has no seed."""
+
+    def fit_clone(x: Any, y: Any) -> Any:
+        clone = seeding.seeded_clone(learner, seed)
+        returned = clone.fit(x, y)
+        # An immutable model returns its fitted self. Others return self, None or a history.
+        predicts = hasattr(returned, "predict") or hasattr(returned, "predict_proba")
+        return returned if predicts else clone
+
+    with _naming_dtypes(x=x, y=y):
+        if not hasattr(learner, "fit"):
+            return Fitted(learner(x, y))
+        if (net := tensors.skorch_net(seeding.parts(learner))) is None:
+            return Fitted(fit_clone(x, y))
+        on_x = functools.partial(fit_clone, x.astype(tensors.skorch_floats(net)))
+        return Fitted(tensors.fit_skorch(on_x, net, y))
 
 
-def prediction(fitted: Predictor, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
-    """What the likelihood scores, in the right shapes."""
-    if likelihood.classes:
-        name = "the learner's probabilities"
-        given = checks.array(name, predict(fitted, x, "predict_proba"))
-        classes = np.asarray(getattr(fitted, "classes_", (0, 1)))
+@dataclass(frozen=True)
+class Fitted:
+    """`predictor` has `predict` or `predict_proba`, or is a function of x."""
+
+    predictor: Any
+
+    @property
+    def model(self) -> Any:
+        """The estimator behind a predictor such as `pipeline.predict`."""
+        is_method = getattr(self.predictor, "__name__", "") in ("predict", "predict_proba")
+        return getattr(self.predictor, "__self__", self.predictor) if is_method else self.predictor
+
+    def prediction(self, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
+        """What the likelihood scores, in the right shapes."""
+        if likelihood.classes:
+            return Prediction(self._law(x))
+        if metric == "final" and self._has_spread:
+            means, std = self._call("predict", x, return_std=True)
+            std = checks.column("the learner's predicted std", tensors.to_numpy(std), len(x))
+        else:
+            means, std = self._call("predict", x), None
+        means = checks.column("the learner's prediction", tensors.to_numpy(means), len(x))
+        return Prediction(means, std)
+
+    def _law(self, x: AnyFloats) -> AnyFloats:
+        name, answer = "the learner's probabilities", self._call("predict_proba", x)
+        given = checks.array(name, tensors.to_numpy(answer, is_law=np.ndim(answer) == 2))
+        classes = np.asarray(getattr(self.model, "classes_", (0, 1)))
         if given.shape != (len(x), len(classes)):
             ones = checks.column(f"{name} of a 1, if not one column for each class,", given, len(x))
-            return Prediction(Bernoulli().law(ones))
+            return Bernoulli().law(ones)
         if not np.isin(classes, (0, 1)).all():
             raise ValueError(f"{name} must be for the classes 0 and 1, got {checks.show(classes)}")
-        return Prediction(given @ (classes[:, None] == np.arange(2)))
-    if metric == "final" and (both := predict_with_std(fitted, x)) is not None:
-        means, std = both
-        std = checks.column("the learner's predicted std", std, len(x))
-    else:
-        means, std = predict(fitted, x), None
-    return Prediction(checks.column("the learner's prediction", means, len(x)), std)
+        return cast(AnyFloats, given @ (classes[:, None] == np.arange(2)))
+
+    def _call(self, method: str, x: AnyFloats, **options: Any) -> Any:
+        function = getattr(self.predictor, method, self.predictor)
+        if not callable(function):
+            raise TypeError(
+                f"learner must give a function of x or an object with {method}, "
+                f"got {checks.show(self.predictor)}"
+            )
+        if self._skorch_net is not None:
+            x = x.astype(tensors.skorch_floats(self._skorch_net))
+        with tensors.predicting(self.model), _naming_dtypes(x=x):
+            return function(tensors.argument(function, x), **options)
+
+    @functools.cached_property
+    def _skorch_net(self) -> Any:
+        return tensors.skorch_net(seeding.parts(self.model))
+
+    @functools.cached_property
+    def _has_spread(self) -> bool:
+        last = self.model
+        while isinstance(steps := getattr(last, "steps", None), list):
+            last = steps[-1][1]  # a pipeline passes the argument on
+        if _takes_return_std(getattr(last, "predict", last)):
+            return True
+        held = seeding.parts([self.model, _enclosed(self.model)])
+        if any(_takes_return_std(getattr(part, "predict", None)) for part in held):
+            name = getattr(self.model, "__name__", f"{type(self.model).__name__}.predict")
+            warnings.warn(
+                f"{name} has no return_std, though a part of it has: "
+                "it is scored as a point prediction, so its final error is its plugin error",
+                stacklevel=2,
+            )
+        return False
 
 
-def predict(fitted: Predictor, x: AnyFloats, method: str = "predict") -> Any:
-    function = getattr(fitted, method, fitted)
-    if not callable(function):
-        raise TypeError(
-            f"learner must give a function of x or an object with {method}, "
-            f"got {checks.show(fitted)}"
-        )
-    torch = sys.modules.get("torch")
-    with predicting(fitted):
-        if torch is not None and isinstance(function, torch.nn.Module):
-            return function(torch.as_tensor(x).to(next(function.parameters()))).cpu()
-        return function(x)
-
-
-@contextlib.contextmanager
-def predicting(model: Any) -> Iterator[None]:
-    """Turn off PyTorch's gradients, and a module's dropout and batch statistics, for a while."""
-    torch = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    modules = model.modules() if isinstance(model, torch.nn.Module) else ()
-    training = [module for module in modules if module.training]
-    try:
-        if training:
-            model.eval()
-        with torch.no_grad():
-            yield
-    finally:
-        for module in training:
-            module.training = True
-
-
-def predict_with_std(fitted: Any, x: AnyFloats) -> Any:
-    """(prediction, std), or None from a learner that predicts only a point."""
-    function = getattr(fitted, "predict", fitted)
-    steps = getattr(fitted, "steps", None)  # a pipeline passes the argument on
-    if _takes_return_std(function) or (
-        isinstance(steps, list) and _takes_return_std(steps[-1][1].predict)
-    ):
-        with predicting(fitted):
-            return function(x, return_std=True)
-    if any(_takes_return_std(getattr(part, "predict", None)) for part in _parts(fitted, set())):
-        warnings.warn(
-            f"{type(fitted).__name__}.predict has no return_std, though a part of it has: "
-            "it is scored as a point prediction, so its final error is its plugin error",
-            stacklevel=2,
-        )
-    return None
+def _enclosed(function: Any) -> list[Any]:
+    """What a function such as `lambda x: model.predict(x)` holds on to."""
+    with contextlib.suppress(TypeError, ValueError):  # no function, or an unbound variable
+        return list(inspect.getclosurevars(function).nonlocals.values())
+    return []
 
 
 def _takes_return_std(function: Any) -> bool:
@@ -126,23 +134,15 @@ def _takes_return_std(function: Any) -> bool:
         return False
 
 
-def _clone(learner: Any) -> Any:
-    if hasattr(learner, "__sklearn_clone__"):
-        return learner.__sklearn_clone__()
-    return copy.deepcopy(learner)
-
-
-def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
-    """The learner, and the estimators and cross-validation splitters that it holds."""
-    if id(value) in seen or isinstance(value, type):
-        return
-    seen.add(id(value))
-    if isinstance(value, list | tuple):
-        children = value
-    elif hasattr(value, "__dict__") and (hasattr(value, "fit") or hasattr(value, "get_n_splits")):
-        yield value
-        children = list(vars(value).values())
-    else:
-        return
-    for child in children:
-        yield from _parts(child, seen)
+@contextlib.contextmanager
+def _naming_dtypes(**arrays: Any) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, TypeError) as error:
+        if any(word in str(error) for word in ("dtype", "scalar type", "ScalarType")):
+            types = " and ".join(f"{name} as {array.dtype}" for name, array in arrays.items())
+            error.add_note(
+                f"the learner got {types}: pass a function (x, y) -> module that converts "
+                "them, as in torch.as_tensor(x).to(dtype)"
+            )
+        raise

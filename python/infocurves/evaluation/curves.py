@@ -30,6 +30,7 @@ def learning_curve(
     threads: int | None = None,
     progress: Progress = None,
     device: str = "cpu",
+    min_probability: float | None = None,
 ) -> Curve:
     """A learner's error, in nats, at each sample size.
 
@@ -45,10 +46,12 @@ def learning_curve(
         progress: True, False, None (a bar in terminals and notebooks), or a function of
             (finished, total).
         device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
+        min_probability: Raise your own learner's probabilities to this, and rescale them to sum
+            to 1. Without it a probability of 0, whose error is infinite, is refused.
     """
-    method = scoring.prepare(process, learner, metric)
+    method = scoring.prepare(process, learner, metric, min_probability)
     curve = _measure(method, samples, trials, rng, threads, progress, device)
-    curve._warn_if_wide()
+    curve._warn_of_cautions()
     return curve
 
 
@@ -84,17 +87,30 @@ def running(
     """Yield a function from (trial, samples) rows to their scores, with every error finite."""
     method.check_device(device)
     count, pilots = checks.threads(threads), dict[int, Any]()
+    finished: list[dict[str, float]] = []
 
     def run(fits: Ints) -> Scores:
         with track(progress, len(fits), f"{method.label}, T ≤ {fits[:, 1].max()}") as report:
-            scores = scoring.score(method, Trials(fits, seed, count, report, queue, pilots))
+            trials = Trials(fits, seed, count, report, queue, pilots, finished)
+            scores = scoring.score(method, trials)
         if not (finite := np.isfinite(scores["error"])).all():
             trial, samples = fits[int(finite.argmin())]
             raise method.divergence(trial, samples, seed)
         return scores
 
     with open_queue(device) as queue:
-        yield run
+        try:
+            yield run
+        except Exception as error:
+            if finished:
+                import pandas as pd
+
+                vars(error)["finished"] = pd.DataFrame(finished)
+                error.add_note(
+                    f"{len(finished)} fits had ended, and are in this exception's `finished`. "
+                    "A sweep stores its fits, and goes on past a failure"
+                )
+            raise
 
 
 def sequential_curve(
@@ -108,6 +124,7 @@ def sequential_curve(
     threads: int | None = None,
     progress: Progress = None,
     device: str = "cpu",
+    min_probability: float | None = None,
 ) -> Curve:
     """A sequence model's error on the last task, in nats a token, at each length T.
 
@@ -131,7 +148,7 @@ def sequential_curve(
             "predictor must be a function (earlier_tasks, prefix) -> probabilities, "
             f"got {checks.show(predictor)}"
         )
-    method = scoring.prepare(process, predictor, metric)
+    method = scoring.prepare(process, predictor, metric, min_probability)
     return _measure(method, samples, trials, rng, threads, progress, device)
 
 
@@ -169,5 +186,5 @@ def bayes_curve(
     )
     trials = chosen.default_trials if trials is None else trials
     curve = _measure(chosen, samples, trials, rng, threads, progress, device)
-    curve._warn_if_wide()
+    curve._warn_of_cautions()
     return cast(BayesCurve, curve)

@@ -1,8 +1,12 @@
 """Scoring any learner through its `fit` and its predictions."""
 
 import time
-from typing import cast
+from typing import Any, cast
 
+import numpy as np
+
+from infocurves._support import Floats
+from infocurves._support.checks import DivergedError
 from infocurves.evaluation import adapters
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, stacked, test_points
@@ -19,10 +23,11 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         for trial, samples in trials.fits.tolist():
             trials.report(len(rows))
             try:
-                rows.append(self._trial(trials.seed, trial, samples))
-            except Exception as error:
+                rows.append(self.seeded(trials.seed, trial, self._trial, samples))
+            except (Exception, SystemExit) as error:
                 error.add_note(f"in trial {trial} at samples={samples}, rng={trials.seed}")
                 raise
+            trials.finished.append({"samples": samples, "trial": trial} | rows[-1])
         trials.report(len(rows))
         return stacked(rows)
 
@@ -30,16 +35,40 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         start, process = time.perf_counter(), cast(IidProcess, self.process)
         batch = process._sample(seed, trial, 1, samples, Run())
         assert batch.x is not None
-        fitted = adapters.fit_clone(
-            self.learner, batch.x[0], batch.y[0], self.learner_seed(seed, trial)
-        )
+        x, y, is_discrete = batch.x[0], batch.y[0], bool(process.describe().likelihood.classes)
+        has_one_class = is_discrete and y.min() == y.max()
+        add_one = (np.bincount(y, minlength=2) + 1) / (samples + 2) if has_one_class else None
+        marks = {"fit.one_class": 0} if is_discrete else {}
+        try:
+            fitted = adapters.fit(self.learner, x, y, self.learner_seed(seed, trial))
+            row = self._score(fitted, seed, trial, samples, 0 if has_one_class else self.floor)
+        except (ValueError, IndexError, DivergedError):
+            if add_one is None:
+                raise
+            row, marks = self._score(_constant(add_one), seed, trial, samples), {"fit.one_class": 1}
+        return row | marks | {"seconds": time.perf_counter() - start}
+
+    def _score(
+        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, floor: float = 0
+    ) -> dict[str, float]:
+        process = cast(IidProcess, self.process)
         count, likelihood = test_points(samples), process.describe().likelihood
-        total = sum(
-            likelihood.error(mean, adapters.prediction(fitted, x, likelihood, self.metric))
-            for x, mean in process._test_points(seed, trial, count)
-        )
-        row = {"error": total / count, "seconds": time.perf_counter() - start}
+        total, spreads = 0.0, list[Any]()
+        for x, mean in process._test_points(seed, trial, count):
+            prediction = fitted.prediction(x, likelihood, self.metric)
+            total += likelihood.error(mean, prediction._replace(floor=floor))
+            spreads += [] if prediction.std is None else [prediction.std]
+        row = {"error": total / count}
+        if self.metric == "final" and likelihood.classes is None:
+            row["fit.point"] = int(not spreads)
+            row["fit.spread"] = (
+                float(np.median(np.concatenate(spreads))) / likelihood.noise_std if spreads else 1.0
+            )
         for column, name in _DIAGNOSTICS.items():
-            if isinstance(value := getattr(fitted, name, None), int):
+            if isinstance(value := getattr(fitted.model, name, None), int):
                 row[column] = value
         return row
+
+
+def _constant(law: Floats) -> adapters.Fitted:
+    return adapters.Fitted(lambda x: np.tile(law, (len(x), 1)))

@@ -1,12 +1,16 @@
 """A method is a learner made ready for one process and one metric."""
 
 import abc
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from infocurves._support import Ints, devices
+from infocurves._support import Ints, devices, stopping
 from infocurves._support.checks import DivergedError
+from infocurves.evaluation import seeding
 from infocurves.evaluation.trials import Scores, Trials
+from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.processes.base import ON_DEVICES
 from infocurves.processes.description import UnsupportedError
@@ -18,22 +22,27 @@ REVISIONS = {
     "annealed": 2,
     "bayes-linear": 1,
     "exact": 1,
-    "own": 1,
+    "own": 2,
     "posterior-mean": 2,
 }
 
 _Learner = TypeVar("_Learner", covariant=True)
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
 class Method(abc.ABC, Generic[_Learner]):
-    """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it."""
+    """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it.
+
+    `floor` is the `min_probability` of a user's learner, or 0.
+    """
 
     process: Process
     learner: _Learner
     metric: str
     label: str
     name: str
+    floor: float = 0
 
     gives_average: ClassVar[bool] = False
     curve_type: ClassVar[type[Curve]] = Curve
@@ -72,6 +81,18 @@ class Method(abc.ABC, Generic[_Learner]):
     def learner_seed(self, seed: int, trial: int) -> int:
         """For a learner with no seed of its own. It has 32 bits, the most scikit-learn takes."""
         return self.process._key(seed, "learner", trial) >> 32
+
+    def seeded(self, seed: int, trial: int, run: Callable[..., _Result], *more: Any) -> _Result:
+        """run(seed, trial, *more), with the global generators seeded for a user's learner."""
+        if type(self.learner) in KINDS.values():
+            return run(seed, trial, *more)
+        had_torch = "torch" in sys.modules
+        with seeding.seeded_globals(self.learner_seed(seed, trial)):
+            result = run(seed, trial, *more)
+        stopping.check()
+        if not had_torch and "torch" in sys.modules:  # it came too late to be seeded
+            return self.seeded(seed, trial, run, *more)
+        return result
 
     def divergence(self, trial: int, samples: int, seed: int) -> DivergedError:
         return DivergedError(

@@ -27,9 +27,9 @@ _MOST_DOUBLINGS = 6  # of the effort, for a stated gap
 
 def _seed(method: Method[AdamNetwork | PosteriorMean], trials: Trials, trial: int) -> int:
     """What a fresh clone would draw. A generator is left as it was."""
-    if method.learner.rng is None:
+    if method.learner._rng is None:
         return method.learner_seed(trials.seed, trial)
-    return seeds.to_seed(copy.deepcopy(method.learner.rng))
+    return seeds.to_seed(copy.deepcopy(method.learner._rng))
 
 
 class AdamTrials(Method[AdamNetwork]):

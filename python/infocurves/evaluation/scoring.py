@@ -1,12 +1,13 @@
 """Choosing the method that scores a learner, and running it."""
 
+import dataclasses
 import functools
 import time
 from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks
+from infocurves._support import checks, stopping
 from infocurves.evaluation import adapters, native
 from infocurves.evaluation.fitting import FitAndPredict
 from infocurves.evaluation.method import REVISIONS, Method
@@ -26,7 +27,9 @@ _NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.Poster
 }
 
 
-def prepare(process: Process, learner: AnyLearner, metric: str | None) -> Method[Any]:
+def prepare(
+    process: Process, learner: AnyLearner, metric: str | None, min_probability: float | None = None
+) -> Method[Any]:
     """Check the three against each other, and let the learner see the process if it asks to."""
     if isinstance(learner, str) and learner == Bayes.kind:
         learner = Bayes()
@@ -51,7 +54,13 @@ def prepare(process: Process, learner: AnyLearner, metric: str | None) -> Method
             'sequence models and BayesLinear on linear data give: use "final"'
         )
     ready, name = adapters.for_process(learner, process), kind if kind in REVISIONS else "own"
-    return chosen(process, ready, metric, label(learner, process), name)
+    method = chosen(process, ready, metric, label(learner, process), name)
+    if min_probability is not None:
+        floor = checks.positive("min_probability", min_probability, most=0.5)
+        if name == "own" and process.describe().likelihood.classes:
+            named = f"{method.label}, min_probability={floor:g}"
+            return dataclasses.replace(method, label=named, floor=floor)
+    return method
 
 
 def _check_learner(process: Process, learner: object) -> None:
@@ -107,7 +116,9 @@ def label(learner: object, process: Process | None = None) -> str:
 def score(method: Method[Any], trials: Trials) -> Scores:
     """The method's scores. Where it does not time its fits, they share the time evenly."""
     start = time.perf_counter()
-    scores = method.score(trials)
+    report = functools.partial(stopping.recorded, trials.report)
+    with stopping.users_code():
+        scores = method.score(dataclasses.replace(trials, report=report))
     each = (time.perf_counter() - start) / len(trials.fits)
     scores.setdefault("seconds", np.full(len(trials.fits), each))
     return scores

@@ -170,6 +170,7 @@ def sample_complexity(
     threads: int | None = None,
     progress: Progress = None,
     device: str = "cpu",
+    min_probability: float | None = None,
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
@@ -182,8 +183,8 @@ def sample_complexity(
     """
     epsilon = checks.positive("epsilon", epsilon)
     confidence = checks.confidence(confidence)
-    method, seed = scoring.prepare(process, learner, metric), seeds.to_seed(rng)
+    method, seed = scoring.prepare(process, learner, metric, min_probability), seeds.to_seed(rng)
     search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence)
     (result,) = search.run(threads, progress, device)
-    result._warn_if_wide()
+    result._warn_of_cautions()
     return result

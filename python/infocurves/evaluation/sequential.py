@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import AnyFloats, Floats, checks
-from infocurves.evaluation import adapters
+from infocurves._support import AnyFloats, Floats, checks, stopping
+from infocurves.evaluation import tensors
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners.protocols import SequenceModel
@@ -25,14 +25,24 @@ class SequenceTrials(Method[SequenceModel]):
         groups = trials.by_trial()
         errors, seconds = np.empty((2, len(groups.samples)))
         spans = itertools.pairwise(groups.starts)
-        with adapters.predicting(self.learner):
+        with tensors.predicting(self.learner):
             for trial, (first, end) in zip(groups.trials, spans, strict=True):
-                start = time.perf_counter()
                 sizes = groups.samples[first:end].tolist()
-                errors[first:end] = _Trial(self, trials, trial, sizes[-1], first).errors(sizes)
-                seconds[first:end] = (time.perf_counter() - start) / len(sizes)
+                found = self.seeded(trials.seed, trial, self._trial, trials, sizes, first)
+                errors[first:end], seconds[first:end] = found
+                trials.finished.extend(
+                    {"samples": size, "trial": trial, "error": error}
+                    for size, error in zip(sizes, found[0], strict=True)
+                )
                 trials.report(end)
         return {"error": errors[groups.restore], "seconds": seconds[groups.restore]}
+
+    def _trial(
+        self, _: int, trial: int, trials: Trials, sizes: list[int], finished: int
+    ) -> tuple[list[float], float]:
+        start = time.perf_counter()
+        errors = _Trial(self, trials, trial, sizes[-1], finished).errors(sizes)
+        return errors, (time.perf_counter() - start) / len(sizes)
 
 
 class _Trial:
@@ -69,6 +79,7 @@ class _Trial:
 
     def _divergence(self, size: int, position: int) -> float:
         """KL(truth ‖ prediction) after `position` samples, where earlier tasks have `size`."""
+        stopping.check()
         if position % 256 == 255:
             self._trials.report(self._finished)  # lets a sweep cancel a long pass
         # Copies: a view would lead to later tokens through its base, and could be written to.
@@ -77,8 +88,10 @@ class _Trial:
         extras = {name: v if v is None else v.copy() for name, v in self._extras.items()}
         try:
             law = _law(self._method.learner(earlier, prefix, **extras), self._likelihood.classes)
-            return self._likelihood.error(self._means[position], Prediction(law))
-        except Exception as error:
+            return self._likelihood.error(
+                self._means[position], Prediction(law, None, self._method.floor)
+            )
+        except (Exception, SystemExit) as error:
             error.add_note(
                 f"in trial {self._trial} after {position} samples, rng={self._trials.seed}"
             )
@@ -96,7 +109,7 @@ def _takes_embeddings(predictor: Any) -> bool:
 
 def _law(answer: Any, classes: int | None) -> AnyFloats:
     name = "the predictor's probabilities"
-    given = checks.array(name, answer)
+    given = checks.array(name, tensors.to_numpy(answer, is_law=True))
     if classes == 2 and given.shape in ((), (1,)):
         return Bernoulli().law(given.reshape(()))
     if given.shape != (classes,):

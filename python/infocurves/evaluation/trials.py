@@ -47,6 +47,7 @@ class Trials:
 
     Without a `queue`, the trials run on the CPU. `pilots` holds, by sample size, what a method's
     pilot found. It depends on the seed alone, so a caller keeps it only to save repeating one.
+    A method that runs a user's learner adds each fit to `finished`, in case a later one fails.
     """
 
     fits: Ints
@@ -55,6 +56,7 @@ class Trials:
     report: Report
     queue: DeviceQueue | None = None
     pilots: dict[int, Any] = field(default_factory=dict)
+    finished: list[dict[str, float]] = field(default_factory=list)
 
     def by_trial(self) -> Groups:
         order = np.lexsort(self.fits.T[::-1])

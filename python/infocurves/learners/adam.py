@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from infocurves import _core
 from infocurves._support import AnyFloats, Rng, checks, memory, seeds
 from infocurves._support.checks import DivergedError
-from infocurves.learners.base import Learner
+from infocurves.learners.base import RandomLearner
+from infocurves.learners.conventions import takes_capital_x
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
 from infocurves.processes.network import NetworkProcess
@@ -18,7 +19,7 @@ from infocurves.relu import Network
 _SCHEMES = ("tune", "same", "4N", "best")
 
 
-class AdamNetwork(Learner):
+class AdamNetwork(RandomLearner):
     """A ReLU network, fitted as in section 8 of the supervised-learning paper, in float32.
 
     Args:
@@ -35,6 +36,7 @@ class AdamNetwork(Learner):
         rng: Seeds the initial weights. Curves seed each trial if it is None.
         teacher_width: The teacher's N, which curves fill in. Without it the paper's rule takes
             N = d.
+        random_state: scikit-learn's name for `rng`. It counts where `rng` is None.
 
     Attributes:
         width_: The width kept.
@@ -45,6 +47,7 @@ class AdamNetwork(Learner):
         search_: For each width tried, a record of `width`, `validation_loss` and `queries`.
         network_: The fitted `infocurves.relu.Network`.
         n_features_in_: The dim of the x that it was fitted to.
+        feature_names_in_: The names of its columns, if it had any.
     """
 
     kind = "adam-network"
@@ -62,6 +65,7 @@ class AdamNetwork(Learner):
         max_epochs: int = 1500,
         rng: Rng = None,
         teacher_width: int | None = None,
+        random_state: Rng = None,
     ) -> None:
         self.width = width
         self.hidden_layers = hidden_layers
@@ -72,6 +76,7 @@ class AdamNetwork(Learner):
         self.max_epochs = max_epochs
         self.rng = rng
         self.teacher_width = teacher_width
+        self.random_state = random_state
         self._validate()
 
     def for_process(self, process: Process) -> Self:
@@ -81,17 +86,19 @@ class AdamNetwork(Learner):
             return self._replace(teacher_width=process.layer_sizes[1])
         return self._replace()
 
+    @takes_capital_x
     def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
         """Fit to x (samples, dim) and y (samples,). The last ⌊samples/5⌋ + 1 points validate.
 
         More `threads` run the width search ahead, with the same result. None is every CPU.
         """
         self._validate()
-        rows = checks.inputs(x, dtype=np.float32)
+        rows, targets = self._data(x, y, np.float32)
         samples, dim = rows.shape
-        targets = checks.column("y", y, samples, np.float32)
         if samples < self.least_samples:
-            raise ValueError(f"x must hold at least 2 samples, one to validate on, got {samples}")
+            raise ValueError(
+                f"x must hold at least 2 samples, one to validate on, got {samples} sample(s)"
+            )
         settings = self._settings(dim, samples)
         threads = memory.threads_that_fit(
             checks.threads(threads),
@@ -100,7 +107,7 @@ class AdamNetwork(Learner):
             **{"x.shape": rows.shape},
         )
         sizes, dense, history, search = _core.fit(
-            rows, targets, settings, seeds.to_seed(self.rng), threads
+            rows, targets, settings, seeds.to_seed(self._rng), threads
         )
         if not np.isfinite(search["validation_loss"]).any():
             raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
@@ -110,13 +117,14 @@ class AdamNetwork(Learner):
         self.queries_ = int(search["queries"].sum())
         self.history_ = history
         self.search_ = search
-        self.n_features_in_ = dim
+        self._record_features(x, dim)
         return self
 
+    @takes_capital_x
     def predict(self, x: ArrayLike) -> AnyFloats:
         """Predictions (samples,) at x (samples, dim)."""
-        self._require_fitted()
-        return self.network_(x)
+        rows = self._fresh_rows(x, np.float32)
+        return self.network_(rows)
 
     def _validate(self) -> None:
         if isinstance(self.width, str):
@@ -130,7 +138,7 @@ class AdamNetwork(Learner):
         checks.integer("hidden_layers", self.hidden_layers, most=3)
         checks.integer("batch_size", self.batch_size)
         checks.integer("max_epochs", self.max_epochs, most=10**8)
-        seeds.check(self.rng)
+        self._check_seeds()
         if self.max_width is not None:
             checks.integer("max_width", self.max_width, 2, checks.MOST_UNITS)
         if self.patience is not None:
@@ -141,30 +149,30 @@ class AdamNetwork(Learner):
     def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
         if self.width == "tune":
             rule = _paper_max_width(dim, self.teacher_width or dim, samples, self.hidden_layers)
-            return 2, int(self.max_width or rule)
+            return 2, round(self.max_width or rule)
         if self.width == "best":
             raise ValueError(
                 'width="best" is a median over the trials of a built-in process, so it works only '
                 'in their curves: use "tune" or an integer'
             )
         if not isinstance(self.width, str):
-            return int(self.width), int(self.width)
+            return round(self.width), round(self.width)
         if self.teacher_width is None:
             raise ValueError(
                 f"width={self.width!r} needs a teacher with a width: pass teacher_width"
             )
-        width = int(self.teacher_width) * (4 if self.width == "4N" else 1)
+        width = round(self.teacher_width) * (4 if self.width == "4N" else 1)
         return width, width
 
     def _settings(self, dim: int, samples: int) -> _core.FitSettings:
         return _core.FitSettings(
             *self._width_range(dim, samples),
-            hidden_layers=int(self.hidden_layers),
+            hidden_layers=round(self.hidden_layers),
             learning_rate=0 if isinstance(self.learning_rate, str) else self.learning_rate,
             short_range_test=self.learning_rate == "short",
-            batch_size=int(self.batch_size),
-            patience=int(self.patience or 0),
-            max_epochs=int(self.max_epochs),
+            batch_size=round(self.batch_size),
+            patience=round(self.patience or 0),
+            max_epochs=round(self.max_epochs),
         )
 
 

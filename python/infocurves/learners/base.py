@@ -4,9 +4,10 @@ import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
-from infocurves._support import AnyFloats, checks
+from infocurves._support import AnyFloats, Rng, checks, seeds
+from infocurves.learners import conventions
 
 
 class Learner:
@@ -33,10 +34,15 @@ class Learner:
         vars(self).update(params)
         return self
 
+    @conventions.takes_capital_x
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
-        """R² on x (samples, dim) and y (samples,), for scikit-learn's model selection."""
+        """R², or a classifier's accuracy, on x (samples, dim) and y (samples,)."""
         predictions: AnyFloats = self.predict(x)
-        targets = checks.column("y", y, len(predictions))
+        targets = conventions.targets(y, len(predictions), np.float64)
+        if self._estimator_type == "classifier":
+            if not len(targets):
+                raise ValueError("y must hold at least one label")
+            return float(np.mean(predictions == targets))
         if len(targets) < 2 or targets.min() == targets.max():
             raise ValueError("y must hold at least two different values for R² to exist")
         power = -np.frexp(np.abs(targets).max())[1]  # keeps the squares of y within range
@@ -56,9 +62,16 @@ class Learner:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import RegressorTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 
-        return Tags("regressor", TargetTags(required=True), regressor_tags=RegressorTags())
+        target = TargetTags(required=True)
+        if self._estimator_type == "classifier":
+            return Tags("classifier", target, classifier_tags=ClassifierTags(multi_class=False))
+        return Tags("regressor", target, regressor_tags=RegressorTags())
+
+    @property
+    def _estimator_type(self) -> str:
+        return "regressor"
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
@@ -74,6 +87,39 @@ class Learner:
     def _replace(self, **params: Any) -> Self:
         return type(self)(**self.get_params() | params)
 
-    def _require_fitted(self) -> None:
+    def _data(
+        self, x: ArrayLike, y: ArrayLike, dtype: DTypeLike, dim: int | None = None
+    ) -> tuple[AnyFloats, AnyFloats]:
+        rows = conventions.rows(x, dim, dtype, type(self).__name__)
+        return rows, conventions.targets(y, len(rows), dtype)
+
+    def _record_features(self, x: ArrayLike, dim: int) -> None:
+        self.n_features_in_ = dim
+        self._columns = names = conventions.column_names(x)
+        vars(self).pop("feature_names_in_", None)
+        if names is not None and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = names
+
+    def _fresh_rows(self, x: ArrayLike, dtype: DTypeLike) -> AnyFloats:
+        """x, which must be like that of the fit."""
+        name = type(self).__name__
         if not hasattr(self, "n_features_in_"):
-            raise ValueError(f"this {type(self).__name__} is not fitted: call fit(x, y) first")
+            raise conventions.not_fitted(f"this {name} is not fitted: call fit(x, y) first")
+        rows = conventions.rows(x, self.n_features_in_, dtype, name)
+        conventions.require_same_columns(getattr(self, "_columns", None), x)
+        return rows
+
+
+class RandomLearner(Learner):
+    """A learner whose fit is seeded by `rng`, or where that is None by `random_state`."""
+
+    rng: Rng
+    random_state: Rng = None  # for pickles from before this argument
+
+    @property
+    def _rng(self) -> Rng:
+        return self.random_state if self.rng is None else self.rng
+
+    def _check_seeds(self) -> None:
+        seeds.check(self.rng)
+        seeds.check(self.random_state, "random_state")

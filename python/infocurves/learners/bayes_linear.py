@@ -10,6 +10,7 @@ from infocurves._support import AnyFloats, Floats, checks
 from infocurves.inference import gaussian
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.learners.base import Learner
+from infocurves.learners.conventions import takes_capital_x
 
 
 class BayesLinear(Learner):
@@ -29,6 +30,7 @@ class BayesLinear(Learner):
         posterior_: The fitted `LinearPosterior`.
         coef_: The weights that it predicts with, (dim,).
         n_features_in_: The dim of the x that it was fitted to.
+        feature_names_in_: The names of its columns, if it had any.
     """
 
     kind = "bayes-linear"
@@ -55,9 +57,10 @@ class BayesLinear(Learner):
             gaussian.prior_root(prior_covariance, max((1, *shape[:1])))
         self._dropped(checks.MOST_UNITS)
 
+    @takes_capital_x
     def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
         """Fit to x (samples, dim) and y (samples,)."""
-        rows = checks.inputs(x)
+        rows, targets = self._data(x, y, np.float64)
         dim = rows.shape[1]
         mean, root, noise_root, used = self._beliefs(dim)
         covariance = root[:, 0] ** 2 if root.shape[1] == 1 else root @ root.T
@@ -65,16 +68,16 @@ class BayesLinear(Learner):
             dim, self.noise_std, prior_mean=mean, prior_covariance=covariance
         )
         noise = _widened(float(self.noise_std), rows, noise_root)
-        self.posterior_ = posterior.update(rows, y, noise_std=noise)
+        self.posterior_ = posterior.update(rows, targets, noise_std=noise)
         self.coef_ = posterior.mean * used
-        self.n_features_in_ = dim
+        self._record_features(x, dim)
         self._noise_root, self._used = noise_root, used
         return self
 
+    @takes_capital_x
     def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
         """Means (samples,) at x (samples, dim), and if asked their spread, noise included."""
-        self._require_fitted()
-        rows = checks.inputs(x, self.n_features_in_)
+        rows = self._fresh_rows(x, np.float64)
         if not checks.boolean("return_std", return_std):
             return self.posterior_.predict(rows * self._used)
         mean, std = self.posterior_.predict(rows * self._used, return_std=True)

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from infocurves._support import AnyFloats, Floats, Rng, checks, seeds
 from infocurves.inference.brackets import Chains
-from infocurves.learners.base import Learner
+from infocurves.learners.base import RandomLearner
+from infocurves.learners.conventions import for_classifiers, takes_capital_x
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Gaussian
 from infocurves.processes.network import NetworkProcess
@@ -17,7 +18,7 @@ _OVERFLOW = "the prediction overflows: scale x down"
 _CHECKED_ROWS = 256
 
 
-class PosteriorMean(Learner):
+class PosteriorMean(RandomLearner):
     """Anneals chains from the prior to the posterior, and averages the teachers that they visit.
 
     It sees the data and the prior, and never the teacher.
@@ -27,52 +28,62 @@ class PosteriorMean(Learner):
         effort: Scales the work, as in `bayes_curve`.
         rng: Seeds the chains. Curves seed each trial if it is None.
         sampler: As in `bayes_curve`.
+        random_state: scikit-learn's name for `rng`. It counts where `rng` is None.
 
     Attributes:
         draws_: The teachers drawn. For a large network they have a few spare units.
         weights_: Their weights, (draws,), which sum to 1.
         classes_: [0, 1], where y is a bit.
         n_features_in_: The dim of the x that it was fitted to.
+        feature_names_in_: The names of its columns, if it had any.
     """
 
     kind = "posterior-mean"
     sampler = "auto"  # for pickles from before this argument
 
     def __init__(
-        self, process: IidProcess, *, effort: float = 1.0, rng: Rng = None, sampler: str = "auto"
+        self,
+        process: IidProcess,
+        *,
+        effort: float = 1.0,
+        rng: Rng = None,
+        sampler: str = "auto",
+        random_state: Rng = None,
     ) -> None:
         if not isinstance(process, IidProcess):
             raise TypeError(
                 f"process must have inputs and outputs, got {checks.show(process)}. For "
                 "sequences, the upper curve of bayes_curve is this learner's"
             )
-        seeds.check(rng)
         Chains(effort, sampler).check(process, "final")
         self.process = process
         self.effort = effort
         self.rng = rng
         self.sampler = sampler
+        self.random_state = random_state
+        self._check_seeds()
 
+    @takes_capital_x
     def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
         """Fit to x (samples, dim) and y (samples,). `threads` changes no bit; None is every CPU."""
         process = self.process
-        rows = checks.inputs(x, process.dim, process.dtype)
-        targets = checks.column("y", y, len(rows), process.dtype)
+        rows, targets = self._data(x, y, process.dtype, process.dim)
         if len(rows) == 0:
             raise ValueError("x must hold at least one sample")
         if process.describe().likelihood.classes:
             if not np.isin(targets, (0, 1)).all():
                 raise ValueError(f"y must be 0 or 1 for {process}")
             self.classes_ = np.array([0, 1])
-        chains, key = Chains(self.effort, self.sampler), self._key(seeds.to_seed(self.rng))
+        chains, key = Chains(self.effort, self.sampler), self._key(seeds.to_seed(self._rng))
         self.draws_, self.weights_ = chains.posterior(
             process, rows, targets, key, checks.threads(threads)
         )
-        self.n_features_in_ = process.dim
+        self._record_features(x, process.dim)
         if isinstance(process, NetworkProcess):
             self._warn_if_astray(rows[:_CHECKED_ROWS], targets[:_CHECKED_ROWS], process.noise_std)
         return self
 
+    @takes_capital_x
     def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
         """Means (samples,) at x (samples, dim), and if asked their spread, noise included.
 
@@ -86,10 +97,10 @@ class PosteriorMean(Learner):
             return mean
         return mean, checks.finite(np.sqrt(variance + likelihood.noise_std**2), _OVERFLOW)
 
+    @for_classifiers
+    @takes_capital_x
     def predict_proba(self, x: ArrayLike) -> Floats:
         """The chances of 0 and 1, (samples, 2), at x (samples, dim), where y is a bit."""
-        if not self.process.describe().likelihood.classes:
-            raise ValueError(f"{self.process} has real outputs: use predict")
         chance = np.clip(self._moments(x)[0], 0, 1)
         return np.column_stack([1 - chance, chance])
 
@@ -97,6 +108,10 @@ class PosteriorMean(Learner):
         changed = [f"effort={self.effort:g}"] * (self.effort != 1)
         changed += [f"sampler={self.sampler!r}"] * (self.sampler != "auto")
         return f"PosteriorMean({', '.join(changed)})"
+
+    @property
+    def _estimator_type(self) -> str:
+        return "classifier" if self.process.describe().likelihood.classes else "regressor"
 
     def _warn_if_astray(self, rows: AnyFloats, targets: AnyFloats, noise_std: float) -> None:
         """A network can be 0 everywhere, so its posterior fits no worse than that."""
@@ -106,15 +121,14 @@ class PosteriorMean(Learner):
             warnings.warn(
                 f"the chains did not settle, and miss y by {ratio:.3g} times as much as 0 would: "
                 f"scale x and y to suit {self.process}, or raise effort",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _key(self, seed: int) -> int:
         return seeds.stream_key(seed, self.kind)
 
     def _moments(self, x: ArrayLike) -> tuple[Floats, Floats]:
-        self._require_fitted()
-        rows = checks.inputs(x, self.process.dim, self.process.dtype)
+        rows = self._fresh_rows(x, self.process.dtype)
         # About one draw, so that a small variance does not cancel.
         origin = np.asarray(self.draws_[int(self.weights_.argmax())](rows), np.float64)
         shift, square = np.zeros((2, len(rows)))

@@ -15,10 +15,14 @@ _SUM_TOLERANCE = 1e-4  # allows for float32
 
 
 class Prediction(NamedTuple):
-    """Means (n,) and perhaps their `std`, noise included; or probabilities (n, classes)."""
+    """Means (n,) and perhaps their `std`, noise included; or probabilities (n, classes).
+
+    Probabilities are raised to `floor`, and then made to sum to 1 again.
+    """
 
     values: AnyFloats
     std: AnyFloats | None = None
+    floor: float = 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Gaussian:
 
     def error(self, truth: AnyFloats, prediction: Prediction) -> float:
         """The sum of KL(N(truth, σ²) ‖ prediction), where a point predicts N(point, σ²)."""
-        means, std = prediction
+        means, std, _ = prediction
         if std is not None and std.min() <= 0:
             raise ValueError(f"the learner's predicted std must be positive, got {std.min()}")
         with np.errstate(over="ignore"):  # the caller reports an infinite error
@@ -82,10 +86,13 @@ class Categorical:
         sums = given.sum(axis=-1, keepdims=True)
         if abs((worst := sums.flat[np.abs(sums - 1).argmax()]) - 1) > _SUM_TOLERANCE:
             raise ValueError(f"{name} must sum to 1, got a sum of {worst:.6g}")
+        if prediction.floor:
+            given = np.maximum(given, prediction.floor)
+            sums = given.sum(axis=-1, keepdims=True)
         if math.isinf(total := float(rel_entr(self.law(truth), given / sums).sum())):
             raise DivergedError(
                 f"{name} are 0 for an outcome that can happen, so its error is infinite: "
-                "smooth them"
+                "smooth them, or pass min_probability, such as 0.01"
             )
         return max(total, 0.0)
 

@@ -128,7 +128,7 @@ class BayesCurve(Curve):
         )
         return np.array([bands[:, 0].min(axis=0), bands[:, 1].max(axis=0)])
 
-    def _warn_if_wide(self, stacklevel: int = 3) -> None:
+    def _warn_of_cautions(self, stacklevel: int = 3) -> None:
         capped = self.diagnostics.get("capped", np.zeros(len(self.samples))) > 0
         if not (wide := capped | (self.gap > _WIDE)).any():
             return

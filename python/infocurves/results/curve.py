@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import pickle
+import warnings
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
 
 _MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
+_NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -163,8 +165,27 @@ class Curve(Result):
             self, samples=self.samples[order], errors=self.errors[:, order], details=details
         )
 
-    def _warn_if_wide(self, stacklevel: int = 3) -> None:
-        """Only a bracket can be."""
+    def _warn_of_cautions(self, stacklevel: int = 3) -> None:
+        for caution in self._cautions():
+            warnings.warn(f"{self.label} on {self.process}: {caution}", stacklevel=stacklevel)
+
+    def _cautions(self) -> list[str]:
+        """Where the errors are not quite those of the learner that the user had in mind."""
+        found = []
+        if np.any(marked := self.details.get("fit.one_class", 0)):
+            found.append(
+                f"it failed on {np.sum(marked):.0f} samples that held one class, at samples="
+                f"{self.samples[np.any(marked, axis=0)].tolist()}. Those trials predict add-one "
+                'frequencies, and "fit.one_class" marks them'
+            )
+        spreads = np.median(self.details.get("fit.spread", [[1]]), axis=0)
+        if (narrow := spreads < _NARROW_SPREAD).any():
+            found.append(
+                f"its spread is below σ at samples={self.samples[narrow].tolist()}, down to "
+                f"{spreads.min():.2g} σ, which raises its final error. return_std must include "
+                "the noise: give a Gaussian process a WhiteKernel in place of alpha"
+            )
+        return found
 
     def _statistics(self) -> dict[str, Any]:
         return {"samples": self.samples, "mean": self.mean, "stderr": self.stderr}
@@ -194,7 +215,8 @@ class Curve(Result):
             f"{self.label} on {self.process}: {self.metric} error in nats, "
             f"{self.trials} trials, seed {self.seed}"
         )
-        return text_table(title, self._statistics())
+        notes = [f"Note: {caution}." for caution in self._cautions()]
+        return "\n".join([text_table(title, self._statistics()), *notes])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -254,9 +276,11 @@ class SampleComplexity(Result):
         }
         return "; ".join(note for note, applies in notes.items() if applies)
 
-    def _warn_if_wide(self) -> None:
-        if self.reached:
-            self.curve._at(self.curve.samples == self.rung)._warn_if_wide(stacklevel=4)
+    def _warn_of_cautions(self) -> None:
+        """Only about the sizes that T_ε rests on."""
+        sizes = self.curve.samples
+        if self.reached or self.curve._cautions():
+            self.curve._at(sizes == min(self.rung, sizes.max()))._warn_of_cautions(stacklevel=4)
 
     def _row(self) -> dict[str, Any]:
         low, high = self.interval

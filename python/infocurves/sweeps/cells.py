@@ -37,13 +37,14 @@ class Cell:
     arguments: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     factory: str | None = None
     source: str = ""
+    min_probability: float | None = None
 
     def learner(self) -> Any:
         return make_learner(self.learner_kind, self.options, self.process)
 
     @functools.cached_property
     def method(self) -> Method[Any]:
-        return scoring.prepare(self.process, self.learner(), self.metric)
+        return scoring.prepare(self.process, self.learner(), self.metric, self.min_probability)
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker makes its own method, since a user's learner need not pickle."""
@@ -73,6 +74,8 @@ class Cell:
             identity["arguments"] = _plain(self.arguments)
         if self.factory:
             identity["factory"] = self.factory
+        if self.method.floor:
+            identity["min_probability"] = self.method.floor
         if (revision := REVISIONS[self.method.name]) > 1:
             identity["revision"] = revision
         return hashlib.blake2b(
@@ -83,6 +86,7 @@ class Cell:
     def columns(self) -> dict[str, Any]:
         """What a table shows of the cell. A list is text, so that it can be grouped by."""
         learner = {"kind": self.learner_kind} | self._learner_settings()
+        learner |= {"min_probability": self.method.floor} if self.method.floor else {}
         process = _process_columns("process", self.process)
         process |= {"process.factory": self.factory} if self.factory else {}
         for name, value in _plain(self.arguments).items():

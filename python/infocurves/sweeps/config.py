@@ -7,6 +7,7 @@ import inspect
 import itertools
 import math
 import os
+import re
 import tomllib
 import typing
 import unicodedata
@@ -18,16 +19,20 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from infocurves import learners, processes
-from infocurves._support import checks, memory, seeds
+from infocurves._support import checks, memory, seeds, stopping
 from infocurves.evaluation.search import Search
 from infocurves.processes import Process
 from infocurves.sweeps import fingerprint
 from infocurves.sweeps.cells import Cell
-from infocurves.sweeps.registry import resolve
+from infocurves.sweeps.registry import resolve, takes_argument
 
 Config: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
 MOST_CELLS = 100_000
+
+_BACKSLASHES = "For backslashes use single quotes, as in '$\\beta$', or in Python a raw string"
+# What is left of \beta, \frac, and within mathematics of \theta, \nu and \rho.
+_LOST_COMMAND = re.compile(r"[\a\b\f\v]|^(?:[^$]*\$[^$]*\$)*[^$]*\$[^$]*[\t\n\r][a-z][^$]*\$")
 
 _KEYS = (
     "title",
@@ -38,6 +43,7 @@ _KEYS = (
     "metric",
     "min_samples",
     "max_samples",
+    "min_probability",
     "process",
     "learner",
 )
@@ -73,7 +79,7 @@ class Study:
 
 
 class _Teacher(NamedTuple):
-    """The last three fields of a `Cell`, for a process whose own fields do not say everything."""
+    """The same fields of a `Cell`, for a process whose own fields do not say everything."""
 
     process: Process
     arguments: dict[str, Any]
@@ -81,6 +87,7 @@ class _Teacher(NamedTuple):
     source: str = ""
 
 
+@stopping.users_code()
 def read_study(config: Config) -> Study:
     """`config` is the path of a TOML file, or the same content as a dict."""
     if isinstance(config, Mapping):
@@ -98,6 +105,7 @@ def read_study(config: Config) -> Study:
             # These come with pasted text, and look right on the screen.
             pasted = sorted({unicodedata.name(c).lower() for c in text if c in "\xa0“”‘’−"})
             hint = f". It holds a {' and a '.join(pasted)}" if pasted else ""
+            hint += f". {_BACKSLASHES}" * ("Unescaped '\\'" in str(error) or "hex" in str(error))
             raise ValueError(f"it is not valid TOML: {error}{hint}") from None
         return _study(content)
 
@@ -128,6 +136,8 @@ def _study(config: Mapping[str, Any]) -> Study:
     given_seeds = [
         checks.integer("seed", seed, 0, seeds.SEED_LIMIT - 1) for seed in _axis("seed", config, [0])
     ]
+    if (floor := config.get("min_probability")) is not None:
+        checks.positive("min_probability", floor, most=0.5)
     metrics = _axis("metric", config, [None])
     with _located("[process]"):
         teachers = [each for table in _tables("process", config) for each in _processes(table)]
@@ -143,9 +153,8 @@ def _study(config: Mapping[str, Any]) -> Study:
     ):
         process, arguments, factory, source = teacher
         source += "".join(source_of(name) for name in (factory or "", kind) if ":" in name)
-        cell = Cell(
-            process, kind, options, process._metric(metric), seed, label, arguments, factory, source
-        )
+        origin = arguments, factory, source
+        cell = Cell(process, kind, options, process._metric(metric), seed, label, *origin, floor)
         with _located("[learner]"):
             least = cell.method.least_samples
         cells.setdefault(cell.key, cell)
@@ -158,13 +167,19 @@ def _study(config: Mapping[str, Any]) -> Study:
         list(cells.values()),
         sorted(set(samples)),
         sorted(set(epsilon), reverse=True),
-        title=checks.text("title", config.get("title", "")),
+        title=_caption("title", config.get("title", "")),
         **limits,
     )
     memory.require(
         64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
     )
     return study
+
+
+def _caption(name: str, value: Any) -> str:
+    if _LOST_COMMAND.search(text := checks.text(name, value)):
+        raise ValueError(f"{name} holds a control character, in {text!r}. {_BACKSLASHES}")
+    return text
 
 
 def _require_same(one: _Teacher, other: _Teacher) -> None:
@@ -212,9 +227,11 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
     if "kind" not in table and default is None:
         raise ValueError(f"it needs the key 'kind', and has only {list(table)}")
     rest = {name: value for name, value in table.items() if name != "kind"}
-    for name in rest.keys() & {"samples", "epsilon", "trials", "seed"}:
-        raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
-    return [(checks.text("kind", kind), rest) for kind in _axis("kind", table, [default])]
+    kinds = [checks.text("kind", kind) for kind in _axis("kind", table, [default])]
+    for name in rest.keys() & {"samples", "epsilon", "trials", "seed", "min_probability"}:
+        if not all(takes_argument(kind, name) for kind in kinds):
+            raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
+    return [(kind, rest) for kind in kinds]
 
 
 def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
@@ -265,7 +282,7 @@ def _learners(table: Any) -> list[tuple[str, dict[str, Any], str | None]]:
     found = []
     for kind, rest in _with_kinds(table):
         resolve("learner", kind, learners.KINDS)
-        label = checks.text("label", rest["label"]) if "label" in rest else None
+        label = _caption("label", rest["label"]) if "label" in rest else None
         grid = _grid({name: _axis(name, rest, []) for name in rest if name != "label"})
         for options in grid:
             # One label for several learners would make their lines look alike.

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -14,12 +15,17 @@ from infocurves.sweeps.tasks import Done, Task, run_task
 
 # These threads only wait for their task. Together they keep a device's queue full.
 _DEVICE_FEEDERS = 256
+_TASKS_PER_THREAD = 3
+# An adaptive cluster grows while it sees more than 5 seconds of work for each thread.
+_TASKS_PER_DASK_THREAD = 48
 
 
 @dataclass(frozen=True)
 class Workers:
+    """`capacity` is how many unfinished tasks they should hold."""
+
     submit: Callable[[Task], Future[Done]]
-    count: Callable[[], int]
+    capacity: Callable[[], int]
 
 
 @contextlib.contextmanager
@@ -28,7 +34,9 @@ def open_workers(executor: Any, threads: int, device: str) -> Iterator[Workers]:
         if executor is None:
             yield _local(stack, threads if device == "cpu" else _DEVICE_FEEDERS, device)
         elif isinstance(executor, Executor):
-            yield Workers(lambda task: executor.submit(run_task, task), lambda: threads)
+            yield Workers(
+                lambda task: executor.submit(run_task, task), lambda: _TASKS_PER_THREAD * threads
+            )
         elif isinstance(executor, str):
             yield _dask(stack.enter_context(_connect(executor)))
         elif hasattr(executor, "get_executor"):
@@ -54,23 +62,29 @@ def _local(stack: contextlib.ExitStack, threads: int, device: str) -> Workers:
         done.set_result(run_task(task))
         return done
 
-    return Workers(submit, lambda: threads)
+    return Workers(submit, lambda: _TASKS_PER_THREAD * threads)
 
 
-def _connect(address: str) -> Any:
+@contextlib.contextmanager
+def _connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
         raise ValueError("a scheduler needs Dask: install the extra 'dask'") from None
-    return Client(address, set_as_default=False)
+    with contextlib.ExitStack() as stack:
+        # They log tracebacks when the scheduler is gone, which the sweep says in one line.
+        for log in map(logging.getLogger, ("distributed.client", "tornado.application")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
+        yield stack.enter_context(Client(address, set_as_default=False))
 
 
 def _dask(client: Any) -> Workers:
     executor = client.get_executor(pure=False)
 
-    def count() -> int:
+    def capacity() -> int:
         if client.status != "running":
             raise ConnectionError("the Dask scheduler is gone: rerun the sweep to resume")
-        return max(1, sum(client.nthreads().values()))
+        return _TASKS_PER_DASK_THREAD * max(1, sum(client.nthreads().values()))
 
-    return Workers(functools.partial(executor.submit, run_task), count)
+    return Workers(functools.partial(executor.submit, run_task), capacity)

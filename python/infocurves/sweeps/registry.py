@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
-from infocurves._support import checks
+from infocurves._support import checks, stopping
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 
@@ -28,6 +28,13 @@ def resolve(what: str, kind: str, built_in: Mapping[str, Any]) -> Any:
         raise ValueError(f"{what} {kind!r} cannot be imported: {error}") from None
 
 
+def takes_argument(kind: str, name: str) -> bool:
+    """Whether a user's "module:callable" has a parameter of that name."""
+    factory = resolve("kind", kind, {}) if ":" in kind else None
+    return callable(factory) and name in inspect.signature(factory).parameters
+
+
+@stopping.users_code()
 def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any:
     """`kind` is a built-in name or "module:callable".
 

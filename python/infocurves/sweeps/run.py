@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infocurves._support import Progress, checks, track
+from infocurves._support import Progress, checks, stopping, track
 from infocurves._support.devices import DeviceError
 from infocurves.results import Line, Result
 from infocurves.sweeps import tables
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
 # A commit waits for the disk, so trials that end close together share one.
 _COMMIT_SECONDS = 0.2
 _RECOUNT_SECONDS = 2.0
-_TASKS_PER_WORKER = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,12 +113,17 @@ def sweep(
                 warnings.warn(tables.changed_source(cell.columns), stacklevel=2)
         plan = Plan(study, share, functools.partial(stored_rows, writer.database), device)
         run = _Run(plan, workers, writer)
-        with track(progress, lambda: plan.planned, study.title or "sweep") as report:
+        with (
+            track(progress, lambda: plan.planned, study.title or "sweep") as report,
+            stopping.watching(defer=True),  # so that a signal cannot land in a commit
+        ):
             run.finish(report)
     if run.failures:
         warnings.warn(
             f"{len(run.failures)} trials failed, and a rerun tries them again. "
-            f"The first: {run.failures[0]}",
+            f"The first: {run.failures[0]}"
+            + ". If the learner needs more samples, raise min_samples"
+            * bool(study.epsilon),
             stacklevel=2,
         )
     keys = [cell.key for cell in study.cells]
@@ -140,9 +144,10 @@ class _Run:
 
     def finish(self, report: Any) -> None:
         counted_at = saved_at = time.monotonic()
-        capacity = _TASKS_PER_WORKER * self._workers.count()
+        capacity = self._workers.capacity()
         try:
             while self._top_up(capacity):
+                stopping.check()
                 self._collect()
                 now = time.monotonic()
                 if now - saved_at > _COMMIT_SECONDS or self._is_about_to_block():
@@ -150,7 +155,7 @@ class _Run:
                     saved_at = now
                     report(self.computed + len(self.failures))
                 if now - counted_at > _RECOUNT_SECONDS:  # a cluster grows and shrinks
-                    capacity, counted_at = _TASKS_PER_WORKER * self._workers.count(), now
+                    capacity, counted_at = self._workers.capacity(), now
         finally:
             for future in self._running:
                 future.cancel()
@@ -180,11 +185,14 @@ class _Run:
         try:
             done = future.result()
         except (CancelledError, BrokenExecutor) as error:
-            raise ConnectionError("the workers are gone: rerun the sweep to resume") from error
+            raise ConnectionError(
+                "the workers or their scheduler are gone: rerun the sweep to resume"
+            ) from error
         except DeviceError:
             raise
         except Exception as error:  # the task killed its workers, or could not be sent to them
             done = Done(task.failed(error), {})
+        stopping.check()  # its worker may have got the same signal
         self._unsaved += [(task.cell.key, outcome) for outcome in done.outcomes]
         for outcome in done.outcomes:
             if isinstance(outcome, Row):

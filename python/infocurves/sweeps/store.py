@@ -1,13 +1,15 @@
 """The SQLite file that holds a sweep's results. docs/sweeps.md describes the format."""
 
 import contextlib
-import fcntl
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+
+from infocurves.sweeps.locks import PatientConnection, sole_writer, without_locks
+from infocurves.sweeps.locks import StoreError as StoreError
 
 StorePath: TypeAlias = str | os.PathLike[str]
 
@@ -16,7 +18,6 @@ _APPLICATION_ID = int.from_bytes(b"infc")
 
 # The default rollback journal, unlike a write-ahead log, works on the network disks of clusters.
 _SCHEMA = f"""
-BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
 CREATE TABLE studies (settings TEXT NOT NULL UNIQUE);
@@ -32,13 +33,10 @@ CREATE TABLE failures (
     message TEXT NOT NULL,
     PRIMARY KEY (cell, samples, trial)
 ) WITHOUT ROWID;
-COMMIT;
 """
 _OF_CELL = "trials JOIN cells ON cell = id WHERE key = ?"
-
-
-class StoreError(OSError):
-    """A store cannot be read or written. It keeps everything that was committed before."""
+_LOCK_FAILURES = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK")
+_DAMAGED = "is damaged, perhaps by an unfinished copy: copy it again"
 
 
 class Row(NamedTuple):
@@ -66,17 +64,20 @@ def store_path(store: Any) -> Path:
 @contextlib.contextmanager
 def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
-        uri = f"{path.resolve().as_uri()}?mode={mode}"
-        with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=120)) as database:
+        with contextlib.closing(PatientConnection(path, mode)) as database:
             yield database
+    except json.JSONDecodeError as error:
+        raise StoreError(f"{path} {_DAMAGED}") from error
     except sqlite3.Error as error:
+        if (name := getattr(error, "sqlite_errorname", "")) in _LOCK_FAILURES:
+            raise StoreError(without_locks(path, name)) from error
         causes = {
             "SQLITE_NOTADB": "is not an infocurves store",
-            "SQLITE_CORRUPT": "is damaged, perhaps by an unfinished copy",
+            "SQLITE_CORRUPT": _DAMAGED,
             "SQLITE_FULL": "cannot grow: the disk is full. Free some space and rerun to resume",
             "SQLITE_IOERR_WRITE": "cannot grow: the disk or a quota is full. Free space and rerun",
         }
-        cause = causes.get(getattr(error, "sqlite_errorname", ""), f"cannot be used: {error}")
+        cause = causes.get(name, f"cannot be used: {error}")
         raise StoreError(f"{path} {cause}") from error
 
 
@@ -103,9 +104,21 @@ def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
     return False
 
 
+def _require_whole(database: sqlite3.Connection, path: Path, every_page: bool) -> None:
+    """SQLite reads what a file lacks as zeros, and looks at no page that a query does not need."""
+    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    if path.stat().st_size < database.execute(query).fetchone()[0] or (
+        every_page and database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",)
+    ):
+        raise StoreError(f"{path} {_DAMAGED}")
+
+
 @contextlib.contextmanager
-def reading(store: StorePath) -> Iterator[sqlite3.Connection]:
-    """One consistent view of a store, even while a sweep writes to it."""
+def reading(store: StorePath, *, every_page: bool = True) -> Iterator[sqlite3.Connection]:
+    """One consistent view of a store, even while a sweep writes to it.
+
+    Checking `every_page` for damage takes time, so one call of a user's does it once.
+    """
     path = store_path(store)
     if not path.is_file():
         raise StoreError(f"there is no store at {path}")
@@ -113,6 +126,7 @@ def reading(store: StorePath) -> Iterator[sqlite3.Connection]:
     with _connected(path, "rw") as database:
         database.execute("BEGIN")
         if not _is_blank(database, path):
+            _require_whole(database, path, every_page)
             yield database
             return
     with contextlib.closing(sqlite3.connect(":memory:")) as empty:
@@ -131,6 +145,13 @@ def has_other_source(database: sqlite3.Connection, key: str, source: str) -> boo
     return bool(database.execute(query, (key, '"source"', f'"{source}"')).fetchone())
 
 
+@contextlib.contextmanager
+def _transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    with database:
+        database.execute("BEGIN EXCLUSIVE")  # all waiting for readers happens here
+        yield database
+
+
 class Writer:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
@@ -138,7 +159,7 @@ class Writer:
 
     def begin(self, settings: dict[str, Any], cells: dict[str, dict[str, Any]]) -> None:
         """Record a study, and the columns of its cells by key."""
-        with self.database as database:
+        with _transaction(self.database) as database:
             database.execute("INSERT OR REPLACE INTO studies VALUES (?)", [json.dumps(settings)])
             database.executemany(
                 "INSERT INTO cells (key, columns) VALUES (?, ?) "
@@ -153,7 +174,7 @@ class Writer:
         failures: list[tuple[Any, ...]] = []
         for key, outcome in outcomes:
             (rows if isinstance(outcome, Row) else failures).append((self._ids[key], *outcome))
-        with self.database as database:
+        with _transaction(self.database) as database:
             database.executemany("INSERT OR IGNORE INTO trials VALUES (?,?,?,?,?,?,?,?)", rows)
             database.executemany(
                 "DELETE FROM failures WHERE (cell, samples, trial) = (?, ?, ?)",
@@ -170,16 +191,9 @@ def writing(store: StorePath) -> Iterator[Writer]:
         with reading(path):  # refuses another kind of file before anything is made beside it
             pass
     path.parent.mkdir(parents=True, exist_ok=True)
-    # A lock on the store itself would clash with SQLite's own on network disks. The system drops
-    # this one when the process dies, so a file left behind locks nothing.
-    with open(f"{path.resolve()}.lock", "a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StoreError(
-                f"another sweep is writing to {path}: wait for it, or give each shard its own store"
-            ) from None
-        with _connected(path, "rwc") as database:
-            if _is_blank(database, path):
-                database.executescript(_SCHEMA)
-            yield Writer(database)
+    with sole_writer(path), _connected(path, "rwc") as database:
+        if _is_blank(database, path):
+            with _transaction(database):
+                for statement in _SCHEMA.split(";"):
+                    database.execute(statement)
+        yield Writer(database)

@@ -43,7 +43,7 @@ def changed_source(columns: Columns) -> str:
 
 
 def warn_about(frame: pd.DataFrame) -> None:
-    """Warn of mixed sources and revisions, and where `error` is the middle of a wide bracket."""
+    """Warn of mixed sources and revisions, of wide brackets, and of fallbacks."""
     for _, rows in frame.groupby("cell") if "source" in frame else ():
         if rows["source"].nunique() > 1:
             warnings.warn(changed_source(dict(rows.iloc[0])), stacklevel=3)
@@ -63,13 +63,13 @@ def warn_about(frame: pd.DataFrame) -> None:
                 "keep them apart: before you average, drop the rows marked `outdated`",
                 stacklevel=3,
             )
-    if "lower" not in frame:
+    if not (marks := [name for name in ("lower", "fit.one_class", "fit.spread") if name in frame]):
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a shard lacks trials, and is loaded for that
-        annealed = list(curves(frame[frame["lower"].notna()]))
-    for _, curve in annealed:
-        curve._warn_if_wide()
+        marked = list(curves(frame[frame[marks].notna().any(axis=1)]))
+    for _, curve in marked:
+        curve._warn_of_cautions()
 
 
 def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.DataFrame:
@@ -89,9 +89,10 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
                     if renumbered[cell] == len(cells):
                         cells.append(_marked(json.loads(columns)) | {"cell": key})
             rows = database.execute(f"SELECT cell, {', '.join(Row._fields)} FROM trials").fetchall()
-        part = pd.DataFrame.from_records(rows, columns=["cell", *Row._fields])
-        part = part[part["cell"].isin(list(renumbered))]
-        parts.append(part.assign(cell=part["cell"].map(renumbered)))
+            part = pd.DataFrame.from_records(rows, columns=["cell", *Row._fields])
+            part = part[part["cell"].isin(list(renumbered))]
+            parsed = json.loads(f"[{','.join(part['details'].tolist())}]")
+        parts.append(part.assign(cell=part["cell"].map(renumbered), details=parsed))
     trials = pd.concat([part for part in parts if len(part)] or parts[:1])
     if len(stores) > 1:
         index = ["cell", "samples", "trial"]
@@ -106,7 +107,7 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
             )
         trials = trials.drop_duplicates(index).sort_values(index)
     trials = trials.reset_index(drop=True)
-    details = pd.DataFrame(json.loads(f"[{','.join(trials.pop('details').tolist())}]"))
+    details = pd.DataFrame(trials.pop("details").tolist())
     about = (
         pd.DataFrame(_with_defaults(cells))
         .iloc[trials.pop("cell").to_numpy(int)]
@@ -151,7 +152,7 @@ def _with_defaults(cells: list[Columns]) -> list[Columns]:
 
 def _query(stores: Sequence[StorePath], query: str) -> Iterator[Any]:
     for store in stores:
-        with reading(store) as database:
+        with reading(store, every_page=False) as database:
             yield from database.execute(query).fetchall()
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infocurves._support import devices
+from infocurves._support import devices, stopping
 from infocurves._support.devices import DeviceError
 from infocurves._version import __version__
 from infocurves.evaluation import scoring
@@ -32,7 +32,8 @@ class Task:
     pilots: dict[int, Any] = dataclasses.field(default_factory=dict)
 
     def failed(self, error: BaseException) -> list[Row | Failure]:
-        message = f"{type(error).__name__}: {error}"
+        notes = [note for note in getattr(error, "__notes__", ()) if "in trial" not in note]
+        message = "; ".join([f"{type(error).__name__}: {error}", *notes])
         return [Failure(self.samples, trial, message) for trial in self.trials]
 
 
@@ -57,13 +58,14 @@ def _outcomes(task: Task, cancel: threading.Event | None) -> list[Row | Failure]
     cell = task.cell
     fits = np.array([(trial, task.samples) for trial in task.trials])
     try:
-        with open_queue(task.device) as queue:
+        with stopping.users_code(), open_queue(task.device) as queue:
             scores = scoring.score(
                 cell.method, Trials(fits, cell.seed, 1, report, queue, task.pilots)
             )
     except DeviceError:
         raise
     except Exception as error:
+        stopping.check()
         if len(task.trials) == 1:
             return task.failed(error)
         singles = (dataclasses.replace(task, trials=[trial]) for trial in task.trials)

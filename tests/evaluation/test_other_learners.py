@@ -1,5 +1,6 @@
 """Learners from scikit-learn, PyTorch, skorch, LightGBM and XGBoost, as their users write them."""
 
+import functools
 import subprocess
 import sys
 
@@ -111,20 +112,21 @@ def test_a_clash_of_dtypes_says_what_to_pass():
         curve(lambda x, y: torch.nn.Linear(3, 1)(torch.as_tensor(x)))
 
 
-@pytest.mark.parametrize("shape", ["column", "vector", "float64", "pipeline"])
+@pytest.mark.parametrize("shape", ["column", "vector", "float64", "pipeline", "search"])
 def test_skorch_regression_converges_to_least_squares(shape):
     skorch, torch = pytest.importorskip("skorch"), pytest.importorskip("torch")
 
     class Line(torch.nn.Linear):
         def __init__(self):
-            super().__init__(3, 1)
+            super().__init__(3, 1, dtype=torch.float64 if shape == "float64" else None)
 
         def forward(self, x):
             return super().forward(x)[:, 0] if shape == "vector" else super().forward(x)
 
-    module = Line().double() if shape == "float64" else Line
-    net = skorch.NeuralNetRegressor(module, lr=0.2, max_epochs=60, train_split=None, verbose=0)
-    found = assert_repeats(make_pipeline(StandardScaler(), net) if shape == "pipeline" else net)
+    net = skorch.NeuralNetRegressor(Line, lr=0.2, max_epochs=60, train_split=None, verbose=0)
+    search = GridSearchCV(Pipeline([("model", net)]), {"model": [net, DummyRegressor()]}, cv=2)
+    wrapped = {"pipeline": make_pipeline(StandardScaler(), net), "search": search}
+    found = curve(wrapped[shape]) if shape in wrapped else assert_repeats(net)
     np.testing.assert_allclose(found.errors, curve(LinearRegression()).errors, rtol=0.02)
 
 
@@ -190,6 +192,8 @@ def test_a_probability_of_0_needs_min_probability():
     with pytest.raises(ic.DivergedError, match="min_probability"):
         curve(forest, LOGISTIC)
     assert "min_probability=0.01" in curve(forest, LOGISTIC, min_probability=0.01).label
+    nearly = curve(lambda x, y: constant(1e-12), LOGISTIC, 1, min_probability=0.25)
+    np.testing.assert_allclose(nearly.errors, curve(lambda x, y: constant(0.2), LOGISTIC, 1).errors)
     raised = curve(lambda x, y: constant(0.0), LOGISTIC, min_probability=0.25)
     np.testing.assert_allclose(raised.errors, curve(lambda x, y: constant(0.2), LOGISTIC).errors)
 
@@ -223,12 +227,21 @@ def test_the_spread_behind_a_returned_method_is_used_or_missed_aloud():
     np.testing.assert_array_equal(method.errors, whole.errors)
     assert not method.details["fit.point"].any()
 
-    def wrapped(x, y):
-        fitted = pipeline().fit(x, y)
-        return lambda x: fitted.predict(x)
+    for wrap in (
+        lambda model: lambda x: model.predict(x),
+        lambda model: lambda x, predict=model.predict: predict(x),
+        lambda model: functools.partial(model.predict),
+    ):
+        with pytest.warns(UserWarning, match="scored as a point"):
+            found = curve(lambda x, y, wrap=wrap: wrap(pipeline().fit(x, y)), metric="final")
+        assert found.details["fit.point"].all()
 
-    with pytest.warns(UserWarning, match="scored as a point"):
-        assert curve(wrapped, metric="final").details["fit.point"].all()
+
+def test_steps_that_are_not_a_pipelines():
+    class Scheduled(LinearRegression):
+        steps = (0.1, 0.01)
+
+    assert curve(Scheduled(), metric="final").details["fit.point"].all()
 
 
 def narrow_process():

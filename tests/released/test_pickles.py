@@ -18,6 +18,12 @@ RELEASES = {
     for path in DATA.glob("pickles-*.xz")
 }
 
+# What a release got wrong: the R² of a classifier's labels, and the standard errors of crossed ends.
+CORRECTED = {
+    ("pickles-0.1.0", "fitted classifier"): {"score"},
+    ("pickles-0.1.0", "annealed curve"): {"repr", "lower_stderr", "upper_stderr"},
+}
+
 
 class AnyNumpy(pickle.Unpickler):
     def find_class(self, module, name):
@@ -42,6 +48,12 @@ def assert_gives(found, recorded, where):
         assert found == recorded, where
 
 
+def without(keys, recorded):
+    if not isinstance(recorded, dict):
+        return recorded
+    return {key: without(keys, part) for key, part in recorded.items() if key not in keys}
+
+
 def test_the_first_release_has_its_pickles():
     assert "pickles-0.1.0" in RELEASES
 
@@ -55,5 +67,6 @@ def test_a_released_pickle_works(release, name, tmp_path, monkeypatch):
     STORE.write_bytes(fixture["store"])
     loaded = AnyNumpy(io.BytesIO(fixture["pickles"][name])).load()
     saved_again = pickle.loads(pickle.dumps(loaded))
-    assert_gives(uses(loaded), fixture["uses"][name], name)
-    assert_gives(uses(saved_again), fixture["uses"][name], f"{name}, saved again")
+    recorded = without(CORRECTED.get((release, name), ()), fixture["uses"][name])
+    assert_gives(uses(loaded), recorded, name)
+    assert_gives(uses(saved_again), recorded, f"{name}, saved again")

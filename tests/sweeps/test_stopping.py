@@ -101,3 +101,25 @@ def test_only_a_progress_function_may_exit_from_a_curve():
         ic.learning_curve(PROCESS, exiting, 4)
     with pytest.raises(SystemExit):
         ic.learning_curve(PROCESS, exiting, 4, progress=lambda *_: sys.exit(3))
+
+
+def test_a_handler_of_another_signal_may_exit(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIGNAL", str(int(signal.SIGUSR1)))
+    before = signal.signal(signal.SIGUSR1, lambda *_: sys.exit(99))
+    try:
+        with pytest.raises(SystemExit, match="99"):
+            ic.sweep(study(tmp_path, "perceptron_hit_by"), tmp_path / "a.db")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+    assert len(ic.load(tmp_path / "a.db")) == FIRST_HIT
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+def test_forked_workers_forget_a_stop(tmp_path, monkeypatch):
+    config = study(tmp_path, "perceptron_hit_by")
+    monkeypatch.setenv("SIGNAL", str(int(signal.SIGINT)))
+    with ProcessPoolExecutor(1, get_context("fork")) as pool:
+        with pytest.raises(KeyboardInterrupt):
+            ic.sweep(config, tmp_path / "a.db", executor=pool, threads=1)
+        config = study(tmp_path, "slow_mean")
+        assert ic.sweep(config, tmp_path / "a.db", executor=pool).computed == 8

@@ -45,8 +45,13 @@ Network::Network(LayerSizes sizes, Index most_samples, const bool* stop) {
     scratch.activations = scratch.transposed + samples * 2 * kPanel;
   }
   scratch.residuals = scratch_.data();
-  view_ = {hidden_.data(), static_cast<Index>(hidden_.size()), head, shallow, parameters_.data(),
-           scratch, stop};
+  view_ = {hidden_.data(),
+           static_cast<Index>(hidden_.size()),
+           head,
+           shallow,
+           parameters_.data(),
+           scratch,
+           stop};
 }
 
 }  // namespace infocurves

@@ -14,7 +14,8 @@ namespace infocurves {
 class Optimizer {
  public:
   Optimizer(const LayerSizes& sizes, Index batch_size, const StopToken& stop)
-      : stop_(stop), network_(sizes, std::max(batch_size, kChunk), stop.flag()),
+      : stop_(stop),
+        network_(sizes, std::max(batch_size, kChunk), stop.flag()),
         size_(std::ssize(network_.parameters())),
         moments_(2 * size_) {}
 
@@ -30,8 +31,8 @@ class Optimizer {
 
   // Both return the batch's sum of squared errors, before any update.
   float step(const Batch& batch, double rate) {
-    return unless_stopped(kernels_.adam_step(network_.view(), batch,
-                              clock_.tick(rate, moments_.data(), moments_.data() + size_)));
+    return unless_stopped(kernels_.adam_step(
+        network_.view(), batch, clock_.tick(rate, moments_.data(), moments_.data() + size_)));
   }
   [[nodiscard]] float squared_error(const Batch& batch) const {
     return unless_stopped(kernels_.squared_error(network_.view(), batch));

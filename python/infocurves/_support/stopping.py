@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -16,10 +17,22 @@ class _Thread(threading.local):
 
 _here = _Thread()
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+# Schedulers warn with these. A handler of one may also raise for a timeout, which is no stop.
+_OTHERS = (
+    signal.SIGHUP,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGQUIT,
+    signal.SIGXCPU,
+)
+_wrapped: dict[int, Callable[..., object]] = {}
+
 
 @contextlib.contextmanager
 def watching(*, defer: bool = False) -> Iterator[None]:
-    """If a handler of SIGINT or SIGTERM raises within the block, the block ends by raising that.
+    """If a signal's handler raises a stop within the block, the block ends by raising that.
 
     With `defer`, the first signal interrupts nothing, and waits for the next `check`.
     """
@@ -68,6 +81,8 @@ def _on_signal(handler: Callable[..., object], number: int, frame: object) -> No
     try:
         handler(number, frame)
     except BaseException as stop:
+        if number not in _STOPS and not isinstance(stop, KeyboardInterrupt | SystemExit):
+            raise
         waits = _here.defers and _here.stop is None
         _here.stop = stop
         if not waits:
@@ -76,17 +91,28 @@ def _on_signal(handler: Callable[..., object], number: int, frame: object) -> No
 
 @contextlib.contextmanager
 def _recording_signals() -> Iterator[None]:
-    on_main = threading.current_thread() is threading.main_thread()
-    present = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if on_main}
-    handlers = {number: handler for number, handler in present.items() if callable(handler)}
     _here.stop = None
     try:
         _here.is_watching = True
-        for number, handler in handlers.items():
-            signal.signal(number, functools.partial(_on_signal, handler))
+        for number in (*_STOPS, *_OTHERS) if _on_main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                _wrapped[number] = handler
+                signal.signal(number, functools.partial(_on_signal, handler))
         yield
     finally:
-        _here.is_watching = False
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        _here.stop = None
+        _stop_recording()
+
+
+def _stop_recording() -> None:
+    _here.is_watching = _here.defers = False
+    while _wrapped and _on_main_thread():
+        signal.signal(*_wrapped.popitem())
+    _here.stop = None
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+# A forked worker outlives the sweep that started it, and must not remember its stop.
+os.register_at_fork(after_in_child=_stop_recording)

@@ -42,13 +42,12 @@ def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> "Fitted"
         predicts = hasattr(returned, "predict") or hasattr(returned, "predict_proba")
         return returned if predicts else clone
 
-    with _naming_dtypes(x=x, y=y):
-        if not hasattr(learner, "fit"):
-            return Fitted(learner(x, y))
-        if (net := tensors.skorch_net(seeding.parts(learner))) is None:
-            return Fitted(fit_clone(x, y))
-        on_x = functools.partial(fit_clone, x.astype(tensors.skorch_floats(net)))
-        return Fitted(tensors.fit_skorch(on_x, net, y))
+    net = tensors.skorch_net(seeding.parts(learner))
+    x = x if net is None else x.astype(tensors.skorch_floats(net))
+    with _naming_dtypes(x):
+        if net is not None:
+            return Fitted(tensors.fit_skorch(functools.partial(fit_clone, x), net, y, x.dtype))
+        return Fitted(fit_clone(x, y) if hasattr(learner, "fit") else learner(x, y))
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ class Fitted:
             )
         if self._skorch_net is not None:
             x = x.astype(tensors.skorch_floats(self._skorch_net))
-        with tensors.predicting(self.model), _naming_dtypes(x=x):
+        with tensors.predicting(self.model), _naming_dtypes(x):
             return function(tensors.argument(function, x), **options)
 
     @functools.cached_property
@@ -104,10 +103,7 @@ class Fitted:
 
     @functools.cached_property
     def _has_spread(self) -> bool:
-        last = self.model
-        while isinstance(steps := getattr(last, "steps", None), list):
-            last = steps[-1][1]  # a pipeline passes the argument on
-        if _takes_return_std(getattr(last, "predict", last)):
+        if _gives_spread(self.model):
             return True
         held = seeding.parts([self.model, _enclosed(self.model)])
         if any(_takes_return_std(getattr(part, "predict", None)) for part in held):
@@ -120,11 +116,25 @@ class Fitted:
         return False
 
 
+def _gives_spread(model: Any) -> bool:
+    if _takes_return_std(getattr(model, "predict", model)):
+        return True
+    match getattr(model, "steps", None):
+        case [*_, (str(), last)]:  # a pipeline passes the argument on
+            return _gives_spread(last)
+    return False
+
+
 def _enclosed(function: Any) -> list[Any]:
     """What a function such as `lambda x: model.predict(x)` holds on to."""
-    with contextlib.suppress(TypeError, ValueError):  # no function, or an unbound variable
-        return list(inspect.getclosurevars(function).nonlocals.values())
-    return []
+    held: list[Any] = []
+    if isinstance(function, functools.partial):
+        held = [function.func, *function.args, *function.keywords.values()]
+    elif inspect.isfunction(function):
+        with contextlib.suppress(ValueError):  # a variable that is not bound
+            held = list(inspect.getclosurevars(function).nonlocals.values())
+        held += function.__defaults__ or ()
+    return [getattr(each, "__self__", each) for each in held]
 
 
 def _takes_return_std(function: Any) -> bool:
@@ -135,14 +145,13 @@ def _takes_return_std(function: Any) -> bool:
 
 
 @contextlib.contextmanager
-def _naming_dtypes(**arrays: Any) -> Iterator[None]:
+def _naming_dtypes(x: AnyFloats) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, TypeError) as error:
         if any(word in str(error) for word in ("dtype", "scalar type", "ScalarType")):
-            types = " and ".join(f"{name} as {array.dtype}" for name, array in arrays.items())
             error.add_note(
-                f"the learner got {types}: pass a function (x, y) -> module that converts "
-                "them, as in torch.as_tensor(x).to(dtype)"
+                f"the learner got x as {x.dtype}: pass a function (x, y) -> module that converts "
+                "its data, as in torch.as_tensor(x).to(dtype)"
             )
         raise

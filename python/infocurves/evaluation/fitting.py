@@ -36,12 +36,12 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         batch = process._sample(seed, trial, 1, samples, Run())
         assert batch.x is not None
         x, y, is_discrete = batch.x[0], batch.y[0], bool(process.describe().likelihood.classes)
-        has_one_class = is_discrete and y.min() == y.max()
+        has_one_class = is_discrete and bool(y.min() == y.max())
         add_one = (np.bincount(y, minlength=2) + 1) / (samples + 2) if has_one_class else None
         marks = {"fit.one_class": 0} if is_discrete else {}
         try:
             fitted = adapters.fit(self.learner, x, y, self.learner_seed(seed, trial))
-            row = self._score(fitted, seed, trial, samples, 0 if has_one_class else self.floor)
+            row = self._score(fitted, seed, trial, samples, has_one_class)
         except (ValueError, IndexError, DivergedError):
             if add_one is None:
                 raise
@@ -49,13 +49,20 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         return row | marks | {"seconds": time.perf_counter() - start}
 
     def _score(
-        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, floor: float = 0
+        self,
+        fitted: adapters.Fitted,
+        seed: int,
+        trial: int,
+        samples: int,
+        has_one_class: bool = False,
     ) -> dict[str, float]:
         process = cast(IidProcess, self.process)
         count, likelihood = test_points(samples), process.describe().likelihood
         total, spreads = 0.0, list[Any]()
         for x, mean in process._test_points(seed, trial, count):
             prediction = fitted.prediction(x, likelihood, self.metric)
+            # From one class, a probability of 0 means that the learner knows of no other.
+            floor = 0 if has_one_class and not prediction.values.all() else self.floor
             total += likelihood.error(mean, prediction._replace(floor=floor))
             spreads += [] if prediction.std is None else [prediction.std]
         row = {"error": total / count}

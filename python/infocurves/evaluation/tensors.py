@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from infocurves._support import AnyFloats
 
@@ -65,25 +66,31 @@ def _like(module: Any) -> Any:
 
 
 def skorch_net(parts: Iterable[Any]) -> Any:
-    """The first of them that is one, or None."""
+    """One of them that is such a net, fitted if any is, or None."""
     skorch = sys.modules.get("skorch")
-    return skorch and next((part for part in parts if isinstance(part, skorch.NeuralNet)), None)
+    nets = [part for part in parts if isinstance(part, skorch.NeuralNet)] if skorch else []
+    return max(nets, key=lambda net: hasattr(net, "module_"), default=None)
 
 
 def skorch_floats(net: Any) -> type[np.floating[Any]]:
     """skorch passes arrays on as they are, so they need the module's type."""
-    return np.float64 if _like(net.module).element_size() == 8 else np.float32
+    module = getattr(net, "module_", net.module)
+    if isinstance(module, type):
+        with contextlib.suppress(TypeError):  # a search supplies its arguments
+            module = module(**net.get_params_for("module"))
+    return np.float64 if _like(module).element_size() == 8 else np.float32
 
 
-def fit_skorch(fit: Callable[[Any], Any], net: Any, y: Any) -> Any:
+def fit_skorch(fit: Callable[[Any], Any], net: Any, y: Any, floats: DTypeLike) -> Any:
     """Call `fit` with y in the type and shape that the net's loss takes."""
     is_multiclass = isinstance(net, sys.modules["skorch"].NeuralNetClassifier)
-    y = y.astype(np.int64 if is_multiclass else skorch_floats(net))
+    y = y.astype(np.int64 if is_multiclass else floats)
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", _BROADCAST)
+        # A search quotes it in a warning of its own, or in a ValueError if every fit failed.
+        warnings.filterwarnings("error", f"(?s).*{_BROADCAST}")
         try:
             return fit(y)
-        except (UserWarning, ValueError) as error:  # a search reports it as a ValueError
+        except (Warning, ValueError) as error:
             if _BROADCAST not in str(error):
                 raise
         return fit(y[:, None])

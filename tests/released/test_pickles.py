@@ -18,7 +18,7 @@ RELEASES = {
     for path in DATA.glob("pickles-*.xz")
 }
 
-# What a release got wrong: the R² of a classifier's labels, and the standard errors of crossed ends.
+# What a release got wrong: R² for a classifier, and the standard errors of crossed ends.
 CORRECTED = {
     ("pickles-0.1.0", "fitted classifier"): {"score"},
     ("pickles-0.1.0", "annealed curve"): {"repr", "lower_stderr", "upper_stderr"},

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "cuda/runtime.hpp"
+#include "cuda/pool.hpp"
 
 namespace infocurves::cuda {
 
@@ -26,6 +26,9 @@ class OutOfMemory : public std::bad_alloc {
   std::string message_;
 };
 
+// What scratch space may take at once.
+inline Index working_bytes() { return std::min(Index{1} << 27, available_bytes() / 4); }
+
 template <class T>
 void upload(T* to, std::span<const T> from) {
   if (!from.empty()) copy_to_device(to, from.data(), static_cast<Index>(from.size_bytes()));
@@ -40,8 +43,12 @@ template <class T>
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Index count) : memory_(allocate(std::max<Index>(count, 1) * Index{sizeof(T)})) {
-    if (!memory_) throw OutOfMemory(count * Index{sizeof(T)}, free_bytes());
+  explicit Buffer(Index count) {
+    const Index bytes = std::max<Index>(count, 1) * Index{sizeof(T)};
+    Pool* pool = Pool::current();
+    const auto block = pool != nullptr ? pool->take(bytes) : Pool::Block{allocate(bytes), bytes};
+    if (block.memory == nullptr) throw OutOfMemory(bytes, free_bytes());
+    memory_ = {block.memory, Release{pool, block.bytes}};
   }
   explicit Buffer(std::span<const T> values) : Buffer(std::ssize(values)) {
     upload(data(), values);
@@ -52,7 +59,15 @@ class Buffer {
 
  private:
   struct Release {
-    void operator()(void* memory) const { release(memory); }
+    void operator()(void* memory) const {
+      if (pool != nullptr) {
+        pool->give_back({memory, bytes});
+      } else {
+        release(memory);
+      }
+    }
+    Pool* pool;
+    Index bytes;
   };
   std::unique_ptr<void, Release> memory_;
 };

@@ -1,5 +1,6 @@
 #include "cuda/emulator.hpp"
 
+#include <array>
 #include <barrier>
 #include <chrono>
 #include <cstring>
@@ -25,6 +26,13 @@ Emulation emulation;
 std::mutex allocation_mutex;
 std::map<const void*, Memory, std::less<>> allocations;
 Index used_bytes = 0;
+thread_local int selected = 0;
+std::array<Calls, 2> calls;
+
+void count_copy() {
+  const std::scoped_lock lock(allocation_mutex);
+  ++calls.at(selected).copies;
+}
 
 // A GPU would refuse a copy that leaves its allocation.
 void check_range(const void* start, Index bytes) {
@@ -75,7 +83,16 @@ void run_block(Job& job, Index shared_bytes) {
 
 }  // namespace
 
-void emulate(const Emulation& settings) { emulation = settings; }
+void emulate(const Emulation& settings) {
+  emulation = settings;
+  calls = {};
+}
+
+Calls calls_on(int device) { return calls.at(device); }
+
+int current_device() { return selected; }
+
+void select_device(int device) { selected = device; }
 
 DeviceInfo device_info() {
   return {"an emulator", emulation.memory_bytes, emulation.shared_bytes, 1};
@@ -91,6 +108,7 @@ Index launch_multiply_adds() { return Index{1} << 27; }
 void* allocate(Index bytes) {
   const std::scoped_lock lock(allocation_mutex);
   if (bytes > emulation.memory_bytes - used_bytes) return nullptr;
+  ++calls.at(selected).allocations;
   Memory memory = poisoned(bytes);
   void* start = memory.data();
   used_bytes += std::ssize(memory) * Index{sizeof(Quad)};
@@ -105,11 +123,13 @@ void release(void* memory) {
 
 void copy_to_device(void* to, const void* from, Index bytes) {
   check_range(to, bytes);
+  count_copy();
   std::memcpy(to, from, bytes);
 }
 
 void copy_to_host(void* to, const void* from, Index bytes) {
   check_range(from, bytes);
+  count_copy();
   std::memcpy(to, from, bytes);
 }
 

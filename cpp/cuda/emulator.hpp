@@ -18,4 +18,13 @@ struct Emulation {
 // Call it only while nothing runs.
 void emulate(const Emulation& settings);
 
+// The calls that would make a host wait for a GPU.
+struct Calls {
+  Index allocations = 0;
+  Index copies = 0;
+};
+
+// Since emulate(). There are two devices, which share their memory.
+Calls calls_on(int device);
+
 }  // namespace infocurves::cuda

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <chrono>
+#include <utility>
 
 #include "cuda/slabs.hpp"
 
@@ -66,7 +67,8 @@ void FitSlot::upload_data(Rows data) const {
   upload(y(), std::span(data.y, data.count));
 }
 
-void FitSlot::start(Index width, std::span<const float> dense, const FitControl& control) {
+void FitSlot::start(Index width, std::span<const float> dense, const FitControl& control,
+                    Transfers& transfers) {
   const StudentShape shape = sizes_.shape(width);
   Quad* range_test = memory_.data() + quads_for(sizes_.samples * (sizes_.row_floats() + 1));
   Quad* kept = range_test + kRangeTestQuads;
@@ -77,12 +79,16 @@ void FitSlot::start(Index width, std::span<const float> dense, const FitControl&
   std::vector<Quad> quads(shape.parameters());
   for_each_parameter(quads, shape, sizes_.dim, width,
                      [next = dense.data()](float& value) mutable { value = *next++; });
-  upload<Quad>(kept, quads);
+  transfers.upload<Quad>(kept, quads);
+}
+
+void FitSlot::fetch(Transfers& transfers) {
+  fetched_.resize(job().shape.parameters());
+  transfers.download<Quad>(fetched_, job().kept);
 }
 
 std::vector<float> FitSlot::kept_parameters() {
-  std::vector<Quad> quads(job().shape.parameters());
-  download<Quad>(quads, job().kept);
+  std::vector<Quad> quads = std::exchange(fetched_, {});
   std::vector<float> dense;
   for_each_parameter(quads, job().shape, sizes_.dim, width_,
                      [&](float value) { dense.push_back(value); });
@@ -138,12 +144,14 @@ void adam_steps(const LayerSizes& sizes, Index fits, float* dense, Rows data, In
                 double rate, Index steps, const Execution& execution) {
   const Index count = dense_count(sizes);
   std::vector<FitSlot> slots;
+  Transfers transfers;
   for (Index fit = 0; fit < fits; ++fit) {
     FitSlot& slot = slots.emplace_back(FitSizes{data.dim, data.count, batch_size, sizes[1]});
     slot.upload_data(data);
     slot.start(sizes[1], std::span(dense + fit * count, count),
-               {data.count, batch_size, rate, steps});
+               {data.count, batch_size, rate, steps}, transfers);
   }
+  transfers.run();
   FitLauncher launcher;
   while (true) {
     std::vector<FitJob*> running;
@@ -154,6 +162,8 @@ void adam_steps(const LayerSizes& sizes, Index fits, float* dense, Rows data, In
     launcher.advance(std::move(running));
     execution.poll(0);
   }
+  for (FitSlot& slot : slots) slot.fetch(transfers);
+  transfers.run();
   for (Index fit = 0; fit < fits; ++fit)
     std::ranges::copy(slots[fit].kept_parameters(), dense + fit * count);
 }

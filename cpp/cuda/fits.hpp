@@ -7,6 +7,7 @@
 #include "core/model/batches.hpp"
 #include "cuda/buffer.hpp"
 #include "cuda/kernels/fit.hpp"
+#include "cuda/transfers.hpp"
 
 namespace infocurves::cuda {
 
@@ -35,12 +36,14 @@ class FitSlot {
   [[nodiscard]] float* y() const { return x() + sizes_.samples * sizes_.row_floats(); }
   void upload_data(Rows data) const;
 
-  void start(Index width, std::span<const float> dense, const FitControl& control);
+  void start(Index width, std::span<const float> dense, const FitControl& control,
+             Transfers& transfers);
   // Throws before the first start().
   [[nodiscard]] FitJob& job() { return job_.value(); }  // NOLINT(*-unchecked-optional-access)
   [[nodiscard]] bool finished() { return job().control.order().action == Action::kStop; }
   [[nodiscard]] Index width() const { return width_; }
-  // In dense form.
+  void fetch(Transfers& transfers);
+  // In dense form, once the transfers of fetch() have run.
   [[nodiscard]] std::vector<float> kept_parameters();
 
  private:
@@ -48,6 +51,7 @@ class FitSlot {
   Buffer<Quad> memory_;
   Index width_ = 0;
   std::optional<FitJob> job_;
+  std::vector<Quad> fetched_;
 };
 
 // Gives every fit a slice of time, and keeps a launch to about a twentieth of a second.

@@ -1,6 +1,6 @@
 # The host's side is compiled once. Each module adds a runtime, which brings the kernels.
-add_library(cuda_host STATIC cpp/cuda/fits.cpp cpp/cuda/relu.cpp cpp/cuda/sampling.cpp
-                             cpp/cuda/trial_queue.cpp)
+add_library(cuda_host STATIC cpp/cuda/fits.cpp cpp/cuda/pool.cpp cpp/cuda/relu.cpp
+                             cpp/cuda/sampling.cpp cpp/cuda/transfers.cpp cpp/cuda/trial_queue.cpp)
 target_link_libraries(cuda_host PUBLIC core)
 
 function(add_cuda_module name runtime)
@@ -13,9 +13,9 @@ add_cuda_module(_cuda_emulated cpp/cuda/emulator.cpp)
 target_compile_definitions(_cuda_emulated PRIVATE INFOCURVES_EMULATED)
 
 if(NOT INFOCURVES_CUDA STREQUAL "EMULATED")
-  # Machine code for both, and PTX that the driver compiles for newer GPUs.
+  # Machine code for each, and PTX that the driver compiles for newer GPUs.
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
   set(CMAKE_CUDA_STANDARD 20)
   enable_language(CUDA)

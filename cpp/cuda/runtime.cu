@@ -30,13 +30,10 @@ __global__ void __launch_bounds__(kMostThreads, 2) kernel(Job* jobs) {
 void check(cudaError_t status, const char* advice = "rerun, or use device=\"cpu\"") {
   if (status == cudaSuccess) return;
   cudaGetLastError();
+  if (status == cudaErrorInitializationError) {  // as when another library used CUDA before a fork
+    advice = "CUDA cannot start in a forked child, so start workers with the \"spawn\" method";
+  }
   throw DeviceError(std::string("CUDA says \"") + cudaGetErrorString(status) + "\": " + advice);
-}
-
-int current_device() {
-  int device = 0;
-  check(cudaGetDevice(&device));
-  return device;
 }
 
 int most_shared_bytes() {
@@ -46,6 +43,14 @@ int most_shared_bytes() {
 }
 
 }  // namespace
+
+int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device));
+  return device;
+}
+
+void select_device(int device) { check(cudaSetDevice(device)); }
 
 DeviceInfo device_info() {
   int count = 0;

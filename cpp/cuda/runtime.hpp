@@ -22,6 +22,10 @@ class DeviceError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Each thread has a current device of its own, which the rest of these functions use.
+int current_device();
+void select_device(int device);
+
 DeviceInfo device_info();
 Index free_bytes();
 // The work that takes some tens of milliseconds.

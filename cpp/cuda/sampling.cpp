@@ -2,14 +2,20 @@
 
 namespace infocurves::cuda {
 
-Teachers::Teachers(const IidProcess& process, std::span<const double> parameters)
-    : process_(process), shape_(process.sizes()), sizes_(shape_.sizes) {
+Teachers::Teachers(const IidProcess& process, std::span<const double> parameters,
+                   Transfers& transfers)
+    : process_(process), shape_(process.sizes()), sizes_(std::ssize(shape_.sizes)) {
   device_support().require(process.description());
+  // No copy is asked for until all the memory is there, as allocating may throw.
   if (process.description().activation == Activation::kNone && process.likelihood().is_gaussian()) {
-    linear_ = Buffer<double>(parameters);
+    linear_ = Buffer<double>(std::ssize(parameters));
+    transfers.upload(linear_.data(), parameters);
   } else {
-    dense_ = Buffer<float>(std::vector<float>(parameters.begin(), parameters.end()));
+    dense_ = Buffer<float>(std::ssize(parameters));
+    transfers.upload<float>(dense_.data(),
+                            std::vector<float>(parameters.begin(), parameters.end()));
   }
+  transfers.upload<int>(sizes_.data(), shape_.sizes);
 }
 
 Source Teachers::source(Index teacher, Key trial, Purpose inputs) const {
@@ -48,7 +54,9 @@ void sample(const IidProcess& process, const SampleRequest& request,
                    std::ranges::copy(process.teacher_parameters(trial(i)),
                                      &parameters[i * shape.parameters]);
                  });
-    const Teachers teachers(process, parameters);
+    Transfers transfers;
+    const Teachers teachers(process, parameters, transfers);
+    transfers.run();
     const Index count = piece.networks * piece.samples;
     const Buffer<float> x(count * dim);
     const Buffer<Output> y(count);

@@ -5,6 +5,7 @@
 #include "core/processes/sampling.hpp"
 #include "cuda/kernels/sampling.hpp"
 #include "cuda/slabs.hpp"
+#include "cuda/transfers.hpp"
 
 namespace infocurves::cuda {
 
@@ -18,8 +19,8 @@ inline Support device_support() {
 // Teachers of one process, on the device.
 class Teachers {
  public:
-  // parameters: (teachers, parameter count).
-  Teachers(const IidProcess& process, std::span<const double> parameters);
+  // parameters: (teachers, parameter count). They arrive when the transfers run.
+  Teachers(const IidProcess& process, std::span<const double> parameters, Transfers& transfers);
 
   [[nodiscard]] const Architecture& shape() const { return shape_; }
   [[nodiscard]] Source source(Index teacher, Key trial, Purpose inputs) const;

@@ -46,8 +46,6 @@ struct Architecture {
   Index scratch_quads;
 };
 
-inline Index working_bytes() { return std::min(Index{1} << 27, free_bytes() / 4); }
-
 // Jobs that each pass one slab through a network. They run in launches of bounded length.
 template <class Job>
 class SlabJobs {

@@ -23,23 +23,23 @@ Index trial_bytes(const IidProcess& process, const TrialPlan& plan) {
 }  // namespace
 
 struct TrialQueue::Running {
-  explicit Running(const Request& asked)
+  Running(const Request& asked, Transfers& transfers)
       : request(asked),
         sizes(fit_sizes(*asked.process, asked.plan)),
         slot(sizes),
-        teacher(*asked.process, asked.process->teacher_parameters(asked.trial)),
+        teacher(*asked.process, asked.process->teacher_parameters(asked.trial), transfers),
         search(asked.plan.settings) {
-    start_next_width();
+    start_next_width(transfers);
   }
 
   // False once the search is over.
-  bool start_next_width() {
+  bool start_next_width(Transfers& transfers) {
     const auto width = search.next();
     if (!width) return false;
     slot.start(
         *width,
         initial_parameters(student_sizes(sizes.dim, *width, 1), Key{request.plan.student_seed}),
-        {request.plan.settings, sizes.samples, sizes.batch_capacity()});
+        {request.plan.settings, sizes.samples, sizes.batch_capacity()}, transfers);
     return true;
   }
 
@@ -86,14 +86,15 @@ Index TrialQueue::submit(const IidProcess& process, std::uint64_t key,
 
 void TrialQueue::admit(const Execution& execution) {
   const auto deadline = Clock::now() + std::chrono::milliseconds(200);
-  Index room = waiting_.empty() ? 0 : free_bytes() - reserve_bytes_;
+  Index room = waiting_.empty() ? 0 : available_bytes() - reserve_bytes_;
+  Transfers transfers;
   SlabJobs<SampleJob<float>> jobs;
   while (!waiting_.empty() && std::ssize(running_) < kMostRunning && Clock::now() < deadline) {
     const Request& request = waiting_.front();
-    room -= trial_bytes(*request.process, request.plan);
+    room -= Pool::most_for(trial_bytes(*request.process, request.plan));
     if (room < 0 && !running_.empty()) break;
     try {
-      running_.push_back(std::make_unique<Running>(request));
+      running_.push_back(std::make_unique<Running>(request, transfers));
     } catch (const OutOfMemory&) {
       if (running_.empty()) throw;
       break;  // the free memory is in pieces, or another program took it
@@ -106,11 +107,39 @@ void TrialQueue::admit(const Execution& execution) {
         trial.sizes.samples);
     waiting_.pop_front();
   }
+  transfers.run();
   jobs.run([&] { execution.poll(0); });
+}
+
+// Moves each finished fit on to its next width, and takes out the trials that have none left.
+TrialQueue::Trials TrialQueue::end_widths(const Execution& execution) {
+  Transfers transfers;
+  for (const auto& trial : running_) {
+    if (trial->slot.finished()) trial->slot.fetch(transfers);
+  }
+  transfers.run();
+  Trials ended;
+  auto polled = Clock::now();
+  for (auto& trial : running_) {
+    if (!trial->slot.finished()) continue;
+    // A poll waits for the GIL, while the device is idle.
+    if (Clock::now() - polled > std::chrono::milliseconds(100)) {
+      execution.poll(0);
+      polled = Clock::now();
+    }
+    trial->record_width();
+    if (trial->start_next_width(transfers)) continue;
+    trial->fit = trial->search.take_fit();
+    ended.push_back(std::move(trial));
+  }
+  std::erase(running_, nullptr);
+  transfers.run();
+  return ended;
 }
 
 std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& execution) {
   SlabJobs<ScoreJob> jobs;
+  Transfers transfers;
   std::vector<std::size_t> owners;
   for (std::size_t i = 0; i < ended.size(); ++i) {
     const Running& trial = *ended[i];
@@ -121,8 +150,8 @@ std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& exe
     FitJob& spent = ended[i]->slot.job();
     auto* dense = reinterpret_cast<float*>(spent.kept);
     auto* sizes = reinterpret_cast<int*>(spent.range_test);
-    upload<float>(dense, trial.fit.best.dense);
-    upload<int>(sizes, shape.sizes);
+    transfers.upload<float>(dense, trial.fit.best.dense);
+    transfers.upload<int>(sizes, shape.sizes);
     const Source source = trial.teacher.source(0, trial.request.trial, Purpose::kTestInputs);
     const Index points = trial.request.plan.test_points;
     const Index slab = std::min(shape.slab(), teacher.slab());
@@ -134,6 +163,7 @@ std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& exe
       owners.push_back(i);
     }
   }
+  transfers.run();
   std::vector<double> totals(ended.size());
   auto owner = owners.begin();
   for (const ScoreJob& job : jobs.run([&] { execution.poll(0); }))
@@ -149,6 +179,7 @@ std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& exe
 }
 
 std::vector<std::pair<Index, TrialOutcome>> TrialQueue::advance(const Execution& execution) {
+  const Pool::Scope scope(pool_);
   const auto start = Clock::now();
   admit(execution);
   std::vector<FitJob*> jobs;
@@ -156,21 +187,7 @@ std::vector<std::pair<Index, TrialOutcome>> TrialQueue::advance(const Execution&
   for (const auto& trial : running_) jobs.push_back(&trial->slot.job());
   launcher_.advance(jobs);
 
-  Trials ended;
-  auto polled = Clock::now();
-  for (auto& trial : running_) {
-    if (!trial->slot.finished()) continue;
-    // A poll waits for the GIL, while the device is idle.
-    if (Clock::now() - polled > std::chrono::milliseconds(100)) {
-      execution.poll(0);
-      polled = Clock::now();
-    }
-    trial->record_width();
-    if (trial->start_next_width()) continue;
-    trial->fit = trial->search.take_fit();
-    ended.push_back(std::move(trial));
-  }
-  std::erase(running_, nullptr);
+  const Trials ended = end_widths(execution);
   const std::vector<double> scores = errors(ended, execution);
 
   const double share = std::chrono::duration<double>(Clock::now() - start).count() /

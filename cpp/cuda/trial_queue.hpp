@@ -16,6 +16,7 @@ class TrialQueue {
   // More would only lengthen the launches.
   static constexpr Index kMostRunning = 8192;
 
+  // It stays on the calling thread's device, whichever thread drives it.
   TrialQueue();
   ~TrialQueue();
 
@@ -38,8 +39,10 @@ class TrialQueue {
   using Trials = std::vector<std::unique_ptr<Running>>;
 
   void admit(const Execution& execution);
+  Trials end_widths(const Execution& execution);
   static std::vector<double> errors(const Trials& ended, const Execution& execution);
 
+  Pool pool_;  // first, so that it outlives every buffer
   FitLauncher launcher_;
   // Kept free for the scratch space of sampling and scoring.
   Index reserve_bytes_;

@@ -1,6 +1,7 @@
 """Whole fits, curves and sweeps on a device: emulated, and on a GPU if there is one."""
 
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ import pytest
 import infocurves as ic
 from infocurves import processes as p
 from infocurves._support import devices
+from infocurves.evaluation.device_queue import open_queue
 from infocurves.learners import AdamNetwork
 from sweep_support import CONFIG, assert_same_rows
 
@@ -158,6 +160,44 @@ def test_a_device_that_fails_stops_the_sweep_and_blames_no_trial(emulate, monkey
         ic.sweep(STUDY, tmp_path / "study.db", device=EMULATED)
     monkeypatch.undo()
     assert ic.sweep(STUDY, tmp_path / "study.db", device=EMULATED).computed == 16
+
+
+def test_small_trials_share_copies_and_reuse_memory(emulate):
+    native, trials = devices.backend(EMULATED), 200
+    # A clock that hardly moves gives every fit the time to end in one launch.
+    emulate(ticks_per_reading=1)
+    learner = AdamNetwork(learning_rate=0.01, max_epochs=2)
+
+    def run():
+        ic.learning_curve(PROCESS, learner, 8, trials=trials, rng=0, device=EMULATED)
+        return native.calls_on(0)
+
+    with open_queue(EMULATED):
+        first, both_runs = run(), run()
+    assert first["copies"] < trials  # unbatched, each trial would make two for each width
+    assert both_runs["allocations"] - first["allocations"] < trials / 4
+
+
+def test_the_driving_thread_stays_on_its_callers_device(emulate):
+    native = devices.backend(EMULATED)
+    emulate()
+    native.select_device(1)
+    try:
+        ic.learning_curve(PROCESS, AdamNetwork(**QUICK), 8, trials=2, device=EMULATED)
+    finally:
+        native.select_device(0)
+    assert native.calls_on(0) == {"allocations": 0, "copies": 0}
+    assert min(native.calls_on(1).values()) > 0
+
+
+def test_a_forked_child_is_told_to_spawn(emulate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "infocurves._cuda", devices.backend(EMULATED))
+    PROCESS.sample(1, 1, device="cuda")
+    child = os.getpid() + 1
+    with monkeypatch.context() as forked:
+        forked.setattr(os, "getpid", lambda: child)
+        with pytest.raises(ic.DeviceError, match='"spawn"'):
+            PROCESS.sample(1, 1, device="cuda")
 
 
 def test_the_command_line(device, cli):

@@ -79,6 +79,11 @@ void bind_cuda(py::module_& module) {
       "memory_bytes"_a = usual.memory_bytes, "shared_bytes"_a = usual.shared_bytes,
       "threads"_a = usual.threads, "reversed"_a = usual.reversed,
       "ticks_per_reading"_a = usual.ticks_per_reading);
+  module.def("select_device", &cuda::select_device, "device"_a);
+  module.def("calls_on", [](int device) {
+    const cuda::Calls calls = cuda::calls_on(device);
+    return py::dict("allocations"_a = calls.allocations, "copies"_a = calls.copies);
+  });
 #endif
 }
 

@@ -11,6 +11,7 @@ from infocurves._support import checks
 
 _MODULES = {"cpu": "_core", "cuda": "_cuda", "cuda-emulated": "_cuda_emulated"}
 _BUILD_OPTIONS = {"cuda": "ON", "cuda-emulated": "EMULATED"}
+_started_by: dict[ModuleType, int] = {}
 
 
 class DeviceError(RuntimeError):
@@ -31,8 +32,14 @@ def backend(device: Any) -> ModuleType:
             f"pip install . -C cmake.define.INFOCURVES_CUDA={_BUILD_OPTIONS[device]}, "
             'or use device="cpu"'
         ) from None
+    if device == "cuda" and _started_by.get(module, os.getpid()) != os.getpid():
+        raise DeviceError(
+            'CUDA cannot run in a forked child once its parent has used it: use the "spawn" start '
+            'method, as in ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))'
+        )
     if device != "cpu":
         module.describe()  # raises DeviceError without a driver or a GPU
+        _started_by[module] = os.getpid()
     return module
 
 

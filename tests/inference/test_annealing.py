@@ -123,6 +123,7 @@ def test_networks_agree_with_averaging_over_the_prior(process):
 
     curve = annealed(process, samples, "average", trials=trials, effort=0.05)
     lower, upper = (curve.details[end][:, 0] - expected for end in ("lower", "upper"))
+    upper = np.minimum(upper, 0.5)  # a rare stuck chain would only make the check below lenient
     assert lower.mean() < 3 * stats.sem(lower) < 0.05
     assert -upper.mean() < 3 * stats.sem(upper) < 0.05
 

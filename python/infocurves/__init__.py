@@ -21,6 +21,7 @@ from infocurves.processes.description import UnsupportedError
 from infocurves.reporting.plot import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 from infocurves.results.bayes_curve import WideBracketWarning
+from infocurves.results.curve import HeavyTrialsWarning, PrecisionWarning
 from infocurves.results.power_law import PowerLaw, fit_power_law
 
 # These load at first use, to keep the import short. A value is the module that holds the name.
@@ -60,9 +61,11 @@ __all__ = [
     "Curve",
     "DeviceError",
     "DivergedError",
+    "HeavyTrialsWarning",
     "InContextCurve",
     "LinearPosterior",
     "PowerLaw",
+    "PrecisionWarning",
     "SampleComplexity",
     "StoreError",
     "SweepResult",

@@ -78,6 +78,43 @@ def test_paper_scale_is_table_2(name, factor, sizes):
     }
 
 
+@pytest.mark.parametrize(("name", "side"), [("gaussian", 8), ("dirichlet", 6)])
+def test_medium_scale_has_the_whole_grid_once(name, side):
+    def targets(scale):
+        return [
+            (cell.key, study.epsilon)
+            for study in map(read_study, STUDIES[name].configs(scale))
+            for cell in study.cells
+            if cell.learner_kind == "adam-network"
+        ]
+
+    medium, paper = targets("medium"), dict(targets("paper"))
+    assert len(medium) == len(dict(medium).keys() & paper.keys()) == 2 * side**2
+    assert all(some and some == paper[key][: len(some)] for key, some in medium)
+
+
+@pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
+@pytest.mark.filterwarnings("ignore::infocurves.PrecisionWarning")
+def test_a_study_with_rtol_saves_its_table_beside_the_optimum(monkeypatch, tmp_path, unsaved, cli):
+    adam = studies.scaling.medium("relu-network", "width", [1, 2], {1: 4, 0.1: 2})
+    best = studies.scaling.optimum("relu-network", "width", [1], [1, 2])
+    quick = {"kind": "adam-network", "width": 8, "learning_rate": "short"}
+    scales = {"medium": [*(config | {"learner": quick} for config in adam), best]}
+    study = dataclasses.replace(STUDIES["gaussian"], scales=scales)
+    monkeypatch.setitem(STUDIES, "gaussian", study)
+    monkeypatch.chdir(tmp_path)
+    status, out, err = cli("reproduce gaussian --scale medium --trials 8")
+    assert status == 0, err
+    assert "that have the optimum too" in out
+    saved = pd.read_csv("figures/gaussian-complexities.csv")
+    assert saved["learner"].value_counts().to_dict() == {"adam-network": 14, "bayes": 2}
+    process = ic.processes.ReluNetwork(dim=2, width=2, noise_std=0.1)
+    learner = ic.learners.AdamNetwork(width=8, learning_rate="short")
+    alone = ic.sample_complexity(process, learner, 1, rtol=0.3, trials=8, rng=0)
+    row = saved.query("dim == 2 and width == 2 and noise_std == 0.1")
+    assert row["samples"].item() == pytest.approx(alone.samples, abs=0.05)
+
+
 @pytest.mark.parametrize("name", TINY)
 def test_each_study_prints_the_paper_and_saves_figures(name, tiny, cli, tmp_path):
     status, out, err = cli(f"reproduce {name} --out pictures")
@@ -96,7 +133,7 @@ def test_every_study_has_a_twin():
 
 
 def test_constants_agree_with_a_plain_calculation(tiny):
-    (constants, _, queries, _), frame = tables("gaussian")
+    (constants, *_, queries, _), frame = tables("gaussian")
     assert [row["paper"] for row in constants + queries] == [1.79, 1.11, 1940, 1622]
     frame = frame[frame["process.noise_std"] == 0.1]
     rungs, crossings, costs = [], [], []

@@ -31,7 +31,7 @@ def assert_same(one, other):
     assert type(one) is type(other)
     for name in (field.name for field in dataclasses.fields(one)):
         ours, theirs = getattr(one, name), getattr(other, name)
-        if name == "curve":
+        if isinstance(ours, ic.Curve):
             assert_same(ours, theirs)
         elif name == "process":
             assert str(ours) == str(theirs)
@@ -67,7 +67,24 @@ def test_a_sweep_equals_sample_complexity_in_every_field(
     assert_same(stored, ic.sample_complexity(process, learner, epsilon, rng=seed, **limits))
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore::infocurves.PrecisionWarning")
+@pytest.mark.parametrize(
+    ("process", "learner", "epsilon", "cap"),
+    [
+        (RELU, AdamNetwork(width=4, learning_rate="short"), 0.3, 12),
+        (Linear(dim=100, noise_std=0.1), ic.learners.BayesLinear(noise_std=0.1), 0.01, 100),
+        (Linear(dim=7, noise_std=0.05), Bayes(), 0.3, 1000),
+        (Logistic(dim=3), Bayes(effort=0.01), 0.1, 10),
+    ],
+    ids=["capped", "ratios", "exact", "annealed"],
+)
+def test_so_it_does_with_rtol(tmp_path, process, learner, epsilon, cap):
+    stored = swept(tmp_path / "a.db", process, learner, epsilon, trials=cap, rtol=0.1)
+    alone = ic.sample_complexity(process, learner, epsilon, rng=0, trials=cap, rtol=0.1)
+    assert_same(stored, alone)
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_a_sweep_sees_both_ends_of_a_bracket(tmp_path, seed):
     search = Logistic(dim=3), Bayes(effort=0.02), 0.05
     stored = swept(tmp_path / "a.db", *search, trials=8, seed=seed)

@@ -12,6 +12,7 @@ from infocurves.evaluation.curves import learning_curve
 from infocurves.evaluation.search import Search
 from infocurves.learners import KINDS
 from infocurves.processes import Process
+from infocurves.results import SampleComplexity
 from infocurves.sweeps.registry import make_learner
 
 
@@ -39,19 +40,27 @@ def curve(
     min_probability: Annotated[
         float | None, typer.Option(help="The least probability of your own classifier.")
     ] = None,
+    rtol: Annotated[
+        float | None,
+        typer.Option(
+            help="Search until T_ε is this precise, such as 0.15. --trials is then a cap."
+        ),
+    ] = None,
 ) -> None:
     """Measure a learning curve at --samples, or search for the samples that reach --epsilon."""
     sizes = options.numbers("--samples", samples)
     targets = [checks.positive("epsilon", value) for value in options.numbers("--epsilon", epsilon)]
     if not sizes and not targets:
         raise ValueError("give --samples, --epsilon or both")
-    if sizes and (min_samples, max_samples) != (None, None):
-        raise ValueError("--min-samples and --max-samples limit a search, so leave out --samples")
+    if sizes and (min_samples, max_samples, rtol) != (None, None, None):
+        raise ValueError(
+            "--rtol, --min-samples and --max-samples limit a search, so leave out --samples"
+        )
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
     method = scoring.prepare(process, student, metric, min_probability)
-    trials = method.default_trials if trials is None else trials
     if sizes:
+        trials = method.default_trials if trials is None else trials
         where: dict[str, Any] = {"threads": threads, "device": device}
         where["min_probability"] = min_probability
         measured = learning_curve(
@@ -59,7 +68,9 @@ def curve(
         )
         complexities = [measured.sample_complexity(target) for target in targets]
     else:
-        search = Search(method, seeds.to_seed(seed), targets, trials, min_samples, max_samples)
+        search = Search(
+            method, seeds.to_seed(seed), targets, trials, min_samples, max_samples, rtol=rtol
+        )
         complexities = search.run(threads, None, device)
         measured = complexities[0].curve
         for result in complexities:
@@ -77,13 +88,19 @@ def curve(
                 "version": __version__,
                 "instruction_set": devices.instruction_set(device),
                 **measured._statistics(),
-                "complexities": [result._row() for result in complexities],
+                "complexities": [_row(result) for result in complexities],
             }
         )
         return
-    print(measured)
+    print(*dict.fromkeys([measured, *(result.curve for result in complexities)]), sep="\n\n")
     if complexities:
         print(f"\n{output.complexity_table(complexities)}")
+
+
+def _row(result: SampleComplexity) -> dict[str, Any]:
+    """With rtol, each target has a curve of its own."""
+    own = {"trials": result.trials, "curve": result.curve._statistics()}
+    return result._row() | (own if result.rtol else {})
 
 
 app = options.for_each_process(

@@ -23,7 +23,11 @@ def reproduce(
         typer.Argument(metavar="[STORE]...", help="With --summarise, the stores to read."),
     ] = None,
     scale: Annotated[
-        str, typer.Option(metavar="small|paper", help="A few minutes, or the full grid.")
+        str,
+        typer.Option(
+            metavar="small|medium|paper",
+            help="Minutes; under an hour, for gaussian and dirichlet; or days.",
+        ),
     ] = "small",
     store: Annotated[
         Path | None, typer.Option(help="The trials, which studies share. Default: paper.db.")
@@ -58,7 +62,11 @@ def reproduce(
         raise ValueError("--shard needs --store: each shard has a store of its own")
     paths = [*([store] if store else []), *(stores or [])] or [Path("paper.db")]
     if dry_run:
-        cells = [cell for config in configs for cell in estimate(config, paths[0], shard, device)]
+        cells = [
+            cell
+            for config in configs
+            for cell in estimate(config, paths[0], shard, device, threads)
+        ]
         print_estimate(cells, threads)
         return
     if shard is None:
@@ -94,3 +102,6 @@ def _show(summary: Summary, prefix: Path) -> None:
             stem = prefix.with_name(f"{prefix.name}-{name}")
             save_figure(figure, stem)
             print(f"Wrote {stem}.pdf and .png")
+    for name, table in summary.data.items():
+        table.to_csv(path := prefix.with_name(f"{prefix.name}-{name}.csv"), index=False)
+        print(f"Saved the table {path}")

@@ -44,7 +44,7 @@ def sweep(
         raise ValueError("--shard needs --store: each shard has a store of its own")
     store = store or config.with_suffix(".db")
     if dry_run:
-        print_estimate(estimate(config, store, shard, device), threads)
+        print_estimate(estimate(config, store, shard, device, threads), threads)
         return
     with stopping_cleanly(store):
         result = run.sweep(
@@ -58,7 +58,9 @@ def sweep(
 def print_estimate(cells: list[dict[str, Any]], threads: int | None) -> None:
     if cells:
         columns = {name: [cell[name] for cell in cells] for name in cells[0]}
-        print(text_table("Left to do, from one short trial of each cell", columns, most_rows=None))
+        print(
+            text_table("Left to do, from a few short trials of each cell", columns, most_rows=None)
+        )
     seconds = sum(cell["seconds"] for cell in cells if not math.isnan(cell["seconds"]))
     count = checks.threads(threads)
     print(

@@ -71,7 +71,9 @@ def _measure(
     with running(method, seed, threads, progress, device) as run:
         scores = run(grid(range(trials), -distinct))
     tables = {name: flat.reshape(-1, trials)[column].T for name, flat in scores.items()}
-    return method.curve(sizes, tables, seed)
+    curve = method.curve(sizes, tables, seed)
+    curve._warn_of_heavy_trials(stacklevel=4)
+    return curve
 
 
 def checked_trials(trials: int, sizes: int = 1) -> int:

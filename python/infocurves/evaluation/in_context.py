@@ -85,6 +85,8 @@ def in_context_curve(
             threads,
             report,
         )
-    return InContextCurve(
+    curve = InContextCurve(
         samples=sizes, errors=errors, metric=metric, seed=seed, label=label, process=process
     )
+    curve._warn_of_heavy_trials()
+    return curve

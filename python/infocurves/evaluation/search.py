@@ -2,21 +2,24 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from infocurves._support import Progress, Rng, checks, seeds
-from infocurves.evaluation import scoring
+from infocurves.evaluation import precision, scoring
 from infocurves.evaluation.curves import checked_trials, running
 from infocurves.evaluation.method import Method
+from infocurves.evaluation.stages import SCOUTS, Aim, Counts, Stage
 from infocurves.evaluation.trials import Scores, grid, stacked
+from infocurves.evaluation.uneven import read_sizes, read_uneven
 from infocurves.learners import AnyLearner
 from infocurves.processes import Process
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 DEFAULT_MAX_SAMPLES = 2**20
+_DEFAULT_CAP = 8192
 _MOST_RUNGS_PAST_CROSSING = 2
 # Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
 _LEAST_TRUSTED_BRACKET = 64
@@ -32,7 +35,8 @@ class Step(NamedTuple):
 class Search:
     """`step` says what to measure next, or is None at the end. `record` takes its scores.
 
-    T doubles until the smallest target is reached. An exact curve is then bisected at each target.
+    Without `rtol`, T doubles until the smallest target is reached, and an exact curve is then
+    bisected at each target. With it, each target has its own stages, and `trials` is a cap.
     """
 
     def __init__(
@@ -44,20 +48,37 @@ class Search:
         min_samples: int | None,
         max_samples: int | None,
         confidence: float = 0.95,
+        rtol: float | None = None,
     ) -> None:
         self.method, self.seed, self.targets = method, seed, targets
-        self._confidence = confidence
-        self._trials = range(checked_trials(method.default_trials if trials is None else trials))
+        self._confidence, self._rtol = confidence, precision.checked_rtol(rtol)
+        if trials is None:
+            trials = method.default_trials
+            trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
+        self._trials = checked_trials(checks.integer("trials", trials, 1 if rtol is None else 2))
         self.limits = search_range(method.name, min_samples, max_samples, method.least_samples)
         self._scores: dict[int, Scores] = {}
-        self._steps = (Step(size, self._trials) for size in self._sizes())
+        self._failed: set[int] = set()
+        stages = self._doublings() if self._rtol is None else self._to_precision(self._rtol)
+        self._steps = (
+            Step(size, missing)
+            for stage in stages
+            for size, count in stage.items()
+            if (missing := range(self._count(size), count)) and size not in self._failed
+        )
         self.step: Step | None = next(self._steps)
 
     def record(self, scores: Scores | None) -> None:
         """One entry for each trial of `step`, in order. None says that some of them failed."""
         assert self.step is not None
-        if scores is not None:
-            self._scores[self.step.samples] = scores
+        size = self.step.samples
+        if scores is None:
+            self._failed.add(size)
+        elif earlier := self._scores.get(size):
+            shared = (name for name in earlier if name in scores)
+            self._scores[size] = {name: np.r_[earlier[name], scores[name]] for name in shared}
+        else:
+            self._scores[size] = scores
         self.step = next(self._steps, None)
 
     def run(self, threads: int | None, progress: Progress, device: str) -> list[SampleComplexity]:
@@ -73,30 +94,92 @@ class Search:
                         )
                     raise
                 self.record(scores)
-        curve = self._curve()
-        return [
-            read_off(curve, each, self._confidence, ladder(*self.limits)) for each in self.targets
-        ]
+        return self.results()
 
-    def _curve(self) -> Curve:
-        sizes = sorted(self._scores)
-        tables = stacked([self._scores[size] for size in sizes])
-        return self.method.curve(np.array(sizes), tables, self.seed)
+    def results(self) -> list[SampleComplexity]:
+        """T_ε for each target, from the scores so far. There is none if every step failed."""
+        if not self._scores:
+            return []
+        if self._rtol is None:
+            curve, level = self._whole_curve(), self._confidence
+            return [read_off(curve, each, level, ladder(*self.limits)) for each in self.targets]
+        return [self._read(each) for each in self.targets]
 
-    def _sizes(self) -> Iterator[int]:
-        failed = 0
+    def _read(self, epsilon: float) -> SampleComplexity:
+        counts = {size: self._count(size) for size in self._scores}
+        return read_uneven(
+            counts, self._curve, epsilon, self._confidence, self._rtol, self.limits[1]
+        )
+
+    def _count(self, size: int) -> int:
+        return len(self._scores[size]["error"]) if size in self._scores else 0
+
+    def _curve(self, sizes: Sequence[int], trials: int) -> Curve | None:
+        if min(map(self._count, sizes)) < trials:
+            return None
+        firsts = [{name: all_[:trials] for name, all_ in self._scores[s].items()} for s in sizes]
+        return self.method.curve(np.array(sizes), stacked(firsts), self.seed)
+
+    def _whole_curve(self) -> Curve:
+        return cast(Curve, self._curve(sorted(self._scores), self._trials))
+
+    def _doublings(self) -> Iterator[Counts]:
         for size in ladder(*self.limits):
-            yield size
-            if size not in self._scores:
-                if (failed := failed + 1) == _MOST_FAILED_RUNGS:
+            yield {size: self._trials}
+            if size in self._failed:
+                if len(self._failed) == _MOST_FAILED_RUNGS:
                     return
-            elif is_settled(self._curve(), min(self.targets), self._confidence):
+            elif is_settled(self._whole_curve(), min(self.targets), self._confidence):
                 break
         for epsilon in self.targets if self.method.name == "exact" and self._scores else ():
-            while middle := midpoint(self._curve(), epsilon):
-                yield middle
-                if middle not in self._scores:
+            while middle := midpoint(self._whole_curve(), epsilon):
+                yield {middle: self._trials}
+                if middle in self._failed:
                     return
+
+    def _to_precision(self, rtol: float) -> Iterator[Counts]:
+        stages: dict[Aim, Stage] = {}
+        for epsilon in self.targets:
+            aim = Aim(epsilon, rtol, self._confidence, self.limits, self._trials)
+            stages |= yield from self._scouting(aim)
+        # One target's trials can move the result of another close by, so all are checked again.
+        while stages:
+            before = dict(stages)
+            for aim in before:
+                yield stages[aim].counts
+                if not self._advance(aim, stages):
+                    del stages[aim]
+            if stages == before:
+                return
+
+    def _scouting(self, aim: Aim) -> Generator[Counts, None, dict[Aim, Stage]]:
+        """Climb toward the crossing, and return the first stage there, unless the scouts fail."""
+        rungs: list[int] = []
+        failed, next_size = 0, 0.0
+        for size in ladder(*self.limits):
+            if size < min(next_size, self.limits[1]):
+                continue
+            yield {size: SCOUTS}
+            rungs.append(size)
+            if (scouted := self._curve(rungs[-2:], SCOUTS)) is None:
+                rungs, failed = [], failed + 1
+                if failed == _MOST_FAILED_RUNGS:
+                    break
+            elif (next_size := aim.next_scouts(scouted)) == math.inf or size == self.limits[1]:
+                aim = dataclasses.replace(aim, limits=(rungs[0], self.limits[1]))
+                return {aim: aim.first_stage(scouted)}
+        return {}
+
+    def _advance(self, aim: Aim, stages: dict[Aim, Stage]) -> bool:
+        """Replace a measured stage with the next, if one is needed. False gives the target up."""
+        stage = stages[aim]
+        if any(self._count(size) < count for size, count in stage.counts.items()):
+            return False
+        if stage.may_end and not self._read(aim.epsilon).shortfall:
+            return True
+        result = read_sizes(stage.counts, self._curve, aim.epsilon, self._confidence)
+        stages[aim] = (following := aim.after(stage, result)) or stage
+        return following is not None
 
 
 def read_off(
@@ -171,6 +254,7 @@ def sample_complexity(
     progress: Progress = None,
     device: str = "cpu",
     min_probability: float | None = None,
+    rtol: float | None = None,
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
@@ -180,11 +264,15 @@ def sample_complexity(
 
     `learner="bayes"` is the optimum. Where that is exact, T runs from 1 to 2⁵³ with the trials of
     `bayes_curve`, and bisection then narrows the crossing to 1%.
+
+    With `rtol`, such as 0.15, the search chooses its sizes and trial counts until the interval is
+    within `samples`·(1 ± rtol). `trials` then caps the trials at one size, by default at 8,192. A
+    search that falls short warns. The result's curve holds the sizes around the crossing.
     """
     epsilon = checks.positive("epsilon", epsilon)
     confidence = checks.confidence(confidence)
     method, seed = scoring.prepare(process, learner, metric, min_probability), seeds.to_seed(rng)
-    search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence)
+    search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence, rtol)
     (result,) = search.run(threads, progress, device)
     result._warn_of_cautions()
     return result

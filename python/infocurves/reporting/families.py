@@ -20,7 +20,7 @@ Columns: TypeAlias = dict[str, Any]
 Item = TypeVar("Item")
 
 # The first entry whose settings a process has is its size.
-_SIZES = {
+SIZES = {
     "dM": ("process.dim", "process.concentration"),
     "dN": ("process.dim", "process.width"),
     "d": ("process.dim",),
@@ -99,8 +99,8 @@ def names(cells: Sequence[Columns]) -> list[Name]:
     found = []
     for cell in cells:
         kind, label = cell.get("process.kind"), cell.get("label")
-        symbol = next((name for name, parts in _SIZES.items() if cell.keys() >= set(parts)), "")
-        factors = _SIZES.get(symbol, ())
+        symbol = next((name for name, parts in SIZES.items() if cell.keys() >= set(parts)), "")
+        factors = SIZES.get(symbol, ())
         seed = ["seed"] if several_seeds else []
         head = str(kind) if len(of_process) > 1 else ""
         others = [name for name in of_process[kind] if name not in factors]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from infocurves.reporting import families, style
+from infocurves.reporting import families, growth, style
 from infocurves.reporting.families import Name, grouped, joined
 from infocurves.results import Curve, Line
-from infocurves.sweeps import tables
+from infocurves.sweeps.curves import curve_parts, line_through
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,22 +20,21 @@ if TYPE_CHECKING:
 
 _Named: TypeAlias = list[tuple[Name, Line]]
 
-_MOST_PANELS = 24
 _MOST_LINES = 8
 
 
 def curves_figure(frame: pd.DataFrame) -> Figure | None:
     """Mean error against T, with bands of one standard error, for a table from `load`."""
-    lines = [(name, style.curve_line("", curve)) for name, curve in _named_curves(frame)]
+    lines = [(name, line_through(parts)) for name, parts in _named_curves(frame)]
     return _lines_figure(lines, "{metric} error (nats)")
 
 
 def queries_figure(frame: pd.DataFrame) -> Figure | None:
     """Mean queries Q against T, with bands of one standard error, for learners that count them."""
     lines = [
-        (name, style.curve_line("", curve._part("fit.queries", "queries")))
-        for name, curve in (_named_curves(frame) if "fit.queries" in frame else [])
-        if "fit.queries" in curve.details
+        (name, line_through([part._part("fit.queries", "queries") for part in parts]))
+        for name, parts in (_named_curves(frame) if "fit.queries" in frame else [])
+        if all("fit.queries" in part.details for part in parts)
     ]
     return _lines_figure(lines, "queries $Q$")
 
@@ -61,6 +59,11 @@ def scaling_figure(table: pd.DataFrame) -> Figure | None:
     A panel holds the cells that differ only in that size.
     """
     return _figure([scaling_panel(scaling) for scaling in families.scalings(table)])
+
+
+def heat_map_figure(table: pd.DataFrame) -> Figure | None:
+    """ε·T_ε/(dN) or ε·T_ε/(dM) over a grid of both settings, from `complexities`."""
+    return growth.heat_map(families.scalings(table))
 
 
 def scaling_panel(scaling: families.Scaling) -> style.Panel:
@@ -100,17 +103,14 @@ def _estimate(row: families.Columns) -> tuple[float, float, float]:
     return row["samples"], row["low"] if row["low"] > 1 else 0.0, row["high"]
 
 
-def _named_curves(frame: pd.DataFrame) -> list[tuple[Name, Curve]]:
-    found = list(tables.curves(frame)) if len(frame) else []
+def _named_curves(frame: pd.DataFrame) -> list[tuple[Name, list[Curve]]]:
+    found = list(curve_parts(frame)) if len(frame) else []
     names = families.names([cell for cell, _ in found])
-    return [(name, curve) for name, (_, curve) in zip(names, found, strict=True)]
+    return [(name, parts) for name, (_, parts) in zip(names, found, strict=True)]
 
 
 def _figure(panels: list[style.Panel]) -> Figure | None:
-    if len(panels) > _MOST_PANELS:
-        shown = f"a figure shows only {_MOST_PANELS} of its {len(panels)} panels"
-        warnings.warn(f"{shown}: the rest are left out", stacklevel=3)
-    return style.figure(panels[:_MOST_PANELS]) if panels else None
+    return style.figure(style.first_panels(panels)) if panels else None
 
 
 def _lines_figure(
@@ -148,6 +148,6 @@ def _split(named: _Named) -> dict[str, _Named]:
     if not one_learner and readable and len(by_process) <= 12:
         return by_process
     by_family = split(lambda name: joined(name.learner, name.family), lambda name: name.member)
-    if len(by_family) <= min(_MOST_PANELS, len(named) / 2):
+    if len(by_family) <= min(style.MOST_PANELS, len(named) / 2):
         return by_family
     return split(lambda name: name.kind, in_full)

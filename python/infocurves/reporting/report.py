@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocurves._support import checks
 from infocurves._version import __version__
-from infocurves.reporting import families
+from infocurves.reporting import families, growth
 from infocurves.reporting import figures as drawing
 from infocurves.reporting.export import checked_output, replacing
 from infocurves.reporting.families import Columns, joined, shown
@@ -58,9 +58,11 @@ def report(
         warnings.simplefilter("always", UserWarning)
         tables.warn_about(frame)
         table = _complexities(frame, studies, targets)
+        scalings = families.scalings(table)
         drawn = {
             "curves": drawing.curves_figure(frame),
             "scaling": drawing.scaling_figure(table),
+            "heat-map": growth.heat_map(scalings),
             "epsilon": drawing.epsilon_figure(table),
             "queries": drawing.queries_figure(frame),
         }
@@ -75,6 +77,7 @@ def report(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     titles = list(dict.fromkeys(study["title"] for study in studies if study["title"]))
+    growths = growth.growths(scalings)
     page = environment.from_string(source).render(
         title="; ".join(titles) or "Sweep report",
         stores=[Path(store).name for store in stores],
@@ -85,7 +88,9 @@ def report(
         cautions=[note for note in notes if "left out" not in note],
         images={name: _image(figure) for name, figure in drawn.items() if figure},
         complexities=_complexity_rows(table),
-        fits=[_fit_row(scaling) for scaling in families.scalings(table)],
+        fits=[_fit_row(scaling) for scaling in scalings],
+        growths=growths,
+        symbols=[s for s in growth.SYMBOLS if any(s in each.exponents for each in growths)],
         studies=[_study_row(study) for study in studies],
         settings=_setting_rows(frame),
         failures=failures[:_MOST_FAILURES],
@@ -164,12 +169,15 @@ def _fit_row(scaling: families.Scaling) -> Columns:
 
 
 def _study_row(study: Columns) -> Columns:
-    limits = [f"{name}={study[name]}" for name in ("min_samples", "max_samples") if study[name]]
+    names = "rtol", "min_samples", "max_samples"
+    limits = [f"{name}={study[name]}" for name in names if study.get(name)]
     axis = "epsilon" if study["epsilon"] else "samples"
     return {
         "title": study["title"],
         "cells": len(study["cells"]),
-        "trials": study["trials"] or "default",
+        "trials": "as needed"
+        if "rtol" in study and not study["trials"]
+        else study["trials"] or "default",
         "plan": joined(f"{axis}=[{joined(*map(shown, study[axis]))}]", *limits),
     }
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 import math
 import textwrap
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,6 +32,10 @@ _LOOKS: dict[str, dict[str, Any]] = {
     "guide": {"color": "0.6", "zorder": 1},
 }
 _LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+MOST_PANELS = 24
+_MOST_NUMBERED = 10  # rows or columns of a heat map
+
+_Panel = TypeVar("_Panel")
 
 
 class Guide(Line):
@@ -55,6 +60,16 @@ class Panel(NamedTuple):
     shades: tuple[str, Floats] | None = None
 
 
+class HeatMap(NamedTuple):
+    """Positive values, or NaN for a gap. `rows` and `columns` are an axis's label and ticks."""
+
+    title: str
+    values: Floats
+    rows: tuple[str, list[str]]
+    columns: tuple[str, list[str]]
+    quantity: str
+
+
 def curve_line(label: str, curve: Curve) -> Line:
     """The mean with one standard error. A bracket's band also spans its ends."""
     return dataclasses.replace(curve._lines()[0], label=label)
@@ -69,7 +84,7 @@ def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> 
     for ax, panel, own in zip(axes, panels, names, strict=True):
         ax.set(xlabel=panel.x_label, ylabel=panel.y_label)
         ax.set(**{f"{axis}scale": "linear" if axis in panel.linear else "log" for axis in "xy"})
-        ax.set_title("\n".join(literal(_wrapped(part)) for part in panel.title.split("\n")), size=9)
+        _entitle(ax, panel.title)
         if panel.shades:
             _draw_shaded(ax, panel.lines, *panel.shades)
         else:
@@ -93,6 +108,46 @@ def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> 
         across = math.ceil(len(entries) / down)
         whole.legend(handles=entries.values(), loc="outside lower center", ncols=across, **_LEGEND)
     return whole
+
+
+def heat_maps(maps: Sequence[HeatMap]) -> Figure:
+    """A grid of them, with one logarithmic scale of colours for each quantity."""
+    from matplotlib import ticker
+    from matplotlib.colors import LogNorm
+
+    whole, axes = panel_grid(len(maps))
+    whole.set_figheight(1.1 * whole.get_figheight())
+    for quantity in dict.fromkeys(each.quantity for each in maps):
+        alike = [pair for pair in zip(axes, maps, strict=True) if pair[1].quantity == quantity]
+        every = np.concatenate([each.values.ravel() for _, each in alike])
+        scale = LogNorm(np.nanmin(every) / 1.01, np.nanmax(every) * 1.01)
+        for ax, each in alike:
+            image = ax.imshow(each.values, "viridis", scale, aspect="auto", origin="lower")
+            _entitle(ax, each.title)
+            for axis, (label, ticks) in ((ax.yaxis, each.rows), (ax.xaxis, each.columns)):
+                step = math.ceil(len(ticks) / _MOST_NUMBERED)
+                axis.set_ticks(range(0, len(ticks), step), ticks[::step])
+                axis.set_label_text(label)
+            is_numbered = max(each.values.shape) <= _MOST_NUMBERED
+            for row, column in np.argwhere(np.isfinite(each.values) & is_numbered):
+                value = each.values[row, column]
+                text = f"{value:.0f}" if value >= 9.95 else f"{value:#.2g}"
+                ink = "k" if scale(value) > 0.55 else "w"
+                ax.text(column, row, text, color=ink, size=6.5, ha="center", va="center")
+        bar = whole.colorbar(image, ax=[ax for ax, _ in alike], label=quantity, aspect=30)
+        bar.set_ticks(ticker.LogLocator(subs=(1, 2, 5)))
+        bar.ax.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+        bar.ax.yaxis.set_minor_formatter(ticker.NullFormatter())
+        dress(bar.ax)
+    return whole
+
+
+def first_panels(panels: list[_Panel]) -> list[_Panel]:
+    """As many as one figure can show."""
+    if len(panels) > MOST_PANELS:
+        shown = f"a figure shows only {MOST_PANELS} of its {len(panels)} panels"
+        warnings.warn(f"{shown}: the rest are left out", stacklevel=4)
+    return panels[:MOST_PANELS]
 
 
 def panel_grid(panels: int, columns: int = 0, share_y: bool = False) -> tuple[Figure, list[Axes]]:
@@ -181,6 +236,10 @@ def legend(ax: Axes, squeeze: bool = True, **place: Any) -> None:
 def literal(text: str) -> str:
     """Text that Matplotlib shows as it is: no mathematics, and no hiding from the legend."""
     return ("\N{ZERO WIDTH SPACE}" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def _entitle(ax: Axes, title: str) -> None:
+    ax.set_title("\n".join(literal(_wrapped(part)) for part in title.split("\n")), size=9)
 
 
 def _draw_named(ax: Axes, panel: Panel, names: list[str]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,14 @@ def standard_error(values: Floats) -> Floats:
     power = np.frexp(np.abs(values).max(axis=0))[1]
     spread = np.ldexp(np.ldexp(values, -power).std(axis=0, ddof=1), power)
     return np.asarray(spread / math.sqrt(len(values)))
+
+
+def rests_on_few(trials: Any, total: Any, squares: Any) -> Any:
+    """From the sum of |error| and of its square: whether a few heavy trials make up the mean.
+
+    total²/squares is Kish's effective number of trials, which is `trials` if all are equal.
+    """
+    return total**2 < squares * np.minimum(0.4 * trials, 16)
 
 
 def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:

@@ -20,6 +20,16 @@ from infocurves.results.crossing import standard_error
 _MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
 _NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
 
+HEAVY_ADVICE = "raise trials, or use rtol in a search"
+
+
+class PrecisionWarning(UserWarning):
+    """A search ended before T_ε was known within its `rtol`."""
+
+
+class HeavyTrialsWarning(UserWarning):
+    """A mean rests on a few heavy trials, so it and its standard error are unreliable."""
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Result):
@@ -169,6 +179,21 @@ class Curve(Result):
         for caution in self._cautions():
             warnings.warn(f"{self.label} on {self.process}: {caution}", stacklevel=stacklevel)
 
+    def _warn_of_heavy_trials(self, stacklevel: int = 3) -> None:
+        if (heavy := self._heavy()).any():
+            warnings.warn(
+                f"{self.label} on {self.process}: at samples={self.samples[heavy].tolist()} the "
+                f"mean rests on a few heavy trials of its {self.trials}, so it may be further off "
+                f"than its standard error suggests: {HEAVY_ADVICE}",
+                HeavyTrialsWarning,
+                stacklevel=stacklevel,
+            )
+
+    def _heavy(self) -> NDArray[np.bool_]:
+        shares = np.abs(self.errors) / np.maximum(np.abs(self.errors).max(axis=0), 1e-300)
+        sums = shares.sum(axis=0), (shares**2).sum(axis=0)
+        return np.asarray(crossing.rests_on_few(self.trials, *sums))
+
     def _cautions(self) -> list[str]:
         """Where the errors are not quite those of the learner that the user had in mind."""
         found = []
@@ -233,6 +258,9 @@ class SampleComplexity(Result):
         starts_below: The smallest size already reaches the target, so T_ε may be smaller.
         rises_again: The mean is above ε again at some later size.
         curve: The curve that it was read from.
+        rtol: The precision that its search aimed for, or None.
+        shortfall: Why it is not good to `rtol`. Empty if it is, or if there is no `rtol`.
+        _basis: Internal. Where one size has more trials than `curve`, values that count those too.
     """
 
     epsilon: float
@@ -243,6 +271,18 @@ class SampleComplexity(Result):
     starts_below: bool
     rises_again: bool
     curve: Curve
+    rtol: float | None = None
+    shortfall: str = ""
+    _basis: Curve | None = None
+
+    @property
+    def trials(self) -> int:
+        """The teachers behind it. With `rtol`, one size may have more of them than `curve` has."""
+        return self._read_from.trials
+
+    @property
+    def _read_from(self) -> Curve:
+        return self._basis or self.curve
 
     @property
     def reached(self) -> bool:
@@ -265,6 +305,17 @@ class SampleComplexity(Result):
         return self.starts_below and self.interval[1] <= self.samples
 
     @property
+    def _neighbours(self) -> NDArray[np.bool_]:
+        """Marks the sizes that T_ε is interpolated between."""
+        sizes = self.curve.samples
+        before, after = sizes[sizes < self.samples], sizes[sizes >= self.samples]
+        return np.isin(sizes, [before.max(initial=0), after.min() if after.size else 0])
+
+    @property
+    def _rests_on_few(self) -> bool:
+        return bool(self.curve._heavy()[self._neighbours].any())
+
+    @property
     def note(self) -> str:
         """What a reader of `samples` must also know, or an empty string."""
         unsure = self.starts_below and not self._is_upper_limit
@@ -273,6 +324,7 @@ class SampleComplexity(Result):
             "at most: the curve starts below the target": self._is_upper_limit,
             "the curve starts below the target, but within its noise: raise trials": unsure,
             "the curve rises above the target again": self.rises_again,
+            self.shortfall: bool(self.shortfall),
         }
         return "; ".join(note for note, applies in notes.items() if applies)
 
@@ -281,6 +333,16 @@ class SampleComplexity(Result):
         sizes = self.curve.samples
         if self.reached or self.curve._cautions():
             self.curve._at(sizes == min(self.rung, sizes.max()))._warn_of_cautions(stacklevel=4)
+        if self.shortfall:
+            warnings.warn(self._shortfall_in_full, PrecisionWarning, stacklevel=3)
+        else:
+            self.curve._at(self._neighbours)._warn_of_heavy_trials(stacklevel=4)
+
+    @property
+    def _shortfall_in_full(self) -> str:
+        return (
+            f"{self.curve.label} on {self.curve.process} at ε = {self.epsilon:g}: {self.shortfall}"
+        )
 
     def _row(self) -> dict[str, Any]:
         low, high = self.interval
@@ -294,13 +356,13 @@ class SampleComplexity(Result):
             "starts_below": self.starts_below,
             "rises_again": self.rises_again,
             "metric": self.metric,
-        }
+        } | ({} if self.rtol is None else {"rtol": self.rtol, "precise": not self.shortfall})
 
     def _columns(self) -> dict[str, Any]:
         return {name: [value] for name, value in self._row().items()}
 
     def _lines(self) -> list[Line]:
-        lines = self.curve._lines()
+        lines = self._read_from._lines()
         if self.reached:
             label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
             x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]

@@ -62,6 +62,20 @@ class PowerLaw(Result):
         )
 
 
+def exponent_intervals(
+    weights: Floats, results: list[SampleComplexity], confidence: float, scale: Any = 1.0
+) -> Floats:
+    """The two ends, along the first axis, for weights @ log(scale·T_ε). It resamples trials."""
+    exponents = weights @ np.log(scale * np.array([result.samples for result in results]))
+    if min(result.trials for result in results) < 2:
+        return np.array([exponents - np.inf, exponents + np.inf])
+    draws = [result._read_from._resampled_complexities(result.epsilon) for result in results]
+    slopes = (weights @ np.log(np.reshape(scale, (-1, 1)) * draws)).T
+    # A noisy curve first crosses early, which shifts the draws: keep only their spread.
+    slopes += exponents - np.median(slopes, axis=0)
+    return np.asarray(np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0))
+
+
 def fit_power_law(
     size: Any, results: Any, *, times_epsilon: bool = False, confidence: float = 0.95
 ) -> PowerLaw:
@@ -109,13 +123,9 @@ def fit_power_law(
     if abs(intercept) > 700:
         raise ValueError(f"results give a prefactor of e^{intercept:.4g}: rescale size towards 1")
     low, high = -np.inf, np.inf
-    if found and min(result.curve.trials for result in found) > 1:
-        draws = [result.curve._resampled_complexities(result.epsilon) for result in found]
-        slopes = weights @ np.log(scale[:, None] * draws)
-        # A noisy curve first crosses early, which shifts the draws: keep only their spread.
-        slopes += exponent - np.median(slopes)
-        low, high = np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
-    elif not found and (freedom := len(x) - 2) > 0:
+    if found:
+        low, high = exponent_intervals(weights, found, confidence, scale).tolist()
+    elif (freedom := len(x) - 2) > 0:
         from scipy.special import stdtrit
 
         variance = np.sum((y - intercept - exponent * x) ** 2) / freedom * (weights @ weights)

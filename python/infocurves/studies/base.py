@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from infocurves._support import checks
@@ -29,10 +30,11 @@ PAPER_TRIALS = 32
 
 @dataclass(frozen=True)
 class Summary:
-    """A study's findings: rows by table title, and figures by file name."""
+    """A study's findings: rows by table title, and figures and CSV data by file name."""
 
     tables: dict[str, Rows]
     figures: dict[str, Figure | None]
+    data: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return "\n\n".join(
@@ -47,7 +49,7 @@ class PaperStudy:
     """An experiment: sweep configs for each scale, and what to make of their trials.
 
     Attributes:
-        scales: The configs of "small" and "paper". A cell is in one config only.
+        scales: The configs of "small", "paper" and perhaps "medium". A cell is in one config only.
         findings: Takes the trials, as from `load`. A search's rows also have `targets`, its ε.
     """
 
@@ -55,7 +57,7 @@ class PaperStudy:
     findings: Callable[[pd.DataFrame], Summary]
 
     def configs(self, scale: str, seed: int = 0, trials: int | None = None) -> Configs:
-        """The sweeps to run. `trials` replaces the scale's own number."""
+        """The sweeps to run. `trials` replaces the scale's own number, or with rtol its cap."""
         checks.choice("scale", scale, tuple(self.scales))
         changes = {"seed": seed}
         if trials is not None:
@@ -66,13 +68,16 @@ class PaperStudy:
         """The findings from exactly the trials that `configs` ask for. All must be stored."""
         import pandas as pd
 
-        parts = [_stored_rows(read_study(config), stores) for config in configs]
+        studies = list(map(read_study, configs))
+        parts = [_stored_rows(study, stores) for study in studies]
         if missing := sum(count for _, count in parts):
             raise ValueError(
                 f"the study lacks at least {missing} trials: finish the run, or give every shard's "
                 "store, with the same scale, seed and trials"
             )
-        return self.findings(pd.concat([rows for rows, _ in parts], ignore_index=True))
+        frame = pd.concat([rows for rows, _ in parts], ignore_index=True)
+        frame.attrs["studies"] = json.dumps([study.settings() for study in studies])
+        return self.findings(frame)
 
 
 def curves_by(frame: pd.DataFrame, *names: str) -> dict[Any, Curve]:
@@ -102,21 +107,17 @@ def _stored_rows(study: Study, stores: Sequence[StorePath]) -> tuple[pd.DataFram
     """
     import pandas as pd
 
-    trials = {cell.key: study.trials_of(cell) for cell in study.cells}
-    visited = set()
-
     def stored(key: str, samples: int) -> list[Row]:
-        visited.add((key, samples))
         rows = [row for database in databases for row in stored_rows(database, key, samples)]
         return list({row.trial: row for row in reversed(rows)}.values())
 
     with contextlib.ExitStack() as stack:
         databases = [stack.enter_context(reading(store)) for store in stores]
-        missing = Plan(study, Shard(), stored).planned
-    frame = tables.load_cells(stores, trials)
-    if not missing:
-        is_visited = frame.set_index(["cell", "samples"]).index.isin(visited)
-        frame = frame[is_visited & (frame["trial"] < frame["cell"].map(trials))]
+        plan = Plan(study, Shard(), stored)
+    frame = tables.load_cells(stores, [cell.key for cell in study.cells])
+    if not (missing := plan.planned):
+        places = zip(frame["cell"], frame["samples"], strict=True)
+        frame = frame[frame["trial"] < [plan.asked.get(place, 0) for place in places]]
     return frame.assign(
         targets=pd.Series([tuple(study.epsilon)] * len(frame), frame.index)
     ), missing

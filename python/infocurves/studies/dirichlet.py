@@ -1,6 +1,7 @@
 """T_ε against dM for the Dirichlet prior, with N = 4·max(d, M): Figures 12, 17 and 20."""
 
 import functools
+import math
 from typing import Any
 
 from infocurves.studies import scaling
@@ -15,6 +16,15 @@ def config(sizes: list[int], epsilon: list[float]) -> dict[str, Any]:
 STUDY = PaperStudy(
     {
         "small": [config(doubling(1, 4), [1, 0.1])],
+        "medium": [
+            *scaling.medium(
+                "dirichlet-network",
+                "concentration",
+                doubling(1, 32),
+                {1: math.inf, 0.1: math.inf, 0.01: 32},
+            ),
+            scaling.optimum("dirichlet-network", "concentration", [2, 8, 16], [2, 8, 16]),
+        ],
         "paper": [config(doubling(1, 32), [1, 0.1, 0.01])],
     },
     functools.partial(

@@ -1,6 +1,7 @@
 """T_ε against dN for the independent Gaussian prior: Figures 11, 13 and 16."""
 
 import functools
+import math
 from typing import Any
 
 from infocurves.studies import scaling
@@ -14,6 +15,12 @@ def config(dims: list[int], widths: list[int], epsilon: list[float]) -> dict[str
 STUDY = PaperStudy(
     {
         "small": [config(doubling(1, 16), doubling(1, 16), [1, 0.1])],
+        "medium": [
+            *scaling.medium(
+                "relu-network", "width", doubling(1, 128), {1: math.inf, 0.1: 1024, 0.01: 64}
+            ),
+            scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32, 128]),
+        ],
         "paper": [
             config(doubling(1, 64), doubling(1, 64), [1, 0.1, 0.01]),
             config([128], doubling(1, 128), [1, 0.1]),

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocurves.reporting import families, figures, style
+from infocurves.reporting import families, figures, growth, style
 from infocurves.results import Line
-from infocurves.studies.base import NOISE_LEVELS, PAPER_TRIALS, Rows, Summary, curves_by, span
+from infocurves.studies.base import NOISE_LEVELS, PAPER_TRIALS, Configs, Rows, Summary, span
 from infocurves.sweeps import tables
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 # The largest cells cross ε = 0.01 near 2^20, where a search would otherwise stop.
 _MOST_SAMPLES = 2**23
+_MEDIUM_RTOL = 0.3
 
 
 def search(process: Mapping[str, Any], epsilon: list[float]) -> dict[str, Any]:
@@ -31,6 +34,27 @@ def search(process: Mapping[str, Any], epsilon: list[float]) -> dict[str, Any]:
     }
 
 
+def medium(kind: str, factor: str, sizes: Sequence[int], most: Mapping[float, float]) -> Configs:
+    """Every cell, to each ε whose `most` is at least the product of the cell's two sizes."""
+    by_targets = defaultdict(list)
+    for dim, other in itertools.product(sizes, sizes):
+        targets = tuple(epsilon for epsilon, limit in most.items() if dim * other <= limit)
+        process = {"kind": kind, "dim": dim, factor: other, "noise_std": NOISE_LEVELS}
+        by_targets[targets].append(process)
+    return [_to_precision(some, list(key), "adam-network") for key, some in by_targets.items()]
+
+
+def optimum(kind: str, factor: str, dims: list[int], others: list[int]) -> dict[str, Any]:
+    """Cells whose bracket is affordable, to show whether a pattern is Adam's or the problem's."""
+    process = {"kind": kind, "dim": dims, factor: others, "noise_std": NOISE_LEVELS[0]}
+    return _to_precision(process, [0.1], {"kind": "bayes", "effort": 0.25})
+
+
+def _to_precision(process: Any, epsilon: list[float], learner: Any) -> dict[str, Any]:
+    study = {"epsilon": epsilon, "rtol": _MEDIUM_RTOL, "max_samples": _MOST_SAMPLES}
+    return study | {"process": process, "learner": learner}
+
+
 def findings(
     frame: pd.DataFrame,
     *,
@@ -42,16 +66,19 @@ def findings(
     """The size, called `symbol`, is d times the process's `factor`. The paper's are by σ."""
     import pandas as pd
 
-    table = pd.concat(
+    both = pd.concat(
         [
             tables.complexities(rows, targets)
             for targets, rows in frame.groupby("targets", sort=False)
         ],
         ignore_index=True,
     )
-    table["size"] = table["process.dim"] * table[f"process.{factor}"]
-    curves = curves_by(frame, "process.noise_std", "process")
-    scalings = {each.rows[0]["process.noise_std"]: each for each in families.scalings(table)}
+    both["size"] = both["process.dim"] * both[f"process.{factor}"]
+    # The paper doubles T, and a search with rtol does not.
+    both["rung"] = 2 ** np.ceil(np.log2(both["samples"]) - 1e-9)
+    table, frame = (each[each["learner.kind"] != "bayes"] for each in (both, frame))
+    of_adam = families.scalings(table)
+    scalings = {each.rows[0]["process.noise_std"]: each for each in of_adam}
     panels = []
     constants: Rows = []
     queries: Rows = []
@@ -73,9 +100,10 @@ def findings(
             label, ends = f"paper, σ = {noise}: {paper}·{symbol}", np.unique(law.size)
             panel.lines.append(Line(label, ends, paper * ends, style="lower"))
             panels.append(panel)
-        cells = [curve for key, curve in curves.items() if key[0] == noise]
-        sizes = np.concatenate([curve.samples for curve in cells])
-        per_sample = np.hstack([curve.details["fit.queries"] for curve in cells]).mean(0) / sizes
+        rows = frame[frame["process.noise_std"] == noise]
+        means = rows.groupby(["cell", "samples"])["fit.queries"].mean()
+        sizes = means.index.get_level_values("samples").to_numpy()
+        per_sample = means.to_numpy() / sizes
         at_largest = _geometric_mean(per_sample[sizes == sizes.max()])
         queries.append(
             {"σ": noise, "paper": paper_queries[noise], "ours": round(_geometric_mean(per_sample))}
@@ -91,24 +119,59 @@ def findings(
         for size, rows in table.groupby("size")
     ]
     remarks = [
-        {"process": row["process"], "ε": row["epsilon"], "note": row["result"].note}
-        for _, row in table.iterrows()
+        {
+            "learner": row["label"],
+            "process": row["process"],
+            "ε": row["epsilon"],
+            "note": row["result"].note,
+        }
+        for _, row in both.iterrows()
         if row["result"].note
     ]
+    paired = families.scalings(_beside_the_optimum(both))
     return Summary(
         {
             f"ε·T_ε/({symbol}), geometric mean. The paper's T_ε is the rung.": constants,
             f"The same, by {symbol}": by_size,
+            "Exponents of T_ε, fitted apart, with 95% intervals": _exponents(of_adam, symbol),
+            "The same, on the cells that have the optimum too": _exponents(paired, symbol),
             "Q/T, geometric mean over cells and T": queries,
             "Remarks. A T_ε that is not reached, or is only an upper limit, is left out.": remarks,
         },
         {
             "scaling": style.figure(panels) if panels else None,
+            "heat-map": growth.heat_map(of_adam),
+            "optimum": growth.heat_map(paired),
             "epsilon": figures.epsilon_figure(table),
             "queries": figures.queries_figure(frame),
             "curves": figures.curves_figure(frame),
         },
+        {"complexities": _for_a_file(both, factor)},
     )
+
+
+def _beside_the_optimum(table: pd.DataFrame) -> pd.DataFrame:
+    """The processes and targets that both learners have."""
+    return table[table.duplicated(["process", "epsilon"], keep=False)]
+
+
+def _exponents(scalings: list[families.Scaling], symbol: str) -> Rows:
+    return [
+        {"cells": families.joined(each.name.learner, each.name.family), "ε": each.targets}
+        | {name: each.text(name) for name in (*symbol, "1/ε")}
+        | {"scatter": round(each.scatter, 2), "points": each.points}
+        for each in growth.growths(scalings)
+    ]
+
+
+def _for_a_file(table: pd.DataFrame, factor: str) -> pd.DataFrame:
+    settings = ["learner.kind", "process.noise_std", "process.dim", f"process.{factor}"]
+    order = table.sort_values([*settings, "epsilon"], ascending=[True] * 4 + [False])
+    kept = order[[*settings, "epsilon", "samples", "low", "high", "trials"]].assign(
+        note=[result.note for result in order["result"]]
+    )
+    kept = kept.round(dict.fromkeys(["samples", "low", "high"], 1))
+    return kept.rename(columns=lambda name: name.removeprefix("process.").removesuffix(".kind"))
 
 
 def _measured(points: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,7 @@ import numpy as np
 
 from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds, stopping
+from infocurves.evaluation.precision import checked_rtol
 from infocurves.evaluation.search import Search
 from infocurves.processes import Process
 from infocurves.sweeps import fingerprint
@@ -40,6 +41,7 @@ _KEYS = (
     "trials",
     "samples",
     "epsilon",
+    "rtol",
     "metric",
     "min_samples",
     "max_samples",
@@ -60,13 +62,14 @@ class Study:
     min_samples: int | None
     max_samples: int | None
     title: str
+    rtol: float | None = None
 
     def trials_of(self, cell: Cell) -> int:
         return self.trials or cell.method.default_trials
 
     def search(self, cell: Cell) -> Search:
         limits = self.trials, self.min_samples, self.max_samples
-        return Search(cell.method, cell.seed, self.epsilon, *limits)
+        return Search(cell.method, cell.seed, self.epsilon, *limits, rtol=self.rtol)
 
     def check_device(self, device: str) -> None:
         for cell in self.cells:
@@ -75,7 +78,8 @@ class Study:
     def settings(self) -> dict[str, Any]:
         """As JSON data, with the cells by key."""
         counts = {} if self.trials else {"cell_trials": list(map(self.trials_of, self.cells))}
-        return vars(self) | {"cells": [cell.key for cell in self.cells]} | counts
+        given = {name: value for name, value in vars(self).items() if name != "rtol" or value}
+        return given | {"cells": [cell.key for cell in self.cells]} | counts
 
 
 class _Teacher(NamedTuple):
@@ -131,6 +135,10 @@ def _study(config: Mapping[str, Any]) -> Study:
     }
     if "samples" in config and (limits["min_samples"] or limits["max_samples"]):
         raise ValueError("min_samples and max_samples limit a search, so they need epsilon")
+    if rtol := checked_rtol(config.get("rtol")):
+        if "samples" in config:
+            raise ValueError("rtol is the precision of a search, so it needs epsilon")
+        checks.integer("trials", limits["trials"] or 2, 2)
     samples = [checks.integer("samples", size) for size in _axis("samples", config, [])]
     epsilon = [checks.positive("epsilon", target) for target in _axis("epsilon", config, [])]
     given_seeds = [
@@ -168,11 +176,11 @@ def _study(config: Mapping[str, Any]) -> Study:
         sorted(set(samples)),
         sorted(set(epsilon), reverse=True),
         title=_caption("title", config.get("title", "")),
+        rtol=rtol,
         **limits,
     )
-    memory.require(
-        64.0 * (study.trials or 0) * len(cells) * max(len(samples), 1), trials=study.trials
-    )
+    fits = 0 if rtol else (study.trials or 0) * len(cells) * max(len(samples), 1)
+    memory.require(64.0 * fits, trials=study.trials)
     return study
 
 
@@ -228,7 +236,7 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
         raise ValueError(f"it needs the key 'kind', and has only {list(table)}")
     rest = {name: value for name, value in table.items() if name != "kind"}
     kinds = [checks.text("kind", kind) for kind in _axis("kind", table, [default])]
-    for name in rest.keys() & {"samples", "epsilon", "trials", "seed", "min_probability"}:
+    for name in rest.keys() & {"samples", "epsilon", "rtol", "trials", "seed", "min_probability"}:
         if not all(takes_argument(kind, name) for kind in kinds):
             raise ValueError(f"{name} belongs at the top of the file, above the first [table]")
     return [(kind, rest) for kind in kinds]

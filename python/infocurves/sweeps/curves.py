@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import json
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from infocurves._support import checks
+from infocurves.evaluation.precision import checked_rtol
 from infocurves.evaluation.search import ladder, read_off, search_range
-from infocurves.results import BayesCurve, Curve, Line
+from infocurves.evaluation.uneven import read_uneven
+from infocurves.results import BayesCurve, Curve, Line, SampleComplexity
+from infocurves.results.curve import HEAVY_ADVICE, HeavyTrialsWarning, PrecisionWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +39,47 @@ class _StoredCell:
     columns: Columns
     rows: pd.DataFrame
     studies: list[Columns]
+
+    @property
+    def has_rtol(self) -> bool:
+        """Such a search gives each size as many trials as it needs."""
+        return any(study.get("rtol") for study in self.studies)
+
+    @functools.cached_property
+    def counts(self) -> dict[int, int]:
+        """The trials before the first missing one, at each size that has trial 0."""
+        ordered = self.rows.sort_values("trial")
+        is_unbroken = ordered["trial"] == ordered.groupby("samples").cumcount()
+        sizes, counts = np.unique(ordered["samples"][is_unbroken], return_counts=True)
+        return dict(zip(sizes.tolist(), counts.tolist(), strict=True))
+
+    def part(self, sizes: Sequence[int], trials: int) -> Curve:
+        """Of sizes whose `counts` are at least `trials`."""
+        rows = self.rows[self.rows["samples"].isin(sizes)]
+        return cast(Curve, dataclasses.replace(self, rows=rows).curve(trials, math.inf))
+
+    def parts(self) -> list[Curve]:
+        """A curve for each number of trials that some sizes have."""
+        sizes = defaultdict(list)
+        for size, trials in self.counts.items():
+            sizes[trials].append(size)
+        return [self.part(some, trials) for trials, some in sizes.items()]
+
+    def results(
+        self, targets: list[float], confidence: float, rtol: float | None
+    ) -> Iterator[SampleComplexity]:
+        if (rtol or self.has_rtol) and self.counts:
+            for target in targets:
+                asked = [s for s in self.studies if target in s["epsilon"] and s.get("rtol")]
+                aim, last = rtol or min((s["rtol"] for s in asked), default=None), None
+                if asked:
+                    method = self.rows["method"].iloc[0] if "method" in self.rows else ""
+                    last = search_range(method, 1, asked[-1]["max_samples"])[1]
+                yield read_uneven(self.counts, self.part, target, confidence, aim, last)
+            return
+        for trials, group in itertools.groupby(targets, self.trials):
+            if curve := self.curve(trials, min(alike := list(group))):
+                yield from (read_off(curve, each, confidence, self.rungs(each)) for each in alike)
 
     def trials(self, epsilon: float) -> float:
         """All of them, unless studies with unlike numbers of trials left the sizes uneven.
@@ -63,10 +108,6 @@ class _StoredCell:
         """
         columns, rows = self.columns, self.rows[self.rows["trial"] < trials]
         label, process = str(columns.get("label", "learner")), columns.get("process")
-        if rows.duplicated(["samples", "trial"]).any():
-            raise ValueError(
-                f"frame has a trial of {label} on {process} twice: keep every column from load"
-            )
         details = [name for name in map(str, rows) if name.startswith("fit.") or name in _DETAILS]
         present = [name for name in details if rows[name].notna().all()]
         table = rows.pivot(index="trial", columns="samples", values=["error", *present]).astype(
@@ -78,14 +119,15 @@ class _StoredCell:
         if not complete.all() and not (reached.any() and complete[: complete.sum()].all()):
             warnings.warn(
                 f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
-                "those sizes are left out: run them with as many trials, or load every shard",
-                stacklevel=3,
+                "those sizes are left out: run them with as many trials, or load every shard. "
+                "If they are from a search with rtol, give complexities that rtol",
+                stacklevel=4,
             )
         if gaps := int(table.index.max()) + 1 - len(table):
             warnings.warn(
                 f"{label} on {process} lacks at least {gaps} of its trials at every size. If they "
                 "failed, the mean of the rest is biased",
-                stacklevel=3,
+                stacklevel=4,
             )
         if not complete.any():
             return None
@@ -131,6 +173,11 @@ def _cells(frame: pd.DataFrame) -> Iterator[_StoredCell]:
         columns = {
             name: value for name, value in zip(by, values, strict=True) if not pd.isna(value)
         }
+        if rows.duplicated(["samples", "trial"]).any():
+            raise ValueError(
+                f"frame has a trial of {columns.get('label', 'learner')} on "
+                f"{columns.get('process')} twice: keep every column from load"
+            )
         yield _StoredCell(columns, rows, studies[rows["cell"].iloc[0]] if "cell" in rows else [])
 
 
@@ -139,6 +186,22 @@ def curves(frame: pd.DataFrame, epsilon: float = math.inf) -> Iterator[tuple[Col
     for cell in _cells(frame):
         if curve := cell.curve(cell.trials(epsilon if epsilon < math.inf else 0), epsilon):
             yield cell.columns, curve
+
+
+def curve_parts(frame: pd.DataFrame) -> Iterator[tuple[Columns, list[Curve]]]:
+    """As `curves`, but a search with rtol has a curve for each number of trials."""
+    for cell in _cells(frame):
+        found = cell.parts() if cell.has_rtol else [cell.curve(cell.trials(0), math.inf)]
+        if parts := list(filter(None, found)):
+            yield cell.columns, parts
+
+
+def line_through(parts: Sequence[Curve]) -> Line:
+    """One line with its band, through every size of these curves."""
+    drawn = [part._lines()[0] for part in parts]
+    names = "x", "y", "low", "high"
+    joined: Columns = {n: np.concatenate([getattr(line, n) for line in drawn]) for n in names}
+    return dataclasses.replace(drawn[0], **joined)
 
 
 def lines(frame: pd.DataFrame) -> list[Line]:
@@ -150,34 +213,51 @@ def lines(frame: pd.DataFrame) -> list[Line]:
         and frame[name].nunique(dropna=False) > 1
     ]
     found = []
-    for columns, curve in curves(frame):
+    for columns, parts in curve_parts(frame):
         settings = [
             f"{name.removeprefix('process.')}={columns[name]}" for name in varied if name in columns
         ]
-        found += dataclasses.replace(curve, label=", ".join([curve.label, *settings]))._lines()
+        label = ", ".join([parts[0].label, *settings])
+        found.append(dataclasses.replace(line_through(parts), label=label))
     return found
 
 
-def complexities(frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95) -> pd.DataFrame:
+def complexities(
+    frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95, rtol: float | None = None
+) -> pd.DataFrame:
     """T_ε for each cell of a table from `load`, and each of one or more `epsilon`, in nats.
 
     A row has the cell's columns, the fields of `SampleComplexity` with the interval as `low` and
     `high`, the number of `trials`, and the object itself as `result`.
+
+    After a search with `rtol`, each T_ε is read from the most trials around its crossing, and
+    `precise` says whether it is that good. Give `rtol` only if the table has lost its `attrs`.
     """
     import pandas as pd
 
     given = checks.listed("epsilon", checks.array("epsilon", epsilon).ravel())
     if not (targets := [checks.positive("epsilon", value) for value in given]):
         raise ValueError("epsilon must hold at least one value")
-    confidence = checks.confidence(confidence)
-    rows = []
-    for cell in _cells(frame):
-        for trials, group in itertools.groupby(targets, cell.trials):
-            if (curve := cell.curve(trials, min(alike := list(group)))) is None:
-                continue
-            for target in alike:
-                result = read_off(curve, target, confidence, cell.rungs(target))
-                rows.append(
-                    cell.columns | result._row() | {"trials": curve.trials, "result": result}
-                )
+    confidence, rtol = checks.confidence(confidence), checked_rtol(rtol)
+    rows: list[Columns] = [
+        cell.columns | result._row() | {"trials": result.trials, "result": result}
+        for cell in _cells(frame)
+        for result in cell.results(targets, confidence, rtol)
+    ]
+    results = [row["result"] for row in rows]
+    warn_of_shortfalls(results)
+    heavy = [each for each in results if each._rests_on_few and not each.shortfall]
+    warn_of_heavy([f"{r.curve.label} on {r.curve.process} at ε = {r.epsilon:g}" for r in heavy])
     return pd.DataFrame(rows)
+
+
+def warn_of_shortfalls(results: Sequence[SampleComplexity]) -> None:
+    if short := [result._shortfall_in_full for result in results if result.shortfall]:
+        message = f"{len(short)} of {len(results)} T_ε fall short of rtol. The first: {short[0]}"
+        warnings.warn(message, PrecisionWarning, stacklevel=3)
+
+
+def warn_of_heavy(places: Sequence[str]) -> None:
+    if places:
+        message = f"{len(places)} means rest on a few heavy trials, first that of {places[0]}"
+        warnings.warn(f"{message}: {HEAVY_ADVICE}", HeavyTrialsWarning, stacklevel=3)

@@ -6,7 +6,7 @@ import heapq
 import itertools
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from infocurves._support import checks, seeds
@@ -50,7 +50,7 @@ class _Rung:
     waiting: list[int]
     unfinished: int
     seconds_per_trial: float | None
-    pilots: dict[int, Any] = field(default_factory=dict)
+    pilots: dict[int, Any]
     awaits_pilot: bool = False
 
 
@@ -69,7 +69,10 @@ class Plan:
         self._queue: list[tuple[float, int, _Rung]] = []
         self._order = itertools.count()
         self._rungs: dict[tuple[str, int], _Rung] = {}
-        self._searches: dict[str, Search] = {}
+        self._pilots: dict[tuple[str, int], dict[int, Any]] = {}
+        self.searches: dict[str, Search] = {}
+        #: By cell key and sample size, one more than the last trial asked for so far.
+        self.asked: dict[tuple[str, int], int] = {}
         self.reused = 0
         self.planned = 0
         self.cells = study.cells
@@ -81,7 +84,7 @@ class Plan:
             for samples in study.samples:
                 self._open(cell, samples, self._share(cell, samples), None)
             if study.epsilon:
-                self._searches[cell.key] = study.search(cell)
+                self.searches[cell.key] = study.search(cell)
                 self._climb(cell, None)
 
     def missing(self) -> dict[str, dict[int, int]]:
@@ -140,7 +143,10 @@ class Plan:
     ) -> _Rung:
         rows = [row for row in self._stored(cell.key, samples) if row.trial in wanted]
         waiting = sorted(set(wanted) - {row.trial for row in rows})
-        rung = _Rung(cell, samples, rows, waiting, len(waiting), seconds_per_trial)
+        # A search may come back to a size for more trials.
+        pilots = self._pilots.setdefault((cell.key, samples), {})
+        rung = _Rung(cell, samples, rows, waiting, len(waiting), seconds_per_trial, pilots)
+        self.asked[cell.key, samples] = wanted.stop
         self.reused += len(rows)
         self.planned += len(waiting)
         if waiting:
@@ -152,15 +158,19 @@ class Plan:
         heapq.heappush(self._queue, (-rung.cell.size * rung.samples, next(self._order), rung))
 
     def _climb(self, cell: Cell, seconds_per_trial: float | None) -> None:
-        while step := self._searches[cell.key].step:
+        while step := self.searches[cell.key].step:
             rung = self._open(cell, *step, seconds_per_trial and 2 * seconds_per_trial)
             if rung.waiting:
                 return
             self._tell_search(rung)
 
     def _tell_search(self, rung: _Rung) -> None:
-        search, rows = self._searches[rung.cell.key], sorted(rung.rows)
+        search, rows = self.searches[rung.cell.key], sorted(rung.rows)
         is_whole = search.step and len(rows) == len(search.step.trials)
-        details = json.loads(f"[{','.join(row.details for row in rows)}]")
-        scores = [{"error": row.error} | more for row, more in zip(rows, details, strict=True)]
-        search.record(stacked(scores) if is_whole else None)
+        search.record(stacked(scores_of(rows)) if is_whole else None)
+
+
+def scores_of(rows: list[Row]) -> list[dict[str, Any]]:
+    """What each row tells a search."""
+    details = json.loads(f"[{','.join(row.details for row in rows)}]")
+    return [{"error": row.error} | more for row, more in zip(rows, details, strict=True)]

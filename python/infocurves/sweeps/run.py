@@ -16,6 +16,7 @@ from infocurves._support.devices import DeviceError
 from infocurves.results import Line, Result
 from infocurves.sweeps import tables
 from infocurves.sweeps.config import Config, read_study
+from infocurves.sweeps.curves import warn_of_shortfalls
 from infocurves.sweeps.executors import Workers, open_workers
 from infocurves.sweeps.plan import Plan, Shard
 from infocurves.sweeps.store import (
@@ -126,6 +127,8 @@ def sweep(
             * bool(study.epsilon),
             stacklevel=2,
         )
+    if study.rtol:
+        warn_of_shortfalls([each for search in plan.searches.values() for each in search.results()])
     keys = [cell.key for cell in study.cells]
     seconds = time.perf_counter() - start
     return SweepResult(store_path(store), run.computed, plan.reused, run.failures, seconds, keys)

@@ -9,7 +9,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from infocurves.evaluation.method import REVISIONS
-from infocurves.sweeps.curves import NEEDED, Columns, complexities, curves, lines
+from infocurves.results.crossing import rests_on_few
+from infocurves.sweeps.curves import (
+    NEEDED,
+    Columns,
+    complexities,
+    curve_parts,
+    curves,
+    lines,
+    warn_of_heavy,
+)
 from infocurves.sweeps.store import Failure, Row, StorePath, reading
 
 if TYPE_CHECKING:
@@ -43,7 +52,8 @@ def changed_source(columns: Columns) -> str:
 
 
 def warn_about(frame: pd.DataFrame) -> None:
-    """Warn of mixed sources and revisions, of wide brackets, and of fallbacks."""
+    """Warn of mixed sources and revisions, of heavy trials, wide brackets and fallbacks."""
+    warn_of_heavy(_heavy_means(frame))
     for _, rows in frame.groupby("cell") if "source" in frame else ():
         if rows["source"].nunique() > 1:
             warnings.warn(changed_source(dict(rows.iloc[0])), stacklevel=3)
@@ -67,9 +77,22 @@ def warn_about(frame: pd.DataFrame) -> None:
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a shard lacks trials, and is loaded for that
-        marked = list(curves(frame[frame[marks].notna().any(axis=1)]))
-    for _, curve in marked:
-        curve._warn_of_cautions()
+        marked = list(curve_parts(frame[frame[marks].notna().any(axis=1)]))
+    for _, parts in marked:  # a search with rtol rests on the sizes with most trials
+        max(parts, key=lambda part: part.trials)._warn_of_cautions()
+
+
+def _heavy_means(frame: pd.DataFrame) -> list[str]:
+    """In studies of fixed sizes. Most of a search's sizes decide nothing."""
+    studies = json.loads(frame.attrs.get("studies", "[]"))
+    fixed = [key for study in studies if study["samples"] for key in study["cells"]]
+    if not fixed or frame.empty:
+        return []
+    rows = frame.loc[frame["cell"].isin(fixed), ["cell", "label", "process", "samples", "error"]]
+    rows = rows.assign(error=rows["error"].abs(), square=rows["error"] ** 2, trials=1)
+    sums = rows.groupby(["cell", "label", "process", "samples"], sort=False).sum()
+    heavy = sums.index[rests_on_few(sums["trials"], sums["error"], sums["square"])]
+    return [f"{label} on {process} at samples={size}" for _, label, process, size in heavy]
 
 
 def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.DataFrame:

@@ -1,0 +1,185 @@
+"""The sizes and trial counts of a search to a stated precision.
+
+A few scouts find the crossing. Each stage then measures sizes around it, and is the pilot that
+sizes the next. A stage may end the search only if its size was fixed before its trials were seen.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from infocurves.evaluation import precision
+from infocurves.results import Curve, SampleComplexity
+
+#: The trials that each size must have.
+Counts: TypeAlias = dict[int, int]
+
+SCOUTS = 2
+_MOST_FIRST_TRIALS = 8
+_LEAST_GROWTH = 1.2  # from one stage's trials to the next's
+_MOST_SIZES = 24
+
+
+class Stage(NamedTuple):
+    counts: Counts
+    may_end: bool = False
+
+
+@dataclass(frozen=True)
+class Aim:
+    """One target of a search. `limits` are the least and greatest sizes that it may measure."""
+
+    epsilon: float
+    rtol: float
+    confidence: float
+    limits: tuple[int, int]
+    most_trials: int
+
+    def next_scouts(self, scouted: Curve) -> float:
+        """The least size for the next scouts, or inf if the crossing is near enough to go to."""
+        size = int(scouted.samples[-1])
+        if scouted.mean[-1] <= self.epsilon:
+            return math.inf
+        if len(scouted.samples) == 1:
+            return size
+        ahead = math.log(scouted.mean[-1] / self.epsilon) / precision.slope(scouted, self.epsilon)
+        return math.inf if ahead < math.log(2.2) else 4 * size if ahead > math.log(6) else size
+
+    def first_stage(self, scouted: Curve) -> Stage:
+        centre = self._centre(scouted)
+        pilot = math.ceil(precision.least_trials(scouted, centre, self.rtol) / 2)
+        pilot = min(max(pilot, precision.FEWEST_TRIALS), _MOST_FIRST_TRIALS, self.most_trials)
+        return Stage(dict.fromkeys(self._pair(centre), pilot))
+
+    def after(self, stage: Stage, result: SampleComplexity) -> Stage | None:
+        """What follows a stage that did not end the search. None if nothing more would help."""
+        sizes, done = sorted(stage.counts), max(stage.counts.values())
+        centre = self._centre(result._read_from)
+        if not sizes[0] / 1.2 <= centre <= 1.2 * sizes[-1] and (
+            moved := self._with(stage, self._pair(centre))
+        ):
+            return moved
+        wanted, noise = self._plan(result, centre)
+        if wanted <= done and stage.may_end:
+            if refined := self._with(stage, self._missing_sizes(result, noise)):
+                return refined
+            is_hopeless = precision.bracket_reach(result) > 0.75 * math.log1p(self.rtol)
+            if is_hopeless or result.trials == self.most_trials:
+                return None
+        # With light tails a stage keeps its sizes, so small steps waste nothing and overshoot less.
+        is_light = precision.suits_ratios(
+            result.curve, self.epsilon, 1 + (result.curve.trials < done)
+        )
+        trials = max(math.ceil(_LEAST_GROWTH * done), min(wanted, (2 if is_light else 4) * done))
+        trials = min(trials, self.most_trials)
+        if trials == done:
+            return Stage(dict.fromkeys(sizes, trials) if stage.may_end else stage.counts, True)
+        if not is_light:
+            return Stage(
+                dict.fromkeys(self._kept(sizes, centre, done / trials), trials), trials >= wanted
+            )
+        # One size takes the trials. The others only show how the error falls.
+        least = precision.least_trials(result.curve, centre, self.rtol)
+        few = min(max(result.curve.trials, math.ceil(trials / 4), math.ceil(least / 2)), trials)
+        anchor = max(sizes, key=lambda size: (stage.counts[size], -abs(math.log(size / centre))))
+        if not centre / 2 <= anchor <= 2 * centre:
+            anchor = min(sizes, key=lambda size: abs(math.log(size / centre)))
+        near = [size for size in sizes if centre / 3 <= size <= 3 * centre]
+        return Stage(dict.fromkeys(near, few) | {anchor: trials}, trials >= wanted)
+
+    def _plan(self, result: SampleComplexity, centre: float) -> tuple[int, float]:
+        """The trials that should reach `rtol`, and one trial's standard deviation in log T."""
+        curve = result._read_from
+        pair = precision.around(curve, self.epsilon)
+        spread = float(np.mean(curve.stderr[pair] / np.maximum(np.abs(curve.mean[pair]), 1e-300)))
+        spread = min(spread, 1) * math.sqrt(curve.trials)
+        # The more skewed the errors, the more a pilot understates their spread.
+        noise = spread * (1 + 2 * spread**2 / max(spread, 0.5) / math.sqrt(curve.trials))
+        noise /= precision.slope(curve, self.epsilon)
+        bracket = precision.bracket_reach(result)
+        room = math.log1p(self.rtol) - bracket
+        room = room if room > bracket / 3 else bracket
+        trials = precision.least_trials(curve, centre, self.rtol)
+        while (
+            trials < self.most_trials
+            and not precision.is_limit(result, self.limits)
+            and self._quantile(trials) * noise > room * math.sqrt(trials)
+        ):
+            trials += 1 + trials // 16
+        return min(trials, self.most_trials), noise
+
+    def _quantile(self, trials: int) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(trials - 1, (1 + self.confidence) / 2))
+
+    def _centre(self, curve: Curve) -> float:
+        """The predicted crossing, at most three times as far out as the curve goes."""
+        pair = precision.around(curve, self.epsilon)
+        sizes, means = curve.samples[pair], np.maximum(curve.mean[pair], 1e-9 * self.epsilon)
+        nearest = -1 if means[-1] > self.epsilon else 0
+        shift = math.log(means[nearest] / self.epsilon) / precision.slope(curve, self.epsilon)
+        centre = float(sizes[nearest]) * math.exp(min(shift, 9))
+        return float(np.clip(np.clip(centre, sizes[0] / 3, 3.0 * sizes[-1]), *self.limits))
+
+    @property
+    def _step(self) -> float:
+        """The widest gap between neighbouring sizes, in log T."""
+        return min(math.log(2), 5 * self.rtol)
+
+    def _rounded(self, samples: float) -> int:
+        """To a few binary digits, so that other searches meet the same sizes in a store."""
+        unit = 2 ** max(0, math.floor(math.log2(samples * self._step / 5.5)))
+        return min(max(round(samples / unit) * unit, self.limits[0]), self.limits[1])
+
+    def _pair(self, centre: float) -> list[int]:
+        ratio = math.exp(self._step)
+        small = self._rounded(min(centre / math.sqrt(ratio), self.limits[1] / ratio))
+        return sorted({small, self._rounded(max(small * ratio, small + 1))})
+
+    def _kept(self, measured: list[int], centre: float, share: float) -> list[int]:
+        """Sizes around `centre`. Those with this `share` of their trials come cheaper."""
+        reach = math.exp(min(math.log1p(self.rtol) * (1 if share > 0.5 else 1.4), 0.4 * self._step))
+        low, high = max(centre / reach, self.limits[0]), min(centre * reach, self.limits[1])
+        below = [size for size in measured if size <= low] or measured[:1]
+        above = [size for size in measured if size >= high] or measured[-1:]
+        kept = [size for size in measured if below[-1] <= size <= above[0]]
+        spans = kept[0] <= low and high <= kept[-1]
+        if len(kept) > 1 and (share > 0.5 or (spans and len(kept) == 2)):
+            return kept
+        return self._pair(centre)
+
+    def _missing_sizes(self, result: SampleComplexity, noise: float) -> list[int]:
+        """What would close the interval, or else halve a gap too wide to interpolate over."""
+        curve, (low, high) = result._read_from, result.interval
+        if precision.is_closed(result):
+            small, large = curve.samples[precision.around(curve, self.epsilon)].tolist()
+            return [(small + large) // 2] * precision.is_coarse(result)
+        if precision.is_limit(result, self.limits) or curve.samples[-1] > 16 * curve.samples[0]:
+            return []
+        reach = 2 * self._quantile(curve.trials) * noise / math.sqrt(curve.trials)
+        ratio = math.exp(np.clip(reach, self._step / 3, self._step))
+        first, last = curve.samples[[0, -1]].tolist()
+        ends = [min(first / ratio, first - 0.6)] * (low <= first)
+        return list(map(self._rounded, ends + [max(last * ratio, last + 1)] * math.isinf(high)))
+
+    def _with(self, stage: Stage, sizes: list[int]) -> Stage | None:
+        """The stage with these sizes too, or None if that adds nothing."""
+        counts = stage.counts
+        if set(sizes) <= set(counts) or len(counts) > _MOST_SIZES + math.log2(sizes[0]):
+            return None
+        more = dict.fromkeys(_without_gaps([*counts, *sizes]), min(counts.values()))
+        return stage._replace(counts=more | counts)
+
+
+def _without_gaps(sizes: Sequence[int]) -> list[int]:
+    """Sorted, with more where one is over twice the one before."""
+    filled: list[int] = []
+    for size in sorted(set(sizes)):
+        while filled and size > 2 * filled[-1] + 1:
+            filled.append(min(2 * filled[-1], math.isqrt(size * filled[-1]) + 1))
+        filled.append(size)
+    return filled

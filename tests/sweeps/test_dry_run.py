@@ -1,0 +1,46 @@
+"""The cost model, on planted points. Its accuracy in seconds is for the benchmarks."""
+
+import pytest
+
+import infocurves as ic
+from infocurves.sweeps import cost
+from infocurves.sweeps.config import read_study
+from infocurves.sweeps.estimate import estimate
+
+STUDY = {"process": {"kind": "linear", "dim": 20, "noise_std": 0.1}, "learner": "bayes-linear"}
+
+
+@pytest.fixture
+def planted(monkeypatch):
+    """A trial takes 10 ms and 1 ms a sample, and has the error of least squares."""
+    sizes = []
+
+    def measure(cell, samples):
+        sizes.append(samples)
+        return cost._Point(samples, 10 / samples, 0.3, 0, 0.01 + samples / 1000, 0)
+
+    monkeypatch.setattr(cost, "_measure", measure)
+    return sizes
+
+
+def test_short_trials_predict_long_ones(planted):
+    (cell,) = read_study(STUDY | {"samples": 10**6}).cells
+    model = cost.fit_cost(cell, 10**6, 10**6, 0)
+    assert max(planted) <= 2000
+    assert model.seconds(10**6, 3) == pytest.approx(3000, rel=0.05)
+    assert model.error(10**6) == pytest.approx(1e-5)
+
+
+@pytest.mark.parametrize("more", [{}, {"rtol": 0.1}], ids=["ladder", "rtol"])
+def test_a_rehearsed_search_takes_the_real_ones_trials(planted, more, tmp_path):
+    study, store = STUDY | {"epsilon": [0.1, 0.01]} | more, tmp_path / "a.db"
+    (guess,) = estimate(study, store)
+    frame = ic.sweep(study, store).to_frame()
+    assert 1 / 2 < guess["trials"] / len(frame) < 2
+    assert 1 / 2 < guess["seconds"] / (0.01 + frame["samples"] / 1000).sum() < 2
+    assert estimate(study, store)[0]["trials"] == 0
+
+
+def test_a_learner_that_fails_is_not_counted():
+    study = STUDY | {"samples": 8, "learner": "sweep_support:exiting"}
+    assert str(estimate(study, None)[0]["seconds"]) == "nan"

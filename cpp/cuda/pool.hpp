@@ -42,10 +42,9 @@ class Pool {
   Block take(Index bytes);
   void give_back(Block block);
   [[nodiscard]] Index idle_bytes() const { return idle_bytes_; }
-
- private:
   void release_idle();
 
+ private:
   int device_ = current_device();
   std::multimap<Index, void*> idle_;
   Index idle_bytes_ = 0;

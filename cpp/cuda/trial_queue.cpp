@@ -180,6 +180,8 @@ std::vector<double> TrialQueue::errors(const Trials& ended, const Execution& exe
 
 std::vector<std::pair<Index, TrialOutcome>> TrialQueue::advance(const Execution& execution) {
   const Pool::Scope scope(pool_);
+  // Blocks of sizes that no longer come must not keep the memory from other programs.
+  if (pool_.idle_bytes() > reserve_bytes_ / 2) pool_.release_idle();
   const auto start = Clock::now();
   admit(execution);
   std::vector<FitJob*> jobs;

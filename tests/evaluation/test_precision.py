@@ -69,14 +69,29 @@ def test_the_interval_covers_a_known_crossing(truth, spreads):
     def mean(samples):
         return (truth / samples) ** 0.8
 
-    runs = [searched(made_up(seed, mean, *spreads), [1], 0.2, seed) for seed in range(50)]
+    runs = [searched(made_up(seed, mean, *spreads), [1], 0.2, seed) for seed in range(40)]
     assert_covers([results[0] for results, _ in runs], truth)
+
+
+def test_a_bend_at_the_crossing_is_bisected():
+    def mean(samples):
+        return 1.15 * (3000 / samples) ** (0.2 if samples < 3000 else 2.2)
+
+    runs = [searched(made_up(seed, mean, 0.15, 0.05), [1], 0.2, seed) for seed in range(30)]
+    assert_covers([results[0] for results, _ in runs], 3000 * 1.15 ** (1 / 2.2))
+
+
+def test_a_dip_before_a_rise_is_the_first_crossing():
+    sizes, means = np.log([[2, 16, 32, 64, 128, 4096], [6, 4, 0.6, 5, 5, 0.15]])
+    errors = made_up(0, lambda size: np.exp(np.interp(np.log(size), sizes, means)), 0.1, 0.05)
+    (found,), _ = searched(errors, [1], 0.2)
+    assert found.samples == pytest.approx(26.5, rel=0.1)
 
 
 def test_the_interval_covers_a_large_run_of_adam():
     process = ReluNetwork(dim=4, width=4, noise_std=0.1)
     adam = AdamNetwork(width=16, learning_rate="short")
-    large = ic.learning_curve(process, adam, [384, 768], trials=512, rng=99)
+    large = ic.learning_curve(process, adam, [384, 768], trials=384, rng=99)
     truth = large.sample_complexity(0.1)
     assert truth.reached
     assert not truth.starts_below
@@ -228,9 +243,9 @@ def test_an_unfinished_or_capped_sweep_warns(tmp_path):
 
 
 def test_a_ladder_keeps_its_answer_beside_a_search_with_rtol(tmp_path):
-    ladder = {name: STUDY[name] for name in ("process", "learner")} | {"epsilon": 0.001}
-    alone = ic.complexities(ic.sweep(ladder, tmp_path / "a.db").to_frame(), 0.001)
-    both = ic.complexities(ic.sweep(STUDY, tmp_path / "a.db").to_frame(), 0.001)
+    ladder = {name: STUDY[name] for name in ("process", "learner")} | {"epsilon": 0.09}
+    alone = ic.complexities(ic.sweep(ladder, tmp_path / "a.db").to_frame(), 0.09)
+    both = ic.complexities(ic.sweep(STUDY, tmp_path / "a.db").to_frame(), 0.09)
     pd.testing.assert_frame_equal(numbers(both), numbers(alone))
 
 

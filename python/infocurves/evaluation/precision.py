@@ -33,6 +33,12 @@ def _has_wild_tail(curve: Curve) -> bool:
     return bool(len(top) > 10 and top.min() > 0 and np.log(top[1:] / top[0]).mean() > 0.6)
 
 
+def student_quantile(trials: int, confidence: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(trials - 1, (1 + confidence) / 2))
+
+
 def around(curve: Curve, epsilon: float) -> slice:
     """The two sizes on either side of the first crossing, or else the two nearest to it."""
     below = curve._trend(curve.samples, curve.mean) <= epsilon
@@ -62,7 +68,29 @@ def is_coarse(result: SampleComplexity) -> bool:
     (small, large), (above, below) = curve.samples[pair], curve.mean[pair]
     low, high = result.interval
     is_far = large / small > min((high / low) ** _MOST_GAP_IN_WIDTHS, 2 + 1 / small)
-    return bool(large > max(small + 1, 1.01 * small) and (is_far or above > _MOST_DROP * below))
+    is_bent = _has_light_tails(result.curve, result.epsilon) and (
+        _bend(result) > math.log(high / low) / 6
+    )
+    is_doubtful = is_far or is_bent or above > _MOST_DROP * below
+    return bool(large > max(small + 1, 1.01 * small) and is_doubtful)
+
+
+def _bend(result: SampleComplexity) -> float:
+    """How far, in log T, a parabola through the nearest third size would move the crossing."""
+    curve, crossing = result._read_from, math.log(result.samples)
+    x, y = np.log(curve.samples), np.log(np.maximum(curve.mean, 1e-9 * result.epsilon))
+    if len(x) < 3:
+        return math.inf
+    pair = around(curve, result.epsilon)
+    curvatures = np.abs(np.diff(np.diff(y) / np.diff(x)) / (x[2:] - x[:-2]))
+    curvature = curvatures[max(pair.start - 1, 0) : pair.start + 1].max()
+    return float(curvature * abs(np.prod(x[pair] - crossing)) / slope(curve, result.epsilon))
+
+
+def _has_light_tails(curve: Curve, epsilon: float, slack: float = 1) -> bool:
+    pair = around(curve, epsilon)
+    spreads = curve.stderr[pair] * math.sqrt(curve.trials)
+    return bool((spreads <= slack * _MOST_LIGHT_SPREAD * curve.mean[pair]).all())
 
 
 def is_closed(result: SampleComplexity) -> bool:
@@ -74,7 +102,7 @@ def shortfall(result: SampleComplexity, rtol: float, limits: tuple[int, int]) ->
     """Why this result is not good to `rtol`, or an empty string."""
     curve, (low, high) = result.curve, result.interval
     is_within = result.samples * (1 - rtol) <= low and high <= result.samples * (1 + rtol)
-    cap = f"{result.trials} trials: raise trials, which caps them, or finish the sweep"
+    cap = f"{result.trials} trials: raise trials, which caps them, or finish the sweep without failures"
     if not is_limit(result, limits):
         if not is_within and bracket_reach(result) > math.log1p(rtol) / 2:
             return f"the optimum's bracket is too wide for rtol={rtol:g}: raise effort"
@@ -107,4 +135,4 @@ def suits_ratios(curve: Curve, epsilon: float, slack: float = 1) -> bool:
         return False
     shares = (curve.errors / curve.mean)[:, around(curve, epsilon)]
     spread, apart = shares.std(axis=0, ddof=1).max(), np.std(shares[:, 0] - shares[:, -1], ddof=1)
-    return bool(spread <= slack * _MOST_LIGHT_SPREAD and apart <= slack * spread)
+    return _has_light_tails(curve, epsilon, slack) and bool(apart <= slack * spread)

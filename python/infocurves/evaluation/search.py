@@ -161,7 +161,13 @@ class Search:
                 continue
             yield {size: SCOUTS}
             rungs.append(size)
-            if (scouted := self._curve(rungs[-2:], SCOUTS)) is None:
+            scouted = self._curve(rungs[-2:], SCOUTS)
+            if scouted and size == 4 * scouted.samples[0] and scouted.mean[1] > scouted.mean[0]:
+                # A curve that rises may have dipped to the target at the rung that was skipped.
+                yield {size // 2: SCOUTS}
+                dip = self._curve([size // 4, size // 2], SCOUTS)
+                scouted = dip if dip and dip.mean[1] <= aim.epsilon else scouted
+            if scouted is None:
                 rungs, failed = [], failed + 1
                 if failed == _MOST_FAILED_RUNGS:
                     break

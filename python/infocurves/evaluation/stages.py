@@ -87,7 +87,7 @@ class Aim:
         anchor = max(sizes, key=lambda size: (stage.counts[size], -abs(math.log(size / centre))))
         if not centre / 2 <= anchor <= 2 * centre:
             anchor = min(sizes, key=lambda size: abs(math.log(size / centre)))
-        near = [size for size in sizes if centre / 3 <= size <= 3 * centre]
+        near = [size for size in sizes if centre / 4 <= size <= 3 * centre]
         return Stage(dict.fromkeys(near, few) | {anchor: trials}, trials >= wanted)
 
     def _plan(self, result: SampleComplexity, centre: float) -> tuple[int, float]:
@@ -99,6 +99,13 @@ class Aim:
         # The more skewed the errors, the more a pilot understates their spread.
         noise = spread * (1 + 2 * spread**2 / max(spread, 0.5) / math.sqrt(curve.trials))
         noise /= precision.slope(curve, self.epsilon)
+        if result._basis:  # its band is narrower at the crossing than at the sizes beside it
+            low, high = np.log(
+                np.array(result.interval) / result.samples if result.reached else [1, 9]
+            )
+            if (nearer := min(-low, high)) > 0:
+                noise = min(noise, nearer * math.sqrt(curve.trials) / self._quantile(curve.trials))
+        noise *= 1 + 6 / curve.trials**2 * (spread < 0.35)  # a tiny pilot is often narrow by luck
         bracket = precision.bracket_reach(result)
         room = math.log1p(self.rtol) - bracket
         room = room if room > bracket / 3 else bracket
@@ -112,9 +119,7 @@ class Aim:
         return min(trials, self.most_trials), noise
 
     def _quantile(self, trials: int) -> float:
-        from scipy.special import stdtrit
-
-        return float(stdtrit(trials - 1, (1 + self.confidence) / 2))
+        return precision.student_quantile(trials, self.confidence)
 
     def _centre(self, curve: Curve) -> float:
         """The predicted crossing, at most three times as far out as the curve goes."""
@@ -157,7 +162,12 @@ class Aim:
         curve, (low, high) = result._read_from, result.interval
         if precision.is_closed(result):
             small, large = curve.samples[precision.around(curve, self.epsilon)].tolist()
-            return [(small + large) // 2] * precision.is_coarse(result)
+            # Below the pair, a third size shows a bend at the least cost.
+            is_first_look = (
+                len(curve.samples) == 2 and small > 2 * self.limits[0] and large > 1.5 * small
+            )
+            outer = self._rounded(0.56 * small)
+            return [outer if is_first_look else (small + large) // 2] * precision.is_coarse(result)
         if precision.is_limit(result, self.limits) or curve.samples[-1] > 16 * curve.samples[0]:
             return []
         reach = 2 * self._quantile(curve.trials) * noise / math.sqrt(curve.trials)

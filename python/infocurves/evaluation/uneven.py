@@ -10,11 +10,20 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from infocurves._support import Floats
 from infocurves.evaluation import precision
 from infocurves.results import Curve, SampleComplexity
 
 #: The curve of the first so many trials at these sizes, or None if one of them is missing.
 CurveOf: TypeAlias = Callable[[Sequence[int], int], Curve | None]
+
+
+class _PseudoValues(Curve):
+    """Their tails are light, and a bootstrap of so few would only add noise to the band."""
+
+    def _band(self, confidence: float) -> Floats:
+        reach = precision.student_quantile(self.trials, confidence) * self.stderr / self.mean
+        return self.mean * np.exp([-reach, reach])
 
 
 def read_uneven(
@@ -81,7 +90,7 @@ def _by_ratios(shared: Curve, anchor: Curve) -> Curve:
     values[:few] += (shared.errors - values[:few]) * math.sqrt(
         (many - 1) * (many - few) / (few * (few - 1)) + 1
     )
-    return dataclasses.replace(shared, errors=values, details={}, trial_numbers=None)
+    return _PseudoValues(**vars(shared) | {"errors": values, "details": {}, "trial_numbers": None})
 
 
 def _filled_in(curve: Curve) -> Curve:

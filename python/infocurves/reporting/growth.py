@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from infocurves.evaluation.precision import bracket_reach
 from infocurves.reporting import style
 from infocurves.reporting.families import SIZES, Columns, Name, Scaling, grouped, joined, shown
 from infocurves.results.power_law import exponent_intervals
@@ -63,6 +64,8 @@ def _fit(name: Name, rows: list[Columns]) -> Iterator[Growth]:
     weights = np.linalg.pinv(design)
     exponents = weights @ y
     ends = exponent_intervals(weights, results, results[0].confidence)
+    # The optimum may lie anywhere in each bracket, and resampling sees only their middles.
+    ends += np.outer([-1, 1], np.abs(weights) @ list(map(bracket_reach, results)))
     yield Growth(
         name,
         joined(*(f"{each:g}" for each in dict.fromkeys(row["epsilon"] for row in rows))),

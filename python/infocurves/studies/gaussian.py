@@ -17,7 +17,7 @@ STUDY = PaperStudy(
         "small": [config(doubling(1, 16), doubling(1, 16), [1, 0.1])],
         "medium": [
             *scaling.medium(
-                "relu-network", "width", doubling(1, 128), {1: math.inf, 0.1: 1024, 0.01: 64}
+                "relu-network", "width", doubling(1, 128), {1: math.inf, 0.1: 256, 0.01: 16}
             ),
             scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32, 128]),
         ],

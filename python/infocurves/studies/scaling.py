@@ -128,7 +128,7 @@ def findings(
         for _, row in both.iterrows()
         if row["result"].note
     ]
-    paired = families.scalings(_beside_the_optimum(both))
+    paired = families.scalings(_beside_the_optimum(_measured(both)))
     return Summary(
         {
             f"ε·T_ε/({symbol}), geometric mean. The paper's T_ε is the rung.": constants,

@@ -70,16 +70,27 @@ class _StoredCell:
     ) -> Iterator[SampleComplexity]:
         if (rtol or self.has_rtol) and self.counts:
             for target in targets:
-                asked = [s for s in self.studies if target in s["epsilon"] and s.get("rtol")]
-                aim, last = rtol or min((s["rtol"] for s in asked), default=None), None
-                if asked:
-                    method = self.rows["method"].iloc[0] if "method" in self.rows else ""
-                    last = search_range(method, 1, asked[-1]["max_samples"])[1]
-                yield read_uneven(self.counts, self.part, target, confidence, aim, last)
+                yield self._uneven_result(target, confidence, rtol)
             return
         for trials, group in itertools.groupby(targets, self.trials):
             if curve := self.curve(trials, min(alike := list(group))):
                 yield from (read_off(curve, each, confidence, self.rungs(each)) for each in alike)
+
+    def _uneven_result(
+        self, target: float, confidence: float, rtol: float | None
+    ) -> SampleComplexity:
+        """As the studies that asked for this target would read it."""
+        asked = [study for study in self.studies if target in study["epsilon"]]
+        aim, last = rtol or min(filter(None, (s.get("rtol") for s in asked)), default=None), None
+        if asked:
+            study, method = asked[-1], self.rows["method"].iloc[0] if "method" in self.rows else ""
+            first, last = search_range(method, study["min_samples"], study["max_samples"])
+            if aim is None and method != "exact":
+                whole = [s for s in ladder(first, last) if self.counts.get(s, 0) >= study["trials"]]
+                if whole:
+                    curve = self.part(whole, study["trials"])
+                    return curve.sample_complexity(target, confidence=confidence)
+        return read_uneven(self.counts, self.part, target, confidence, aim, last)
 
     def trials(self, epsilon: float) -> float:
         """All of them, unless studies with unlike numbers of trials left the sizes uneven.

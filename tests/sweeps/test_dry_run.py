@@ -15,9 +15,10 @@ def planted(monkeypatch):
     """A trial takes 10 ms and 1 ms a sample, and has the error of least squares."""
     sizes = []
 
-    def measure(cell, samples):
+    def measure(cell, samples, cancel):
         sizes.append(samples)
-        return cost._Point(samples, 10 / samples, 0.3, 0, 0.01 + samples / 1000, 0)
+        seconds = 0.01 + samples / 1000
+        return cost._Point(samples, 10 / samples, 0.3, 0, seconds, seconds, 0)
 
     monkeypatch.setattr(cost, "_measure", measure)
     return sizes

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import math
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -31,7 +32,7 @@ def estimate(
         if store is not None and store_path(store).exists():
             stored = functools.partial(stored_rows, stack.enter_context(reading(store)))
         plan = Plan(study, Shard.parse(shard), stored)
-    missing = plan.missing()
+    missing, cancel = plan.missing(), threading.Event()
 
     def cost(cell: Cell) -> dict[str, Any]:
         row = {"process": cell.columns["process"], "learner": cell.columns["label"]}
@@ -39,7 +40,7 @@ def estimate(
             return row | {"largest T": 0, "trials": 0, "seconds": 0.0}
         search, seconds = plan.searches.get(cell.key), math.nan
         first, last = search.limits if search else (min(work)[0], max(work)[0])
-        if model := fit_cost(cell, first, last, min(study.epsilon, default=0)):
+        if model := fit_cost(cell, first, last, min(study.epsilon, default=0), cancel):
             # Of the step under way, only some trials may be missing.
             work += list(_rehearsed(search, model))[1:] if search else []
             sizes = [size for size, _ in work]
@@ -50,7 +51,10 @@ def estimate(
     if not all(cell.is_built_in for cell in plan.cells):  # users' code stays on this thread
         return list(map(cost, plan.cells))
     with ThreadPoolExecutor(checks.threads(threads)) as pool:
-        return list(pool.map(cost, plan.cells))
+        try:
+            return list(pool.map(cost, plan.cells))
+        finally:
+            cancel.set()
 
 
 def _rehearsed(search: Search, model: CostModel) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ from infocurves._support import checks
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 FEWEST_TRIALS = 4
-_MOST_LIGHT_SPREAD = 0.35  # of the mean
+MOST_LIGHT_SPREAD = 0.35  # of the mean
 # The interval leaves out the error of interpolating, so that must be small beside it.
 _MOST_GAP_IN_WIDTHS = 5
 _MOST_DROP = 4
@@ -90,7 +90,7 @@ def _bend(result: SampleComplexity) -> float:
 def _has_light_tails(curve: Curve, epsilon: float, slack: float = 1) -> bool:
     pair = around(curve, epsilon)
     spreads = curve.stderr[pair] * math.sqrt(curve.trials)
-    return bool((spreads <= slack * _MOST_LIGHT_SPREAD * curve.mean[pair]).all())
+    return bool((spreads <= slack * MOST_LIGHT_SPREAD * curve.mean[pair]).all())
 
 
 def is_closed(result: SampleComplexity) -> bool:
@@ -102,7 +102,7 @@ def shortfall(result: SampleComplexity, rtol: float, limits: tuple[int, int]) ->
     """Why this result is not good to `rtol`, or an empty string."""
     curve, (low, high) = result.curve, result.interval
     is_within = result.samples * (1 - rtol) <= low and high <= result.samples * (1 + rtol)
-    cap = f"{result.trials} trials: raise trials, which caps them, or finish the sweep without failures"
+    cap = f"{result.trials} trials: raise trials, the cap, or finish the sweep with no failures"
     if not is_limit(result, limits):
         if not is_within and bracket_reach(result) > math.log1p(rtol) / 2:
             return f"the optimum's bracket is too wide for rtol={rtol:g}: raise effort"

@@ -18,6 +18,8 @@ from infocurves.results import Curve, SampleComplexity
 Counts: TypeAlias = dict[int, int]
 
 SCOUTS = 2
+# Distances to the predicted crossing, in log T, at which scouts stop, and skip a rung.
+_NEAR, _FAR = math.log(2.2), math.log(6)
 _MOST_FIRST_TRIALS = 8
 _LEAST_GROWTH = 1.2  # from one stage's trials to the next's
 _MOST_SIZES = 24
@@ -46,7 +48,7 @@ class Aim:
         if len(scouted.samples) == 1:
             return size
         ahead = math.log(scouted.mean[-1] / self.epsilon) / precision.slope(scouted, self.epsilon)
-        return math.inf if ahead < math.log(2.2) else 4 * size if ahead > math.log(6) else size
+        return math.inf if ahead < _NEAR else 4 * size if ahead > _FAR else size
 
     def first_stage(self, scouted: Curve) -> Stage:
         centre = self._centre(scouted)
@@ -62,61 +64,66 @@ class Aim:
             moved := self._with(stage, self._pair(centre))
         ):
             return moved
-        wanted, noise = self._plan(result, centre)
+        noise = self._noise(result)
+        wanted = self._trials_wanted(result, centre, noise)
         if wanted <= done and stage.may_end:
             if refined := self._with(stage, self._missing_sizes(result, noise)):
                 return refined
             is_hopeless = precision.bracket_reach(result) > 0.75 * math.log1p(self.rtol)
             if is_hopeless or result.trials == self.most_trials:
                 return None
-        # With light tails a stage keeps its sizes, so small steps waste nothing and overshoot less.
-        is_light = precision.suits_ratios(
-            result.curve, self.epsilon, 1 + (result.curve.trials < done)
-        )
-        trials = max(math.ceil(_LEAST_GROWTH * done), min(wanted, (2 if is_light else 4) * done))
+        return self._grown(stage, result.curve, centre, wanted)
+
+    def _grown(self, stage: Stage, shared: Curve, centre: float, wanted: int) -> Stage:
+        """With more trials. `shared` has those that all of the stage's sizes have."""
+        sizes, done = sorted(stage.counts), max(stage.counts.values())
+        by_ratios = precision.suits_ratios(shared, self.epsilon, 2 if shared.trials < done else 1)
+        # By ratios a stage keeps its sizes, so small steps waste nothing and overshoot less.
+        trials = max(math.ceil(_LEAST_GROWTH * done), min(wanted, (2 if by_ratios else 4) * done))
         trials = min(trials, self.most_trials)
         if trials == done:
             return Stage(dict.fromkeys(sizes, trials) if stage.may_end else stage.counts, True)
-        if not is_light:
-            return Stage(
-                dict.fromkeys(self._kept(sizes, centre, done / trials), trials), trials >= wanted
-            )
+        if not by_ratios:
+            kept = self._kept(sizes, centre, done / trials)
+            return Stage(dict.fromkeys(kept, trials), trials >= wanted)
         # One size takes the trials. The others only show how the error falls.
-        least = precision.least_trials(result.curve, centre, self.rtol)
-        few = min(max(result.curve.trials, math.ceil(trials / 4), math.ceil(least / 2)), trials)
+        least = precision.least_trials(shared, centre, self.rtol)
+        few = min(max(shared.trials, math.ceil(trials / 4), math.ceil(least / 2)), trials)
         anchor = max(sizes, key=lambda size: (stage.counts[size], -abs(math.log(size / centre))))
         if not centre / 2 <= anchor <= 2 * centre:
             anchor = min(sizes, key=lambda size: abs(math.log(size / centre)))
         near = [size for size in sizes if centre / 4 <= size <= 3 * centre]
         return Stage(dict.fromkeys(near, few) | {anchor: trials}, trials >= wanted)
 
-    def _plan(self, result: SampleComplexity, centre: float) -> tuple[int, float]:
-        """The trials that should reach `rtol`, and one trial's standard deviation in log T."""
+    def _noise(self, result: SampleComplexity) -> float:
+        """One trial's standard deviation in log T, on the safe side."""
         curve = result._read_from
-        pair = precision.around(curve, self.epsilon)
-        spread = float(np.mean(curve.stderr[pair] / np.maximum(np.abs(curve.mean[pair]), 1e-300)))
-        spread = min(spread, 1) * math.sqrt(curve.trials)
+        pair, root = precision.around(curve, self.epsilon), math.sqrt(curve.trials)
+        stderr = np.mean(curve.stderr[pair] / np.maximum(np.abs(curve.mean[pair]), 1e-300))
+        spread = min(float(stderr), 1) * root
         # The more skewed the errors, the more a pilot understates their spread.
-        noise = spread * (1 + 2 * spread**2 / max(spread, 0.5) / math.sqrt(curve.trials))
+        noise = spread * (1 + 2 * spread**2 / max(spread, 0.5) / root)
         noise /= precision.slope(curve, self.epsilon)
-        if result._basis:  # its band is narrower at the crossing than at the sizes beside it
-            low, high = np.log(
-                np.array(result.interval) / result.samples if result.reached else [1, 9]
-            )
+        if result._basis and result.reached:  # its band is narrower at the crossing than beside it
+            low, high = np.log(np.array(result.interval) / result.samples)
             if (nearer := min(-low, high)) > 0:
-                noise = min(noise, nearer * math.sqrt(curve.trials) / self._quantile(curve.trials))
-        noise *= 1 + 6 / curve.trials**2 * (spread < 0.35)  # a tiny pilot is often narrow by luck
+                noise = min(noise, nearer * root / self._quantile(curve.trials))
+        if spread < precision.MOST_LIGHT_SPREAD:  # a tiny pilot is often narrow by luck
+            noise *= 1 + 6 / curve.trials**2
+        return noise
+
+    def _trials_wanted(self, result: SampleComplexity, centre: float, noise: float) -> int:
         bracket = precision.bracket_reach(result)
         room = math.log1p(self.rtol) - bracket
-        room = room if room > bracket / 3 else bracket
-        trials = precision.least_trials(curve, centre, self.rtol)
+        room = room if room > bracket / 3 else bracket  # where the bracket leaves none, match it
+        trials = precision.least_trials(result._read_from, centre, self.rtol)
         while (
             trials < self.most_trials
             and not precision.is_limit(result, self.limits)
             and self._quantile(trials) * noise > room * math.sqrt(trials)
         ):
             trials += 1 + trials // 16
-        return min(trials, self.most_trials), noise
+        return min(trials, self.most_trials)
 
     def _quantile(self, trials: int) -> float:
         return precision.student_quantile(trials, self.confidence)

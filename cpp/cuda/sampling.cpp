@@ -41,8 +41,8 @@ void sample(const IidProcess& process, const SampleRequest& request,
       Index{sizeof(float)} * dim + 3 * Index{sizeof(Output)}};
   for_each_piece(request.teachers, request.samples, sizes, [&](const Piece& piece) {
     const auto poll = [&] {
-      execution.poll(piece.first_network * tasks_per_teacher +
-                     piece.first_sample / kSamplesPerTask);
+      const Index within_teacher = piece.first_sample / kSamplesPerTask;
+      execution.poll(piece.first_network * tasks_per_teacher + within_teacher);
     };
     const auto trial = [&](Index i) {
       return request.key.child(request.first_teacher + piece.first_network + i);

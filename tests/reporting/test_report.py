@@ -115,7 +115,14 @@ def test_the_command_writes_one_file_and_the_figures(cli, tmp_path):
     status, _, _ = cli("report --epsilon 1,2", store, "--out", out, "--figures", tmp_path / "f")
     page = out.read_text(encoding="utf-8")
     assert status == 0
-    assert sections(page) == ["curves", "complexities", "scaling", "epsilon", "settings"]
+    assert sections(page) == [
+        "curves",
+        "complexities",
+        "scaling",
+        "exponents",
+        "epsilon",
+        "settings",
+    ]
     assert set(re.findall(r'(?:src|href)="([^,"]*)', page)) == {"data:image/png;base64"}
     for samples in ic.complexities(ic.load(store), 1)["samples"]:
         assert f">{samples:.3g}<" in page

@@ -6,7 +6,7 @@ It needs no record of the search, so any later release reads stored rows in the 
 import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -90,7 +90,8 @@ def _by_ratios(shared: Curve, anchor: Curve) -> Curve:
     values[:few] += (shared.errors - values[:few]) * math.sqrt(
         (many - 1) * (many - few) / (few * (few - 1)) + 1
     )
-    return _PseudoValues(**vars(shared) | {"errors": values, "details": {}, "trial_numbers": None})
+    own: dict[str, Any] = {"errors": values, "details": {}, "trial_numbers": None}
+    return _PseudoValues(**vars(shared) | own)
 
 
 def _filled_in(curve: Curve) -> Curve:

@@ -73,7 +73,8 @@ def _connect(address: str) -> Iterator[Any]:
         raise ValueError("a scheduler needs Dask: install the extra 'dask'") from None
     with contextlib.ExitStack() as stack:
         # They log tracebacks when the scheduler is gone, which the sweep says in one line.
-        for log in map(logging.getLogger, ("distributed.client", "tornado.application")):
+        names = "distributed.client", "distributed.batched", "tornado.application"
+        for log in map(logging.getLogger, names):
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.CRITICAL)
         yield stack.enter_context(Client(address, set_as_default=False))

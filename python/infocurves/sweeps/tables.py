@@ -85,7 +85,7 @@ def warn_about(frame: pd.DataFrame) -> None:
 def _heavy_means(frame: pd.DataFrame) -> list[str]:
     """In studies of fixed sizes. Most of a search's sizes decide nothing."""
     studies = json.loads(frame.attrs.get("studies", "[]"))
-    fixed = [key for study in studies if study["samples"] for key in study["cells"]]
+    fixed = [key for study in studies if study.get("samples") for key in study["cells"]]
     if not fixed or frame.empty:
         return []
     rows = frame.loc[frame["cell"].isin(fixed), ["cell", "label", "process", "samples", "error"]]

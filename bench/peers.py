@@ -32,15 +32,18 @@ def torch_steps(sizes, dense, x, y, steps):
     return run
 
 
-def jax_steps(sizes, dense, x, y, steps, fits=None, platform="cpu"):
+def jax_steps(sizes, dense, x, y, steps, fits=None, platform="cpu", activation="relu"):
     """`lax.scan` over batches, compiled ahead of time, under `vmap` if there are several fits."""
     import jax
     import jax.numpy as jnp
 
     def loss(layers, inputs, targets):
         for weight, bias in layers[:-1]:
-            inputs = jax.nn.relu(inputs @ weight + bias)
+            inputs = getattr(jax.nn, activation)(inputs @ weight + bias)
         weight, bias = layers[-1]
+        if sizes[-1] > 1:
+            logs = jax.nn.log_softmax(inputs @ weight + bias)
+            return -jnp.mean(jnp.sum(logs * jax.nn.one_hot(targets, sizes[-1]), axis=1))
         return jnp.mean(((inputs @ weight + bias)[:, 0] - targets) ** 2)
 
     def fit(layers, inputs, targets):

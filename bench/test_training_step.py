@@ -59,6 +59,34 @@ def test_step(measure, shape, who, build, fits, share):
     assert reference.loss(sizes, trained, x, y) < reference.loss(sizes, dense, x, y)
 
 
+@pytest.mark.parametrize(
+    "fits", [0, *(pytest.param(n, marks=pytest.mark.peer) for n in (1, VMAP_FITS))]
+)
+@pytest.mark.parametrize(("activation", "outputs"), [("tanh", 1), ("relu", 2), ("relu", 10)])
+def test_other_students(measure, activation, outputs, fits):
+    _, _, x, y = problem((16, 64))
+    sizes = [16, 64, outputs]
+    dense = _core.initial_parameters(sizes, 0)
+    y = y if outputs == 1 else (y.argsort().argsort() * outputs // len(y)).astype(np.int32)
+
+    def ours(steps):
+        kind = getattr(_core.Activation, activation)
+        return lambda: _core.adam_steps(sizes, dense, x, y, peers.BATCH, peers.RATE, steps, kind)[0]
+
+    def theirs(steps):
+        stacked = fits if fits > 1 else None
+        return peers.jax_steps(sizes, dense, x, y, steps, stacked, activation=activation)
+
+    build, steps = (theirs, 8000 // fits) if fits else (ours, 8000)
+    expected = ours(20)() - dense
+    assert np.linalg.norm(build(20)() - dense - expected) < 0.01 * np.linalg.norm(expected)
+    who = {0: "infocurves", 1: "JAX scan"}.get(fits, "JAX scan and vmap, per fit")
+    group = f"training step at (16, 64), {activation}, {outputs} outputs"
+    trained = measure(group, who, build(steps), 8000, ROUNDS)
+    before, after = (reference.any_loss(sizes, at, x, y, activation) for at in (dense, trained))
+    assert after < before
+
+
 @pytest.mark.parametrize("shape", [shape for shape in SHAPES if len(shape) == 2], ids=str)
 def test_peak(measure, shape):
     """Its ratio in the table is our share of the peak."""

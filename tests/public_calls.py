@@ -157,6 +157,9 @@ PROCESSES = {
         "concentration": 1,
         "tasks": 2,
     },
+    "Network": {"dim": 2, "width": 2, "classes": 3, "activation": "tanh"},
+    "TaskPool": {"dim": 2, "size": 3, "noise_std": 0.5},
+    "MarkovChain": {"states": 2, "concentration": 1},
     "Custom": {
         "name": "own",
         "dim": 2,
@@ -167,8 +170,10 @@ PROCESSES = {
 }
 P = {name: getattr(processes, name)(**usual) for name, usual in PROCESSES.items()}
 LINEAR = P["Linear"]
+LINKED = {"Custom": "likelihood noise_std"}
 LEARNERS = {
     "AdamNetwork": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
+    "AdamClassifier": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
     "BayesLinear": {"noise_std": 0.5, "prior_mean": np.ones(2), "prior_covariance": np.eye(2) + 1},
     "PosteriorMean": {"process": LINEAR, "effort": 1e-3, "rng": 0},
 }
@@ -182,7 +187,7 @@ def process_calls():
             call(
                 type(process),
                 lambda p: p.sample(1, 2, rng=0),
-                "likelihood noise_std" * (name == "Custom"),
+                LINKED.get(name, ""),
                 **PROCESSES[name],
             ),
         )
@@ -202,9 +207,14 @@ def learner_calls():
         yield f"learners.{name}.score", call(fitted.score, Call.then, "x y", x=X, y=Y)
         yield f"learners.{name}.get_params", call(fitted.get_params)
     classifier = learners.PosteriorMean(P["Logistic"], effort=1e-3, rng=0).fit(X, Y)
+    student = learners.AdamClassifier(**LEARNERS["AdamClassifier"]).fit(X, Y)
     posterior = ic.LinearPosterior(2, 0.5).update(X, Y)
     yield from {
         "learners.PosteriorMean.predict_proba": call(classifier.predict_proba, x=X),
+        "learners.PosteriorMean.sample_proba": call(classifier.sample_proba, x=X, draws=2),
+        "learners.AdamClassifier.predict_proba": call(student.predict_proba, x=X),
+        "learners.AdamClassifier.sample_proba": call(student.sample_proba, x=X, draws=2),
+        "learners.AdamClassifier.for_process": call(student.for_process, process=P["Logistic"]),
         "learners.AdamNetwork.for_process": call(ADAM.for_process, process=P["ReluNetwork"]),
         "learners.Learner.set_params": call(
             lambda width: copy.copy(ADAM).set_params(width=width), width=2
@@ -226,6 +236,10 @@ def learner_calls():
     }.items()
 
 
+def first_input(x, y):
+    return x[..., 0]
+
+
 def function_calls():
     curve = ic.bayes_curve(LINEAR, [1, 8, 64], trials=4, rng=0)
     law = ic.fit_power_law([1, 2, 4], [1, 3, 8])
@@ -243,6 +257,19 @@ def function_calls():
         ),
         "in_context_curve": call(
             ic.in_context_curve, process=P["TransformerMixture"], samples=SIZES
+        ),
+        "prompt_curve": call(ic.prompt_curve, process=LINEAR, model=first_input, length=3),
+        "PromptCurve.sample_complexity": call(
+            ic.prompt_curve(LINEAR, first_input, 3, trials=2, rng=0).sample_complexity, epsilon=0.1
+        ),
+        "Process.stream": call(LINEAR.stream, next, batch_size=2, samples=3),
+        "bounds.misspecified_learner": call(
+            bounds.misspecified_learner,
+            Call.then,
+            "information samples",
+            information=1,
+            misspecification=1,
+            samples=SIZES,
         ),
         "sample_complexity": call(
             ic.sample_complexity, process=LINEAR, learner="bayes", epsilon=0.5, max_samples=8

@@ -3,6 +3,14 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
+
+ACTIVATIONS = {
+    "relu": lambda z: np.maximum(z, 0),
+    "tanh": np.tanh,
+    "erf": lambda z: special.erf(z / 2**0.5),
+    "quadratic": np.square,
+}
 
 
 def assert_close(actual, expected, tolerance):
@@ -87,3 +95,12 @@ def range_test(loss_at, first=1e-8, growth=1.01, smoothing=0.98):
     longest = lengths.max()
     valley = max(0, lengths.argmax() - longest + longest // 2)
     return np.median([rates[curve.argmin()] / 20, rates[steep], rates[valley]]), len(rates)
+
+
+def any_loss(sizes, dense, x, y, activation):
+    """The mean squared error, or with several outputs the cross-entropy."""
+    for index, layer in enumerate(layers_of(sizes, dense)):
+        x = (ACTIVATIONS[activation](x) if index else x) @ layer[:, :-1].T + layer[:, -1]
+    if sizes[-1] == 1:
+        return np.mean((x[:, 0] - y) ** 2)
+    return -special.log_softmax(x, axis=1)[np.arange(len(y)), y].mean()

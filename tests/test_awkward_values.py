@@ -46,7 +46,8 @@ def test_the_table_has_every_public_function_and_method():
                 missing.add(method.__qualname__)
     errors = {n for n, v in PUBLIC.items() if inspect.isclass(v) and issubclass(v, Exception)}
     only_returned = {
-        *("PowerLaw", "SampleComplexity", "SweepResult", "InContextCurve", "processes.Batch"),
+        *("PowerLaw", "SampleComplexity", "SweepResult", "InContextCurve", "PromptCurve"),
+        "processes.Batch",
         *("bounds.Bound", "dirichlet.UniqueCounts", "relu.Gradients"),
         *("proxies.LayerStability", "proxies.ProxyDistortion", "processes.Description"),
     }

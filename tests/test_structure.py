@@ -85,7 +85,7 @@ def assert_matches(body, native):
             # pybind11 gives a signature only as the docstring's first line.
             signature = value.__doc__.partition("\n")[0]
             names = [argument.arg for argument in node.args.args]
-            assert names == re.findall(r"(\w+): ", signature), name
+            assert names == re.findall(r"(?:\(|, )(\w+): ", signature), name
             assert len(node.args.defaults) == signature.count(" = "), name
 
 

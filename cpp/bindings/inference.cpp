@@ -22,7 +22,9 @@ Array<Estimate> posterior_errors(const IidProcess& process, const IidProcess& pr
                                  std::uint64_t key, const Array<std::uint64_t>& plans,
                                  Metric metric, Effort effort, int threads,
                                  const py::object& progress) {
-  require(plans.ndim() == 2 && plans.shape(1) == 4 && prior.dim() == process.dim(),
+  require(plans.ndim() == 2 && plans.shape(1) == 4 && prior.dim() == process.dim() &&
+              prior.likelihood().kind == process.likelihood().kind &&
+              prior.sizes().back() == process.sizes().back(),
           "the plans or the prior do not match");
   const std::span rows(reinterpret_cast<const PosteriorPlan*>(plans.data()), plans.shape(0));
   std::vector<Estimate> estimates;

@@ -3,6 +3,8 @@
 #include "bindings/bindings.hpp"
 #include "core/linear/curve.hpp"
 #include "core/linear/exact.hpp"
+#include "core/linear/pool.hpp"
+#include "core/processes/markov_chain.hpp"
 
 namespace infocurves {
 namespace {
@@ -102,6 +104,52 @@ Array<SplitError> curves(const LinearProcess& process, const std::optional<Linea
   return errors;
 }
 
+std::unique_ptr<PoolOptimum> pool_optimum(const Process& process) {
+  std::unique_ptr<PoolOptimum> optimum;
+  if (const auto* pool = dynamic_cast<const TaskPoolProcess*>(&process)) {
+    run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+      optimum = std::make_unique<PoolOptimum>(*pool, stop);
+    });
+  }
+  return optimum;
+}
+
+// Of a task pool or a Markov chain, laid out as in `curves`.
+Array<double> optimal_errors(const Process& process, std::uint64_t key,
+                             const std::vector<Index>& trials, const std::vector<Index>& starts,
+                             const Array<Index>& samples, Metric metric, int threads,
+                             const py::object& progress) {
+  require(starts.size() == trials.size() + 1 && starts.back() == samples.size(),
+          "starts does not match the samples");
+  Array<double> errors(samples.size());
+  double* out = errors.mutable_data();
+  const Index* sizes = samples.data();
+  const auto pool = pool_optimum(process);
+  run_tasks(std::ssize(trials), threads, progress, [&](Index i, const StopToken& stop) {
+    const Key trial = Key{key}.child(trials[i]);
+    const std::span own(sizes + starts[i], sizes + starts[i + 1]);
+    if (pool) return pool->errors(trial, own, metric, out + starts[i], stop);
+    dynamic_cast<const MarkovChainProcess&>(process).optimal_errors(trial, own, metric,
+                                                                    out + starts[i], stop);
+  });
+  return errors;
+}
+
+// (trials, length), of a task pool or a linear process.
+Array<double> prompt_errors(const IidProcess& process, std::uint64_t key, Index trials,
+                            Index length, Metric metric, int threads, const py::object& progress) {
+  Array<double> errors({trials, length});
+  double* out = errors.mutable_data();
+  const auto pool = pool_optimum(process);
+  run_tasks(trials, threads, progress, [&](Index i, const StopToken& stop) {
+    const std::span row(out + i * length, length);
+    if (pool) return pool->prompt_errors(Key{key}.child(i), metric, row, stop);
+    linear_prompt_errors(dynamic_cast<const LinearProcess&>(process), Key{key}.child(i), metric,
+                         row, stop);
+  });
+  return errors;
+}
+
 }  // namespace
 
 void bind_linear(py::module_& module) {
@@ -123,6 +171,10 @@ void bind_linear(py::module_& module) {
       .def("sample", &draw, "draws"_a, "key"_a)
       .def(py::pickle(&save, &restore));
   module.def("linear_bayes_errors", &exact_errors, "dim"_a, "signal_to_noise"_a, "key"_a, "fits"_a,
+             "metric"_a, "threads"_a, "progress"_a);
+  module.def("optimal_errors", &optimal_errors, "process"_a, "key"_a, "trials"_a, "starts"_a,
+             "samples"_a, "metric"_a, "threads"_a, "progress"_a);
+  module.def("prompt_errors", &prompt_errors, "process"_a, "key"_a, "trials"_a, "length"_a,
              "metric"_a, "threads"_a, "progress"_a);
   module.def("linear_curve_bytes", &linear_curve_bytes, "dim"_a);
   module.def("linear_curves", &curves, "process"_a, "beliefs"_a, "key"_a, "trials"_a, "starts"_a,

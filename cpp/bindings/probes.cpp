@@ -2,6 +2,7 @@
 #include "bindings/bindings.hpp"
 #include "core/inference/curvature.hpp"
 #include "core/inference/curved_chains.hpp"
+#include "core/inference/gibbs.hpp"
 
 namespace infocurves {
 namespace {
@@ -79,8 +80,18 @@ py::tuple walk(const IidProcess& process, std::uint64_t key, Index trial, Index 
   const StopToken stop;
   const Key teacher = Key{key}.child(trial);
   const Key moves = teacher.child(Purpose::kAnnealing);
-  NetworkModel model(
-      process, std::make_shared<Dataset>(process.draw_rows(teacher, samples, stop).rows(), stop));
+  const OwnedRows data = process.draw_rows(teacher, samples, stop);
+  if (kind == "gibbs") {
+    const auto after = [&](Index count) {
+      return gibbs_walk(dynamic_cast<const LinearProcess&>(process), data.rows(),
+                        process.teacher_latent(teacher), beta, count, moves);
+    };
+    const State start = after(0);
+    const State end = after(rounds);
+    return py::make_tuple(to_array(start.latent), to_array(end.latent),
+                          end.log_likelihood - start.log_likelihood);
+  }
+  NetworkModel model(process, std::make_shared<Dataset>(data.rows(), stop));
   const std::unique_ptr<Chain> chain = make_chain(kind, model, moves, stop);
   std::vector<double> root(model.continuous_count());
   for (Index i = 0; i < std::ssize(root); ++i) root[i] = 1 / (1.0 + i % 3);

@@ -1,11 +1,14 @@
+#include <pybind11/eigen.h>
+
 #include "bindings/bindings.hpp"
 #include "bindings/sampling.hpp"
 #include "core/model/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
 #include "core/processes/dirichlet_process_network.hpp"
+#include "core/processes/gaussian_network.hpp"
 #include "core/processes/linear.hpp"
-#include "core/processes/relu_network.hpp"
 #include "core/processes/sequence_process.hpp"
+#include "core/processes/task_pool.hpp"
 
 namespace infocurves {
 namespace {
@@ -33,6 +36,27 @@ py::tuple describe(const Process& process) {
   return py::make_tuple(name(inputs), family, name(activation), name(likelihood.kind), tasks);
 }
 
+void correlate_inputs(IidProcess& process, const RowMatrix& root) {
+  require(root.rows() == process.dim() && (root.cols() == 1 || root.cols() == root.rows()),
+          "the root does not match the inputs");
+  process.correlate_inputs(root);
+}
+
+GaussianNetworkProcess make_network(LayerSizes sizes, Activation activation,
+                                    const Likelihood& likelihood, bool bias, double gain) {
+  require(!sizes.empty() && sizes.back() == likelihood.width(), "the outputs do not match");
+  return {std::move(sizes),
+          {InputLaw::kNormal, "gaussian-network", activation, likelihood},
+          bias,
+          gain};
+}
+
+RowMatrix pool_of(const TaskPoolProcess& process) {
+  RowMatrix pool;
+  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) { pool = process.pool(stop); });
+  return pool;
+}
+
 }  // namespace
 
 void bind_processes(py::module_& module) {
@@ -42,6 +66,17 @@ void bind_processes(py::module_& module) {
       .value("average", Metric::kAverage)
       .value("final", Metric::kFinal)
       .value("plugin", Metric::kPlugin);
+  py::enum_<Activation>(module, "Activation")
+      .value("relu", Activation::kRelu)
+      .value("tanh", Activation::kTanh)
+      .value("erf", Activation::kErf)
+      .value("quadratic", Activation::kQuadratic);
+  py::enum_<WeightPrior::Kind>(module, "Prior")
+      .value("gaussian", WeightPrior::Kind::kGaussian)
+      .value("sparse", WeightPrior::Kind::kSparse)
+      .value("rademacher", WeightPrior::Kind::kRademacher)
+      .value("laplace", WeightPrior::Kind::kLaplace)
+      .value("uniform", WeightPrior::Kind::kUniform);
   py::class_<Likelihood>(module, "Likelihood")
       .def_static("gaussian", &Likelihood::gaussian, "noise_std"_a)
       .def_static("categorical", &Likelihood::categorical, "classes"_a);
@@ -60,14 +95,23 @@ void bind_processes(py::module_& module) {
       .def_property_readonly("lead", &SequenceProcess::lead)
       .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
            "threads"_a, "progress"_a);
-  py::class_<IidProcess, Process>(module, "IidProcess");  // NOLINT(bugprone-unused-raii)
+  py::class_<IidProcess, Process>(module, "IidProcess")
+      .def("correlate_inputs", &correlate_inputs, "root"_a);
   bind_sampling<sample<float>, sample<double>>(module);
   py::class_<LinearProcess, IidProcess>(module, "Linear")
-      .def(py::init<Index, double, double>(), "dim"_a, "noise_std"_a, "variance"_a);
+      .def(py::init([](Index dim, double noise_std, double variance, WeightPrior::Kind prior,
+                       double density) {
+             return LinearProcess(dim, noise_std, variance, {prior, density});
+           }),
+           "dim"_a, "noise_std"_a, "variance"_a, "prior"_a, "density"_a);
+  py::class_<TaskPoolProcess, IidProcess>(module, "TaskPool")
+      .def(py::init<Index, Index, double, std::uint64_t>(), "dim"_a, "size"_a, "noise_std"_a,
+           "pool_key"_a)
+      .def("pool", &pool_of);
   py::class_<ScalarProcess, LinearProcess>(module, "Scalar").def(py::init<double>(), "noise_std"_a);
   py::class_<LogisticProcess, IidProcess>(module, "Logistic").def(py::init<Index>(), "dim"_a);
-  py::class_<ReluNetworkProcess, IidProcess>(module, "ReluNetwork")
-      .def(py::init<LayerSizes, double, bool>(), "sizes"_a, "noise_std"_a, "bias"_a);
+  py::class_<GaussianNetworkProcess, IidProcess>(module, "GaussianNetwork")
+      .def(py::init(&make_network), "sizes"_a, "activation"_a, "likelihood"_a, "bias"_a, "gain"_a);
   py::class_<DirichletNetworkProcess, IidProcess>(module, "DirichletNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
   py::class_<DirichletProcessNetworkProcess, IidProcess>(module, "DirichletProcessNetwork")

@@ -11,7 +11,9 @@ py::tuple sample_as(const IidProcess& process, const SampleRequest& request, int
                     const py::object& progress) {
   Array<float> x({request.teachers, request.samples, process.dim()});
   Array<Output> y({request.teachers, request.samples});
-  Array<Output> mean({request.teachers, request.samples});
+  std::vector shape{request.teachers, request.samples};
+  if (const Index width = process.likelihood().width(); width > 1) shape.push_back(width);
+  Array<Output> mean(shape);
   Array<double> parameters({request.teachers, process.parameter_count()});
   const SampleArrays<Output> out{x.mutable_data(), y.mutable_data(), mean.mutable_data(),
                                  parameters.mutable_data()};

@@ -1,4 +1,5 @@
 #include "bindings/bindings.hpp"
+#include "core/model/relu.hpp"
 #include "core/training/trial.hpp"
 
 namespace infocurves {
@@ -32,16 +33,32 @@ Array<TrialOutcome> trials(const IidProcess& process, std::uint64_t key,
 }
 
 py::tuple run_adam_steps(const LayerSizes& sizes, std::vector<float> dense, const Array<float>& x,
-                         const Array<float>& y, Index batch_size, double rate, Index steps) {
+                         const Array<float>& y, Index batch_size, double rate, Index steps,
+                         Activation activation) {
   const Rows data = rows_of(x, y);
-  require(std::ssize(dense) == dense_count(sizes) && sizes.front() == data.dim &&
-              sizes.back() == 1 && batch_size > 0,
+  require(std::ssize(dense) == dense_count(sizes) && sizes.front() == data.dim && batch_size > 0,
           "the network does not match the data");
   double loss = 0;
   run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
-    loss = adam_steps(sizes, dense, data, batch_size, rate, steps, stop);
+    loss = adam_steps(sizes, activation, dense, data, batch_size, rate, steps, stop);
   });
   return py::make_tuple(to_array(dense), loss);
+}
+
+// One network's (samples, outputs).
+Array<float> network_outputs(const LayerSizes& sizes, const Array<float>& dense,
+                             const Array<float>& x, Activation activation) {
+  require(dense.size() == dense_count(sizes) && x.ndim() == 2 && x.shape(1) == sizes.front(),
+          "the network does not match x");
+  Array<float> out({x.shape(0), sizes.back()});
+  const NetworkStack network{sizes, 1, dense.data(), activation};
+  const StackedRows rows{x.data(), 0};
+  const Index samples = x.shape(0);
+  float* outputs = out.mutable_data();
+  run_released(1, py::none(), [&](const Execution& execution) {
+    forward(network, rows, samples, outputs, execution);
+  });
+  return out;
 }
 
 // The rate suggested for a given run of batch losses, and how many of them the test consumed.
@@ -60,20 +77,22 @@ void bind_training(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Attempt, width, validation_loss, queries);
   PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds);
   py::class_<FitSettings>(module, "FitSettings")
-      .def(py::init<Index, Index, Index, double, bool, Index, Index, Index>(), "least_width"_a,
-           "most_width"_a, "hidden_layers"_a, "learning_rate"_a, "short_range_test"_a,
-           "batch_size"_a, "patience"_a, "max_epochs"_a)
+      .def(py::init<Index, Index, Index, double, bool, Index, Index, Index, Activation, Index>(),
+           "least_width"_a, "most_width"_a, "hidden_layers"_a, "learning_rate"_a,
+           "short_range_test"_a, "batch_size"_a, "patience"_a, "max_epochs"_a, "activation"_a,
+           "classes"_a)
       .def_readonly("most_width", &FitSettings::most_width);
   py::class_<TrialPlan>(module, "TrialPlan")
       .def(py::init<Index, Index, Index, std::uint64_t, FitSettings>(), "trial"_a, "samples"_a,
            "test_points"_a, "student_seed"_a, "settings"_a);
+  module.def("network_outputs", &network_outputs, "sizes"_a, "dense"_a, "x"_a, "activation"_a);
   module.def("fit_bytes", &fit_bytes, "dim"_a, "samples"_a, "settings"_a);
   module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a, "threads"_a = 1);
   module.def("run_trials", &trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
 
   // The parts of a fit, for tests and benchmarks.
   module.def("adam_steps", &run_adam_steps, "sizes"_a, "dense"_a, "x"_a, "y"_a, "batch_size"_a,
-             "rate"_a, "steps"_a);
+             "rate"_a, "steps"_a, "activation"_a = Activation::kRelu);
   module.def("range_test", &range_test, "losses"_a, "short_schedule"_a);
   module.def(
       "initial_parameters",

@@ -69,7 +69,11 @@ TrialQueue::~TrialQueue() = default;
 
 Index TrialQueue::submit(const IidProcess& process, std::uint64_t key,
                          const std::vector<TrialPlan>& plans) {
-  training_support().require(process.description());
+  Support{"training on a device",
+          {InputLaw::kNormal, InputLaw::kConstant},
+          {Activation::kNone, Activation::kRelu},
+          {Likelihood::Kind::kGaussian}}
+      .require(process.description());
   device_support().require(process.description());
   require_countable(Architecture(process.sizes()).parameters);
   for (const TrialPlan& plan : plans) {

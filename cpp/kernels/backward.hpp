@@ -127,21 +127,39 @@ void shallow_backward(const NetworkView& network, const Batch& batch, const Sink
   }
 }
 
+// What a layer's deltas are multiplied by, laid out like its activations.
+struct Gate {
+  const float* values;
+  bool is_relu;
+
+  INFOCURVES_INLINE Gate(const NetworkView& network, const float* activations)
+      : values(activations), is_relu(network.scratch.slopes == nullptr) {
+    if (!is_relu) values = network.scratch.slopes + (activations - network.scratch.activations);
+  }
+  INFOCURVES_INLINE Floats operator()(Index at, Floats delta) const {
+    if (is_relu) return load(values + at) > 0 ? delta : Floats{};
+    return load(values + at) * delta;
+  }
+};
+
 // deltas: (panels, head.inputs, 16), the derivative by the last hidden layer's pre-activations.
 inline void head_deltas(const NetworkView& network, const float* features, Index panels,
                         float* deltas) {
-  const Head& head = network.head;
+  const Index units = network.head.inputs;
+  const Index outputs = network.head.outputs;
+  const Gate gate(network, features);
   for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
-    const float* residuals = network.scratch.residuals + panel_offset(sample, head.outputs);
-    const float* activations = features + panel_offset(sample, head.inputs + 1);
-    float* out = deltas + panel_offset(sample, head.inputs);
-    for (Index output = 0; output < head.outputs; ++output) {
+    const float* residuals = network.scratch.residuals + panel_offset(sample, outputs);
+    const Index first = panel_offset(sample, units + 1);
+    float* out = deltas + panel_offset(sample, units);
+    for (Index output = 0; output < outputs; ++output) {
       const float* weights = head_row(network, output);
       const Floats residual = load(residuals + output * kPanel);
-      for (Index unit = 0; unit < head.inputs; ++unit) {
+      for (Index unit = 0; unit < units; ++unit) {
         Floats delta = residual * weights[unit];
         if (output > 0) delta += load(out + unit * kPanel);
-        store(out + unit * kPanel, load(activations + unit * kPanel) > 0 ? delta : Floats{});
+        store(out + unit * kPanel,
+              output + 1 < outputs ? delta : gate(first + unit * kPanel, delta));
       }
     }
   }
@@ -177,6 +195,7 @@ inline void propagate(const NetworkView& network, const HiddenLayer& layer, cons
   const Index inputs = layer.inputs;
   const Index units = layer.units;
   const Index stride = (inputs + 1) * kPanel;
+  const Gate gate(network, activations);
   for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
     for (Index input = 0; input < inputs; input += kTileUnits) {
@@ -190,12 +209,12 @@ inline void propagate(const NetworkView& network, const HiddenLayer& layer, cons
           multiply_add<1, kPanel>(sums, weights, deltas + (panel * units + unit) * kPanel,
                                   units * kPanel, lesser(kPanel, units - unit));
         }
-        const float* fired = activations + panel * stride + input * kPanel;
+        const Index first = panel * stride + input * kPanel;
         float* out = below + (panel * inputs + input) * kPanel;
         INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
           INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
             store(out + u * kPanel + vector_offset(v, inputs * kPanel),
-                  load(fired + u * kPanel + vector_offset(v, stride)) > 0 ? sums[u][v] : Floats{});
+                  gate(first + u * kPanel + vector_offset(v, stride), sums[u][v]));
           }
         }
       });
@@ -249,27 +268,26 @@ void deep_backward(const NetworkView& network, const Batch& batch, const Sink si
 }
 
 // Sends scale times the gradient of the summed loss to the sink, and returns that sum.
-template <class Loss, class Sink>
+template <class Sink>
 INFOCURVES_INLINE float differentiate(const NetworkView& network, const Batch& batch, float scale,
                                       const Sink& sink) {
   const bool shallow = network.shallow;
   (shallow ? shallow_forward<true> : deep_forward)(network, batch.x, batch.panels,
                                                    network.scratch.residuals);
-  const float loss = to_residuals<Loss>(network, batch, scale);
+  const float total = to_residuals(network, batch, scale);
   (shallow ? shallow_backward<Sink> : deep_backward<Sink>)(network, batch, sink);
-  return loss;
+  return total;
 }
 
 inline float adam_step(const NetworkView& network, const Batch& batch, const AdamStep& adam) {
-  return differentiate<SquaredLoss>(network, batch,
-                                    1 / static_cast<float>(batch.samples * network.head.outputs),
-                                    AdamSink{network.parameters, adam});
+  const Index terms = batch.samples * (network.loss == Loss::kSoftmax ? 1 : network.head.outputs);
+  return differentiate(network, batch, 1 / static_cast<float>(terms),
+                       AdamSink{network.parameters, adam});
 }
 
-template <class Loss>
-float add_gradient(const NetworkView& network, const Batch& batch, float scale,
-                   float* gradient) {  // NOLINT(readability-non-const-parameter)
-  return differentiate<Loss>(network, batch, scale, SumSink{gradient});
+inline float add_gradient(const NetworkView& network, const Batch& batch, float scale,
+                          float* gradient) {  // NOLINT(readability-non-const-parameter)
+  return differentiate(network, batch, scale, SumSink{gradient});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Passes with samples in the lanes: a weight is broadcast, so no width wastes a lane.
 #pragma once
 
+#include "kernels/activations.hpp"
 #include "kernels/lanes.hpp"
 
 namespace infocurves {
@@ -113,6 +114,7 @@ inline void hidden_forward(const NetworkView& network, const HiddenLayer& layer,
                            Index panels, float* activations) {
   const Index stride = (layer.units + 1) * kPanel;
   const float* parameters = network.parameters;
+  float* const slopes = network.scratch.slopes;
   for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
     float* out = activations + panel * stride;
@@ -121,10 +123,16 @@ inline void hidden_forward(const NetworkView& network, const HiddenLayer& layer,
         [&]<int Units>(Index unit, Floats(&sums)[Units][kVectors]) INFOCURVES_LAMBDA {
           INFOCURVES_UNROLL for (int u = 0; u < Units; ++u) {
             INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
-              store(out + (unit + u) * kPanel + vector_offset(v, stride), relu(sums[u][v]));
+              store(out + (unit + u) * kPanel + vector_offset(v, stride),
+                    slopes == nullptr ? relu(sums[u][v]) : sums[u][v]);
             }
           }
         });
+    // The tile is still in the first-level cache, and a tanh needs the registers that held it.
+    for (Index p = 0; slopes != nullptr && p < kVectors / kPanelVectors; ++p) {
+      activate(network.activation, out + p * stride,
+               slopes + layer.activations + (panel + p) * stride, layer.units * kPanel);
+    }
     INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
       store(out + stride - kPanel + vector_offset(v, stride), splat(1));
     }

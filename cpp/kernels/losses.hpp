@@ -27,32 +27,77 @@ struct LogisticLoss {
   }
 };
 
-// Turns the outputs in Scratch::residuals into scale times the loss's slope, with 0 for padding,
-// and returns the summed loss.
-template <class Loss>
-INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
+// The row of a panel that holds 1 for a sample and 0 for padding.
+INFOCURVES_INLINE const float* presence(const NetworkView& network, const Batch& batch,
+                                        Index panel) {
   const Index inputs = network.hidden_count > 0 ? network.hidden[0].inputs : network.head.inputs;
+  return batch.x + (panel * (inputs + 1) + inputs) * kPanel;
+}
+
+template <class OfOutput>
+INFOCURVES_INLINE float separate_residuals(const NetworkView& network, const Batch& batch,
+                                           float scale) {
   const Index outputs = network.head.outputs;
   float* residuals = network.scratch.residuals;
   Floats total{};
   for (Index panel = 0; panel < batch.panels; ++panel) {
-    const float* present = batch.x + (panel * (inputs + 1) + inputs) * kPanel;
+    const float* present = presence(network, batch, panel);
     for (Index output = 0; output < outputs; ++output) {
       INFOCURVES_UNROLL for (int lane = 0; lane < kPanel; lane += kLanes) {
         const Index at = (panel * outputs + output) * kPanel + lane;
         const Ints counted = load(present + lane) > 0;
-        const Loss loss(load(residuals + at), load(batch.y + at));
-        total += counted ? loss.value : Floats{};
-        store(residuals + at, counted ? loss.slope * scale : Floats{});
+        const OfOutput one(load(residuals + at), load(batch.y + at));
+        total += counted ? one.value : Floats{};
+        store(residuals + at, counted ? one.slope * scale : Floats{});
       }
     }
   }
   return lane_sum(total)[0];
 }
 
-inline float squared_error(const NetworkView& network, const Batch& batch) {
+inline float softmax_residuals(const NetworkView& network, const Batch& batch, float scale) {
+  const Index classes = network.head.outputs;
+  Floats total{};
+  for (Index sample = 0; sample < batch.panels * kPanel; sample += kLanes) {
+    float* outputs = network.scratch.residuals + panel_offset(sample, classes);
+    const Floats label = load(batch.y + sample);
+    Floats largest = load(outputs);
+    for (Index k = 1; k < classes; ++k) {
+      const Floats output = load(outputs + k * kPanel);
+      largest = output > largest ? output : largest;
+    }
+    Floats sum{};
+    Floats shortfall{};  // of the label's output. A product, so that it keeps any NaN.
+    for (Index k = 0; k < classes; ++k) {
+      const Floats below = largest - load(outputs + k * kPanel);
+      shortfall += below * (label == static_cast<float>(k) ? splat(1) : Floats{});
+      const Floats odds = exp_minus(below);
+      store(outputs + k * kPanel, odds);
+      sum += odds;
+    }
+    const Ints counted = load(presence(network, batch, sample / kPanel) + sample % kPanel) > 0;
+    total += counted ? log(sum) + shortfall : Floats{};
+    const Floats share = scale / sum;
+    for (Index k = 0; k < classes; ++k) {
+      const Floats slope = load(outputs + k * kPanel) * share -
+                           (label == static_cast<float>(k) ? splat(scale) : Floats{});
+      store(outputs + k * kPanel, counted ? slope : Floats{});
+    }
+  }
+  return lane_sum(total)[0];
+}
+
+// Turns the outputs in Scratch::residuals into scale times the loss's slope, with 0 for padding,
+// and returns the summed loss.
+INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
+  if (network.loss == Loss::kSquared) return separate_residuals<SquaredLoss>(network, batch, scale);
+  if (network.loss == Loss::kSoftmax) return softmax_residuals(network, batch, scale);
+  return separate_residuals<LogisticLoss>(network, batch, scale);
+}
+
+inline float loss(const NetworkView& network, const Batch& batch) {
   predict(network, batch.x, batch.panels, network.scratch.residuals);
-  return to_residuals<SquaredLoss>(network, batch, 1);
+  return to_residuals(network, batch, 1);
 }
 
 }  // namespace

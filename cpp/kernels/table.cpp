@@ -34,10 +34,10 @@ constinit const Kernels INFOCURVES_TABLE = {
     .pack = pack,
     .unpack = unpack,
     .predict = predict,
-    .squared_error = squared_error,
+    .loss = loss,
     .adam_step = adam_step,
-    .add_gradient = add_gradient<SquaredLoss>,
-    .add_logistic_gradient = add_gradient<LogisticLoss>,
+    .add_gradient = add_gradient,
+    .activate = activate,
     .multiply = multiply_matrices,
     .multiply_add_loop = multiply_add_loop,
 };

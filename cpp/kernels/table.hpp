@@ -19,6 +19,12 @@ constexpr double kAdamBeta1 = 0.9;
 constexpr double kAdamBeta2 = 0.999;
 constexpr double kAdamEpsilon = 1e-8;
 
+enum class Activation : std::uint8_t { kNone, kRelu, kTanh, kErf, kQuadratic };
+
+// kLogistic: y is a bit, and the one output its log-odds. kSoftmax: y is a class, and each class
+// has an output. Both are minus the log-probability of y.
+enum class Loss : std::uint8_t { kSquared, kLogistic, kSoftmax };
+
 struct HiddenLayer {
   Index inputs;
   Index units;
@@ -37,6 +43,7 @@ struct Head {
 
 struct Scratch {
   float* activations;
+  float* slopes;        // like the activations, or null for ReLUs, whose signs give them
   float* deltas;        // (sample panels, widest layer, 16)
   float* next_deltas;   // the same
   float* transposed;    // (samples, 32)
@@ -48,7 +55,9 @@ struct NetworkView {
   const HiddenLayer* hidden;
   Index hidden_count;
   Head head;
-  bool shallow;  // one hidden layer and one output: needs residuals, live and one row of deltas
+  Activation activation;
+  Loss loss;
+  bool shallow;  // one layer of ReLUs and one output: needs residuals, live and one row of deltas
   float* parameters;
   Scratch scratch;
   const bool* stop;  // null, or a flag that another thread sets to cut a pass short, spoiling it
@@ -56,7 +65,7 @@ struct NetworkView {
 
 struct Batch {
   const float* x;  // (panels, inputs + 1, 16)
-  const float* y;  // (panels, outputs, 16)
+  const float* y;  // (panels, outputs, 16), or (panels, 16) classes
   Index panels;
   Index samples;
 };
@@ -91,15 +100,14 @@ struct Kernels {
   void (*unpack)(const float* panels, Index samples, Index columns, float* rows);
   // out: (panels, outputs, 16).
   void (*predict)(const NetworkView& network, const float* x, Index panels, float* out);
-  // These three return the batch's sum of squared errors, before any update.
-  float (*squared_error)(const NetworkView& network, const Batch& batch);
+  // These three return the batch's summed loss, before any update.
+  float (*loss)(const NetworkView& network, const Batch& batch);
   float (*adam_step)(const NetworkView& network, const Batch& batch, const AdamStep& adam);
   // Adds scale times the gradient of that sum to `gradient`, which is laid out like the parameters.
   float (*add_gradient)(const NetworkView& network, const Batch& batch, float scale,
                         float* gradient);
-  // The same for minus the log-probability of bits y, where the outputs are their log-odds.
-  float (*add_logistic_gradient)(const NetworkView& network, const Batch& batch, float scale,
-                                 float* gradient);
+  // Replaces each value by its activation, and writes its slope. count is a multiple of kPanel.
+  void (*activate)(Activation activation, float* values, float* slopes, Index count);
   void (*multiply)(const Product& product);
   // Nothing but independent multiply-adds, for the benchmarks' peak. Returns how many flops it did.
   double (*multiply_add_loop)(Index rounds);

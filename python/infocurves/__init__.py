@@ -15,6 +15,7 @@ from infocurves._support.memory import TooLargeError
 from infocurves._version import __version__
 from infocurves.evaluation.curves import bayes_curve, learning_curve, sequential_curve
 from infocurves.evaluation.in_context import InContextCurve, in_context_curve
+from infocurves.evaluation.prompt_curve import PromptCurve, prompt_curve
 from infocurves.evaluation.search import sample_complexity
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.processes.description import UnsupportedError
@@ -66,6 +67,7 @@ __all__ = [
     "LinearPosterior",
     "PowerLaw",
     "PrecisionWarning",
+    "PromptCurve",
     "SampleComplexity",
     "StoreError",
     "SweepResult",
@@ -84,6 +86,7 @@ __all__ = [
     "load",
     "plot",
     "processes",
+    "prompt_curve",
     "proxies",
     "relu",
     "sample_complexity",

@@ -78,7 +78,15 @@ class BinaryAR(SequenceProcess):
 class LinearRepresentation(SequenceProcess):
     def __init__(self, classes: int, rank: int, tasks: int) -> None: ...
 
-class IidProcess(Process): ...
+class MarkovChain(SequenceProcess):
+    def __init__(self, states: int, concentration: float, order: int) -> None: ...
+
+class IidProcess(Process):
+    def correlate_inputs(self, root: ArrayLike) -> None: ...
+
+class TaskPool(IidProcess):
+    def __init__(self, dim: int, size: int, noise_std: float, pool_key: int) -> None: ...
+    def pool(self) -> _Doubles: ...
 
 def sample_iid(
     process: IidProcess,
@@ -96,8 +104,26 @@ def sample_iid(
 class Logistic(IidProcess):
     def __init__(self, dim: int) -> None: ...
 
-class ReluNetwork(IidProcess):
-    def __init__(self, sizes: Sequence[int], noise_std: float, bias: bool) -> None: ...
+class Activation:
+    relu: Activation
+    tanh: Activation
+    erf: Activation
+    quadratic: Activation
+    def __init__(self, value: int) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
+class GaussianNetwork(IidProcess):
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: Activation,
+        likelihood: Likelihood,
+        bias: bool,
+        gain: float,
+    ) -> None: ...
 
 class DirichletNetwork(IidProcess):
     def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
@@ -120,6 +146,8 @@ class FitSettings:
         batch_size: int,
         patience: int,
         max_epochs: int,
+        activation: Activation,
+        classes: int,
     ) -> None: ...
     @property
     def most_width(self) -> int: ...
@@ -129,6 +157,9 @@ class TrialPlan:
         self, trial: int, samples: int, test_points: int, student_seed: int, settings: FitSettings
     ) -> None: ...
 
+def network_outputs(
+    sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, activation: Activation
+) -> _Singles: ...
 def fit_bytes(dim: float, samples: float, settings: FitSettings) -> float: ...
 def fit(
     x: ArrayLike, y: ArrayLike, settings: FitSettings, seed: int, threads: int = ...
@@ -144,6 +175,7 @@ def adam_steps(
     batch_size: int,
     rate: float,
     steps: int,
+    activation: Activation = ...,
 ) -> tuple[_Singles, float]: ...
 def range_test(losses: Sequence[float], short_schedule: bool) -> tuple[float, int]: ...
 def initial_parameters(sizes: Sequence[int], seed: int) -> _Singles: ...
@@ -158,8 +190,22 @@ class Metric:
     @property
     def value(self) -> int: ...
 
+class Prior:
+    gaussian: Prior
+    sparse: Prior
+    rademacher: Prior
+    laplace: Prior
+    uniform: Prior
+    def __init__(self, value: int) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
 class Linear(IidProcess):
-    def __init__(self, dim: int, noise_std: float, variance: float) -> None: ...
+    def __init__(
+        self, dim: int, noise_std: float, variance: float, prior: Prior, density: float
+    ) -> None: ...
 
 class Scalar(Linear):
     def __init__(self, noise_std: float) -> None: ...
@@ -188,6 +234,25 @@ def linear_bayes_errors(
     signal_to_noise: float,
     key: int,
     fits: ArrayLike,
+    metric: Metric,
+    threads: int,
+    progress: _Report,
+) -> _Doubles: ...
+def optimal_errors(
+    process: Process,
+    key: int,
+    trials: Sequence[int],
+    starts: Sequence[int],
+    samples: ArrayLike,
+    metric: Metric,
+    threads: int,
+    progress: _Report,
+) -> _Doubles: ...
+def prompt_errors(
+    process: IidProcess,
+    key: int,
+    trials: int,
+    length: int,
     metric: Metric,
     threads: int,
     progress: _Report,

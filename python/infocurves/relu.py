@@ -17,6 +17,8 @@ from infocurves._support import AnyFloats, Floats, checks, devices, layout, memo
 
 __all__ = ["Gradients", "Network", "backward", "forward"]
 
+ACTIVATIONS = ("relu", "tanh", "erf", "quadratic")
+
 _Array = TypeVar("_Array", bound=AnyFloats)
 
 
@@ -37,14 +39,23 @@ class Gradients:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
-    """One network with one output: `weights` (out, in) and `biases` (out,) for each layer."""
+    """One network: `weights` (out, in) and `biases` (out,) for each layer.
+
+    Its `activation` is one of those of `processes.Network`. It has one output, or with a
+    `temperature` one for each class, and then gives softmax(outputs/temperature).
+    """
 
     weights: list[AnyFloats]
     biases: list[AnyFloats]
+    activation: str = "relu"
+    temperature: float | None = None
 
     def __post_init__(self) -> None:
         weights, biases = _layers(self.weights, self.biases, ())
-        if len(weights[-1]) != 1:
+        checks.choice("activation", self.activation, ACTIVATIONS)
+        if self.temperature is not None:
+            checks.positive("temperature", self.temperature, 1e-3, 1e3)
+        elif len(weights[-1]) != 1:
             raise ValueError(f"weights must end in one output, got {len(weights[-1])}: use forward")
         filled = [
             np.zeros(len(weight), np.float32) if bias is None else bias
@@ -53,22 +64,37 @@ class Network:
         vars(self).update(weights=weights, biases=filled)
 
     @classmethod
-    def _from_dense(cls, sizes: Sequence[int], dense: AnyFloats) -> Network:
+    def _from_dense(
+        cls,
+        sizes: Sequence[int],
+        dense: AnyFloats,
+        activation: str = "relu",
+        temperature: float | None = None,
+    ) -> Network:
         """From the core's own parameters. Checks would cost more than a small network's pass."""
         network = cls.__new__(cls)
         weights, biases = layout.split(sizes, dense)
-        vars(network).update(weights=weights, biases=biases)
+        vars(network).update(
+            weights=weights, biases=biases, activation=activation, temperature=temperature
+        )
         return network
 
     def __call__(self, x: ArrayLike) -> AnyFloats:
-        """The outputs (samples,) at x (samples, dim)."""
+        """The outputs (samples,), or the laws (samples, classes), at x (samples, dim)."""
         rows = checks.inputs(x, self.weights[0].shape[1], np.float32)
         sizes, dense = layout.join(self.weights, self.biases)
-        return _finite(_core.relu_forward(sizes, dense[None], rows[None], 1))[0, :, 0]
+        activation = getattr(_core.Activation, self.activation)
+        outputs = _finite(_core.network_outputs(sizes, dense, rows, activation))
+        if self.temperature is None:
+            return outputs[:, 0]
+        logits = outputs.astype(np.float64) / self.temperature
+        odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def __repr__(self) -> str:
         sizes = [self.weights[0].shape[1], *(len(layer) for layer in self.weights)]
-        return f"Network({' → '.join(map(str, sizes))})"
+        activation = f", {self.activation}" * (self.activation != "relu")
+        return f"Network({' → '.join(map(str, sizes))}{activation})"
 
 
 def forward(

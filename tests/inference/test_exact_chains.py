@@ -5,7 +5,13 @@ import pytest
 from scipy import stats
 
 from infocurves import _core
-from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Logistic, ReluNetwork
+from infocurves.processes import (
+    DirichletNetwork,
+    DirichletProcessNetwork,
+    Logistic,
+    Network,
+    ReluNetwork,
+)
 
 SHALLOW = ReluNetwork(dim=2, width=3, noise_std=0.3)
 DEEP = ReluNetwork(dim=2, width=3, noise_std=0.3, hidden_layers=2)
@@ -21,6 +27,8 @@ CHAINS = [
     ("blurred", SHALLOW, 0.5),
     ("blurred", DEEP, 0.5),
     ("blurred", BLOCKS, 0.3),
+    ("blurred", Network(dim=2, width=3, noise_std=0.3, activation="tanh", input_decay=1), 0.5),
+    ("blurred", Network(dim=2, width=3, classes=3, temperature=0.2), 0.5),
     ("blurred", Logistic(dim=5), 0.7),
 ]
 

@@ -15,7 +15,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import infocurves as ic
-from infocurves.learners import AdamNetwork, BayesLinear, PosteriorMean
+from infocurves.learners import AdamClassifier, AdamNetwork, BayesLinear, PosteriorMean
 
 LINEAR = ic.processes.Linear(dim=3, noise_std=0.1)
 BATCH = LINEAR.sample(1, 60, rng=0)
@@ -49,7 +49,13 @@ def failures(learner):
 
 
 @pytest.mark.parametrize(
-    ("learner", "expected"), [(LEARNERS[0], RELEASED), (LEARNERS[1], RELEASED | NO_DATA)], ids=str
+    ("learner", "expected"),
+    [
+        (LEARNERS[0], RELEASED),
+        (LEARNERS[1], RELEASED | NO_DATA),
+        (AdamClassifier(width=8, learning_rate=0.03, max_epochs=100), RELEASED),
+    ],
+    ids=str,
 )
 def test_check_estimator(learner, expected):
     assert {name for name, _ in failures(learner)} == set(expected)

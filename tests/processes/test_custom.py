@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 import pickle
 
 import numpy as np
@@ -128,3 +129,57 @@ def test_an_adapted_mass_mixes_latents_of_unlike_scales():
     # Each weight is well determined, so the error is near that of least squares.
     assert curve.lower[0] == pytest.approx(4 / (2 * (40 - 4 - 1)), rel=0.3)
     assert curve.gap[0] < 0.3
+
+
+def softmax_regression(z, x, exp=np.exp):
+    odds = exp(z[:, None, :] * x[None])
+    return odds / odds.sum(-1)[..., None]
+
+
+CATEGORICAL = {"name": "softmax", "dim": 3, "latent_dim": 3, "likelihood": "categorical"}
+
+
+@pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
+def test_a_categorical_bracket_holds_the_information_by_importance_sampling():
+    process = ic.processes.Custom(mean=softmax_regression, **CATEGORICAL)
+    batch = process.sample(12, 8, rng=0)
+    assert (process.classes, batch.mean.shape) == (3, (12, 8, 3))
+    draws, at = np.random.default_rng(0).normal(size=(20_000, 3)), np.arange(8)
+    exact = [
+        np.log(mean[at, y].prod() / softmax_regression(draws, x)[:, at, y].prod(axis=1).mean()) / 8
+        for x, y, mean in zip(batch.x, batch.y, batch.mean, strict=True)
+    ]
+    best = ic.bayes_curve(process, 8, metric="average", trials=12, effort=0.1, rng=0)
+    assert abs(best.errors[:, 0] - exact).mean() < 0.03 < np.mean(exact)
+
+
+@pytest.mark.parametrize("library", ["torch", "jax"])
+def test_a_derived_vjp_matches_finite_differences(library):
+    exp = pytest.importorskip("jax.numpy" if library == "jax" else library).exp
+    build = getattr(ic.processes.Custom, f"from_{library}")
+    process = build(mean=functools.partial(softmax_regression, exp=exp), **CATEGORICAL)
+    plain = ic.processes.Custom(mean=softmax_regression, **CATEGORICAL)
+    np.testing.assert_allclose(
+        process.sample(2, 5, rng=0).mean, plain.sample(2, 5, rng=0).mean, rtol=1e-12
+    )
+    rng = np.random.default_rng(0)
+    z, x, slope = (rng.normal(size=shape) for shape in ((1, 3), (5, 3), (1, 5, 3)))
+    steps = [
+        (slope * (plain.mean(z + h, x) - plain.mean(z - h, x))).sum() / 2e-6
+        for h in 1e-6 * np.eye(3)
+    ]
+    np.testing.assert_allclose(process.vjp(z, x, slope), [steps], atol=1e-8)
+    learner = ic.learners.PosteriorMean(process, effort=0.01, rng=0).fit(x, [0, 1, 2, 2, 1])
+    np.testing.assert_allclose(learner.predict_proba(x).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("mean", "named"),
+    [
+        (lambda z, x: z @ x.T, "chains, n, classes"),
+        (lambda z, x: softmax_regression(z, x) / 2, "sum to 1"),
+    ],
+)
+def test_a_categorical_mean_must_be_a_law(mean, named):
+    with pytest.raises(ValueError, match=named):
+        ic.processes.Custom(mean=mean, **CATEGORICAL).sample(1, 1)

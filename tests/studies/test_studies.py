@@ -208,7 +208,8 @@ def test_the_gap_keeps_each_metric_to_itself(tiny):
 
 def test_tightness_covers_every_process_and_flags_a_curve_above_its_bound():
     teachers = studies.bound_tightness.PROCESSES
-    assert {process.kind for process in teachers} == set(ic.processes.KINDS) - {"custom"}
+    beyond_the_papers = {"network", "task-pool", "markov-chain"}
+    assert {process.kind for process in teachers} == set(ic.processes.KINDS) - beyond_the_papers
     frame = pd.DataFrame(
         {"process": repr(process), "samples": 8, "trial": trial, "error": 1.1 * lower}
         | {"lower": lower, "upper": 1.2 * lower}

@@ -46,6 +46,8 @@ std::unique_ptr<Chain> blurred_chain(NetworkModel& model, Key key, const StopTok
 std::unique_ptr<Chain> curved_chain(NetworkModel& model, Key key, const StopToken& stop) {
   const IidProcess& process = model.process();
   const bool is_shallow = process.sizes().size() == 3 && process.likelihood().is_gaussian() &&
+                          process.activation() == Activation::kRelu &&
+                          process.description().inputs == InputLaw::kNormal &&
                           process.sizes()[1] <= kMostDecomposed;
   return is_shallow ? shallow_chain(model, key, stop) : blurred_chain(model, key, stop);
 }

@@ -24,17 +24,30 @@ Eigen::Map<Eigen::VectorXd> as_vector(std::span<double> values) {
 }
 
 auto as_matrix(FloatMatrix& matrix) {
-  using Floats = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-  return Eigen::Map<Floats, 0, Eigen::OuterStride<>>(matrix[0], matrix.rows(), matrix.columns(),
-                                                     Eigen::OuterStride<>(matrix.stride()));
+  return Eigen::Map<FloatRows, 0, Eigen::OuterStride<>>(matrix[0], matrix.rows(), matrix.columns(),
+                                                        Eigen::OuterStride<>(matrix.stride()));
+}
+
+// Replaces logits by a random vector whose second moment is the softmax's curvature, diag(p) -
+// pp^T.
+void to_curvature_root(std::span<float> logits, Stream& signs) {
+  std::vector<double> law(logits.begin(), logits.end());
+  softmax(law);
+  double sum = 0;
+  for (std::size_t k = 0; k < law.size(); ++k)
+    sum += logits[k] = ((signs.bits() & 1) != 0 ? 1 : -1) * std::sqrt(law[k]);
+  // One sign for all points keeps their mean, from which the stiff direction comes.
+  const double sign = logits[0] < law[0] * sum ? -1 : 1;
+  for (std::size_t k = 0; k < law.size(); ++k) logits[k] = sign * (logits[k] - law[k] * sum);
 }
 
 }  // namespace
 
 double output_precision(const Likelihood& likelihood, Index samples) {
   constexpr double kTypicalBitVariance = 0.2;
-  return samples *
-         (likelihood.is_gaussian() ? std::pow(likelihood.noise_std, -2) : kTypicalBitVariance);
+  if (likelihood.is_gaussian()) return samples * std::pow(likelihood.noise_std, -2);
+  // A softmax's curvature varies too much for one number, so it is part of the outputs' slopes.
+  return samples * (likelihood.kind == Likelihood::Kind::kBernoulli ? kTypicalBitVariance : 1);
 }
 
 double kink_stiffness(double curvature, Index inputs) { return std::sqrt(2 * curvature / inputs); }
@@ -79,6 +92,7 @@ CurvatureMass::CurvatureMass(const NetworkModel& model)
                        {inputs, units},
                        {points_, inputs},
                        {points_, units},
+                       {points_, units},
                        {points_, inputs},
                        {},
                        {},
@@ -122,21 +136,33 @@ void CurvatureMass::observe(const Latent& latent) {
     }
     if (index + 1 == layers_.size()) break;
     layer.slopes.set_product(layer.inputs, layer.transposed);
+    kernels().activate(model_.process().activation(), layer.slopes[0], layer.own_slopes[0],
+                       std::ssize(layer.slopes.values()));
     for (Index point = 0; point < points_; ++point) {
-      float* next = layers_[index + 1].inputs[point];
-      for (Index unit = 0; unit < units; ++unit)
-        next[unit] = std::max(layer.slopes[point][unit], 0.F);
-      next[units] = 1;
+      *std::copy_n(layer.slopes[point], units, layers_[index + 1].inputs[point]) = 1;
+      std::fill_n(layer.slopes[point], layer.slopes.stride(), 0.F);
     }
   }
-  for (Index point = 0; point < points_; ++point) layers_.back().slopes[point][0] = 1;
+  Layer& last = layers_.back();
+  const Index outputs = last.slopes.columns();
+  if (outputs > 1) last.slopes.set_product(last.inputs, last.transposed);
+  Stream signs(Key{0});
+  for (Index point = 0; point < points_; ++point) {
+    if (outputs > 1) {
+      to_curvature_root({last.slopes[point], last.slopes[point] + outputs}, signs);
+    } else {
+      last.slopes[point][0] = 1;
+    }
+  }
   for (std::size_t index = layers_.size() - 1; index > 0; --index) {
     Layer& above = layers_[index];
     above.pulled.set_product(above.slopes, above.weights);
     FloatMatrix& slopes = layers_[index - 1].slopes;
+    const FloatMatrix& own = layers_[index - 1].own_slopes;
     for (Index point = 0; point < points_; ++point) {
       for (Index unit = 0; unit < slopes.columns(); ++unit) {
-        slopes[point][unit] = above.inputs[point][unit] > 0 ? above.pulled[point][unit] : 0;
+        slopes[point][unit] =
+            own[point][unit] != 0 ? own[point][unit] * above.pulled[point][unit] : 0;
       }
     }
   }

@@ -55,7 +55,8 @@ class CurvatureMass final : public Mass {
     FloatMatrix weights;     // (units, inputs + 1)
     FloatMatrix transposed;  // of the weights
     FloatMatrix inputs;      // (points, inputs + 1)
-    FloatMatrix slopes;      // (points, units)
+    FloatMatrix slopes;      // (points, units): of the output, by each unit's input
+    FloatMatrix own_slopes;  // the same, of the unit's own activation
     FloatMatrix pulled;      // scratch, like the inputs
     Factor by_input;
     Factor by_unit;

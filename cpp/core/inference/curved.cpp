@@ -57,7 +57,8 @@ Estimate learn(const IidProcess& process, const std::shared_ptr<const Dataset>& 
       data->count() > 0 ? langevin_ensemble(process, data, run) : prior_ensemble(process, run.key);
   RowMatrix guesses(learned.draws.size(), truths.cols());
   run.team.run(guesses.rows(), [&](Index draw, int) {
-    const auto network = network_teacher(learned.sizes, process.likelihood(), learned.draws[draw]);
+    const auto network = network_teacher(learned.sizes, process.activation(), process.likelihood(),
+                                         learned.draws[draw]);
     std::ranges::copy(test.predict(*network, run.stop), &guesses(draw, 0));
   });
   Estimate result;

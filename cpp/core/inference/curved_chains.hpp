@@ -11,11 +11,12 @@ namespace infocurves {
 // The kind that suits the model's sizes.
 std::unique_ptr<Chain> curved_chain(NetworkModel& model, Key key, const StopToken& stop);
 
-// One hidden layer and real outputs. Its rows move with a mass made from the output weights. Given
-// the rows the likelihood is quadratic in the output weights, which makes their moves cheap.
+// One layer of ReLUs, standard normal inputs and real outputs. Its rows move with a mass made from
+// the output weights. Given the rows the likelihood is quadratic in the output weights, which makes
+// their moves cheap.
 std::unique_ptr<Chain> shallow_chain(NetworkModel& model, Key key, const StopToken& stop);
 
-// Any depth. A round draws a blurred copy of the latents, makes the mass from the copy, and moves
+// Any network. A round draws a blurred copy of the latents, makes the mass from the copy, and moves
 // given the copy.
 std::unique_ptr<Chain> blurred_chain(NetworkModel& model, Key key, const StopToken& stop);
 

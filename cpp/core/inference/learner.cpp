@@ -3,7 +3,7 @@
 #include "core/inference/curvature.hpp"
 #include "core/inference/moves.hpp"
 #include "core/inference/student.hpp"
-#include "core/processes/relu_network.hpp"
+#include "core/processes/gaussian_network.hpp"
 
 namespace infocurves {
 namespace {
@@ -126,12 +126,13 @@ std::optional<Run> run_student(const IidProcess& prior, const std::shared_ptr<co
     return run_chain(model, shortcut, plan, run);
   };
   if (plan.sizes.size() == 2) return sample(prior, nullptr);
-  if (plan.sizes.size() == 3) {
+  if (plan.sizes.size() == 3 && plan.sizes[2] == 1 && prior.activation() == Activation::kRelu) {
     ShortcutStudent student(prior, plan.sizes[1]);
     return sample(student, &student);
   }
   const bool has_bias = prior.latent_blocks().front().inputs > prior.dim();
-  return sample(ReluNetworkProcess(plan.sizes, prior.description(), has_bias, 1), nullptr);
+  return sample(GaussianNetworkProcess(plan.sizes, prior.description(), has_bias, prior.gain()),
+                nullptr);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "core/inference/annealer.hpp"
 #include "core/inference/curvature.hpp"
 #include "core/inference/curved.hpp"
+#include "core/inference/gibbs.hpp"
+#include "core/linear/pool.hpp"
 #include "core/model/scorer.hpp"
 #include "core/processes/network_model.hpp"
 
@@ -47,19 +49,50 @@ Estimate annealed_trial(const Process& process, Key trial, Index samples, Metric
   return result;
 }
 
+// Null unless its weights need the Gibbs sampler.
+const LinearProcess* with_other_prior(const Process& process) {
+  const auto* linear = dynamic_cast<const LinearProcess*>(&process);
+  return linear != nullptr && linear->prior().kind != WeightPrior::Kind::kGaussian ? linear
+                                                                                   : nullptr;
+}
+
+NetworkEnsemble pool_posterior(const TaskPoolProcess& prior, Rows rows, const StopToken& stop) {
+  const PoolOptimum optimum(prior, stop);
+  const Eigen::VectorXd chances = optimum.posterior(rows, stop);
+  NetworkEnsemble result{{}, prior.sizes()};
+  std::vector<Index> kept;
+  for (Index row = 0; row < chances.size(); ++row) {
+    if (chances[row] <= kNegligibleDraw) continue;
+    kept.push_back(row);
+    std::ranges::copy(optimum.pool().row(row),
+                      result.draws.emplace_back(prior.parameter_count()).begin());
+  }
+  if (kept.empty()) throw Diverged("x and y are out of reach of the pool: scale them down");
+  result.weights = chances(kept);
+  return result;
+}
+
 NetworkEnsemble learn(const IidProcess& prior, Rows rows, Sampling sampling, const Context& run) {
-  const auto data = std::make_shared<Dataset>(rows, run.stop);
-  if (uses_curvature(prior, rows.count, Metric::kPlugin, sampling))
-    return langevin_ensemble(prior, data, run);
-  const auto source = [&] { return Problem{.model = std::make_unique<NetworkModel>(prior, data)}; };
-  NetworkEnsemble result{annealed_ensemble(source, run), prior.sizes()};
+  if (const auto* pool = dynamic_cast<const TaskPoolProcess*>(&prior))
+    return pool_posterior(*pool, rows, run.stop);
+  NetworkEnsemble result{{}, prior.sizes()};
+  Ensemble& latents = result;
+  if (const LinearProcess* linear = with_other_prior(prior)) {
+    latents = gibbs_ensemble(*linear, rows, run);
+  } else {
+    const auto data = std::make_shared<Dataset>(rows, run.stop);
+    if (uses_curvature(prior, rows.count, Metric::kPlugin, sampling))
+      return langevin_ensemble(prior, data, run);
+    latents = annealed_ensemble(
+        [&] { return Problem{.model = std::make_unique<NetworkModel>(prior, data)}; }, run);
+  }
   for (auto& draw : result.draws) draw = prior.parameters_of(draw);
   return result;
 }
 
 // Summed over the test points.
 double total_error(const IidProcess& process, Key trial, const TestPoints& test,
-                   const NetworkEnsemble& learned, double believed_noise, Metric metric,
+                   const NetworkEnsemble& learned, const IidProcess& prior, Metric metric,
                    const StopToken& stop) {
   const Likelihood& likelihood = process.likelihood();
   const auto predict = [&](Teacher& teacher) -> Eigen::ArrayXd {
@@ -72,8 +105,9 @@ double total_error(const IidProcess& process, Key trial, const TestPoints& test,
   for (Index draw = 0; draw < learned.weights.size(); ++draw) {
     if (learned.weights[draw] <= kNegligibleDraw) continue;
     // About the truth, so that a small variance does not cancel.
-    const Eigen::ArrayXd distance =
-        predict(*network_teacher(learned.sizes, likelihood, learned.draws[draw])) - truth;
+    const Eigen::ArrayXd distance = predict(*network_teacher(learned.sizes, prior.activation(),
+                                                             likelihood, learned.draws[draw])) -
+                                    truth;
     miss += learned.weights[draw] * distance;
     square += learned.weights[draw] * distance.square();
   }
@@ -86,7 +120,7 @@ double total_error(const IidProcess& process, Key trial, const TestPoints& test,
   double total = 0;
   for (Index i = 0; i < miss.size(); ++i) {
     const double variance =
-        std::max(0.0, square[i] - miss[i] * miss[i]) + believed_noise * believed_noise;
+        std::max(0.0, square[i] - miss[i] * miss[i]) + std::pow(prior.likelihood().noise_std, 2);
     total += divergence({0, noise}, {miss[i], variance}, 0);
   }
   return total;
@@ -118,6 +152,8 @@ std::vector<Estimate> bracket_trials(const Process& process, Key key,
     const Key trial = key.child(fits[fit].trial);
     const Index samples = fits[fit].samples;
     run.key = trial.child(Purpose::kAnnealing).child(samples);
+    if (const LinearProcess* linear = with_other_prior(process))
+      return gibbs_bracket(*linear, trial, samples, metric, run);
     return uses_curvature(process, samples, metric, effort.sampling)
                ? curved_bracket(dynamic_cast<const IidProcess&>(process), trial, samples, metric,
                                 run)
@@ -151,8 +187,7 @@ std::vector<Estimate> posterior_trials(const IidProcess& process, const IidProce
       const Index first = block * kPointsAtOnce;
       const TestPoints test(process, trial, first,
                             std::min(kPointsAtOnce, plan.test_points - first));
-      totals[block] = total_error(process, trial, test, learned, prior.likelihood().noise_std,
-                                  metric, run.stop);
+      totals[block] = total_error(process, trial, test, learned, prior, metric, run.stop);
     });
     const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
     return Estimate{.upper = total / static_cast<double>(plan.test_points),

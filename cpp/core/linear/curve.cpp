@@ -1,6 +1,6 @@
 #include "core/linear/curve.hpp"
 
-#include "core/processes/sampling.hpp"
+#include "core/linear/points.hpp"
 
 namespace infocurves {
 namespace {
@@ -8,16 +8,19 @@ namespace {
 // Each costs as much as an update, and their noise stays below the spread between trials.
 constexpr Index kTestPoints = 8 * kChunk;
 
-using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+GaussianPrior prior_of(const LinearProcess& process) {
+  return {Eigen::VectorXd::Zero(process.dim()),
+          RowMatrix::Constant(process.dim(), 1, process.weight_std())};
+}
 
 // The Bayes learner and the user's, fed the same rows.
 class LearnerPair {
  public:
   LearnerPair(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs)
-      : noise_std_(process.likelihood().noise_std),
+      : input_root_(process.input_root()),
+        noise_std_(process.likelihood().noise_std),
         noise_(noise_std_ * noise_std_),
-        bayes_({Eigen::VectorXd::Zero(process.dim()),
-                RowMatrix::Constant(process.dim(), 1, process.weight_std())}),
+        bayes_(prior_of(process)),
         beliefs_(beliefs ? &*beliefs : nullptr) {
     if (beliefs_ != nullptr) learner_ = std::make_unique<LinearPosterior>(beliefs_->prior);
   }
@@ -39,12 +42,11 @@ class LearnerPair {
     return error;
   }
 
-  // Inputs have unit second moments, so the mean over them is a squared distance of weights.
   [[nodiscard]] SplitError plugin(const VectorView& weights) const {
     const Eigen::VectorXd best = bayes_.mean();
     const double gap =
-        learner_ ? (learner_->mean().cwiseProduct(beliefs_->used) - best).squaredNorm() : 0;
-    return {point_error((best - weights).squaredNorm(), noise_std_), point_error(gap, noise_std_)};
+        learner_ ? mean_square(learner_->mean().cwiseProduct(beliefs_->used) - best) : 0;
+    return {point_error(mean_square(best - weights), noise_std_), point_error(gap, noise_std_)};
   }
 
   [[nodiscard]] SplitError final(const RowMatrix& x, const VectorView& mean) const {
@@ -72,6 +74,14 @@ class LearnerPair {
     Eigen::VectorXd variances;
   };
 
+  // Of weights . x, over the inputs' law.
+  [[nodiscard]] double mean_square(const Eigen::VectorXd& weights) const {
+    if (input_root_.size() == 0) return weights.squaredNorm();
+    if (input_root_.cols() == 1)
+      return weights.cwiseProduct(input_root_.col(0).cast<double>()).squaredNorm();
+    return weights.transpose().lazyProduct(input_root_.cast<double>()).squaredNorm();
+  }
+
   [[nodiscard]] double noise_at(const Eigen::Ref<const Eigen::RowVectorXd>& x) const {
     return std::pow(beliefs_->noise_std, 2) +
            beliefs_->noise_root.lazyProduct(x.transpose()).squaredNorm();
@@ -84,25 +94,12 @@ class LearnerPair {
                       {guess.mean, guess.variance + (believed_noise - common)}, common);
   }
 
+  const FloatRows& input_root_;
   double noise_std_;
   double noise_;
   LinearPosterior bayes_;
   const LinearBeliefs* beliefs_;
   std::unique_ptr<LinearPosterior> learner_;
-};
-
-struct Points {
-  Points(Index count, Index dim) : floats(count, dim), y(count), mean(count) {}
-
-  void draw(Sampler& sampler, Index first, const StopToken& stop) {
-    sampler.fill(first, floats.rows(), floats.data(), y.data(), mean.data(), stop);
-    x = floats.cast<double>();
-  }
-
-  FloatRows floats;
-  RowMatrix x;
-  Eigen::VectorXd y;
-  Eigen::VectorXd mean;
 };
 
 }  // namespace
@@ -116,18 +113,13 @@ void linear_curve(const LinearProcess& process, const std::optional<LinearBelief
   Sampler test_sampler(process, trial, teacher, Purpose::kTestInputs);
   test.draw(test_sampler, 0, stop);
 
-  Sampler sampler(process, trial, teacher, Purpose::kInputs);
-  Points chunk(kChunk, process.dim());
+  SampleStream data(process, trial);
   LearnerPair learners(process, beliefs);
   SplitError sum{0, 0};
-  Index seen = 0;
   for (const Index size : samples) {
-    for (; seen < size; ++seen) {
-      stop.check();
-      const Index row = seen % kChunk;
-      if (row == 0) chunk.draw(sampler, seen, stop);
-      const SplitError error = learners.update(chunk.x.row(row), chunk.y[row], chunk.mean[row],
-                                               metric == Metric::kAverage);
+    while (data.seen() < size) {
+      const auto [x, y, mean] = data.next(stop);
+      const SplitError error = learners.update(x, y, mean, metric == Metric::kAverage);
       sum = {sum.bayes + error.bayes, sum.excess + error.excess};
     }
     if (metric == Metric::kAverage) {
@@ -136,6 +128,19 @@ void linear_curve(const LinearProcess& process, const std::optional<LinearBelief
       *errors++ =
           metric == Metric::kPlugin ? learners.plugin(weights) : learners.final(test.x, test.mean);
     }
+  }
+}
+
+void linear_prompt_errors(const LinearProcess& process, Key trial, Metric metric,
+                          std::span<double> errors, const StopToken& stop) {
+  const double noise_std = process.likelihood().noise_std;
+  LinearPosterior posterior(prior_of(process));
+  SampleStream data(process, trial);
+  for (double& error : errors) {
+    const auto [x, y, mean] = data.next(stop);
+    const Normal guess = posterior.update(x, y, noise_std);
+    error = divergence({mean, 0}, {guess.mean, metric == Metric::kPlugin ? 0 : guess.variance},
+                       noise_std * noise_std);
   }
 }
 

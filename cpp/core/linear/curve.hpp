@@ -30,4 +30,8 @@ void linear_curve(const LinearProcess& process, const std::optional<LinearBelief
                   Key trial, std::span<const Index> samples, Metric metric, SplitError* errors,
                   const StopToken& stop);
 
+// The Bayes learner's error on each sample of a trial, given those before it.
+void linear_prompt_errors(const LinearProcess& process, Key trial, Metric metric,
+                          std::span<double> errors, const StopToken& stop);
+
 }  // namespace infocurves

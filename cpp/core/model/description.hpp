@@ -12,14 +12,13 @@
 
 namespace infocurves {
 
-enum class InputLaw : std::uint8_t { kNormal, kConstant, kTokens };
-enum class Activation : std::uint8_t { kNone, kRelu };
+enum class InputLaw : std::uint8_t { kNormal, kConstant, kTokens, kCorrelated };
 
 inline std::string_view name(InputLaw law) {
-  return std::array{"normal", "constant", "tokens"}[static_cast<int>(law)];
+  return std::array{"normal", "constant", "tokens", "correlated"}[static_cast<int>(law)];
 }
 inline std::string_view name(Activation activation) {
-  return std::array{"none", "relu"}[static_cast<int>(activation)];
+  return std::array{"none", "relu", "tanh", "erf", "quadratic"}[static_cast<int>(activation)];
 }
 inline std::string_view name(Likelihood::Kind kind) {
   return std::array{"gaussian", "bernoulli", "categorical"}[static_cast<int>(kind)];

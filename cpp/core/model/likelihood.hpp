@@ -1,6 +1,7 @@
 // The law of an observation, given the teacher's mean for it. scorer.hpp has its errors.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
@@ -9,6 +10,13 @@
 #include "kernels/table.hpp"
 
 namespace infocurves {
+
+inline void softmax(std::span<double> logits) {
+  const double largest = *std::ranges::max_element(logits);
+  double sum = 0;
+  for (double& value : logits) sum += value = std::exp(value - largest);
+  for (double& value : logits) value /= sum;
+}
 
 struct Likelihood {
   enum class Kind : std::uint8_t { kGaussian, kBernoulli, kCategorical };
@@ -23,20 +31,31 @@ struct Likelihood {
 
   [[nodiscard]] bool is_gaussian() const { return kind == Kind::kGaussian; }
 
-  // Turns a network's outputs into means. For a bit, the output is its log-odds.
-  void to_means(std::span<double> outputs) const {
-    if (is_gaussian()) return;
-    for (double& output : outputs) output = 1 / (1 + std::exp(-output));
+  // The numbers in one mean: a real, the chance of a 1, or the law of a class.
+  [[nodiscard]] Index width() const { return kind == Kind::kCategorical ? classes : 1; }
+  [[nodiscard]] Loss loss() const {
+    if (is_gaussian()) return Loss::kSquared;
+    return kind == Kind::kBernoulli ? Loss::kLogistic : Loss::kSoftmax;
   }
 
-  // Turns means into real or binary observations, given a standard normal for each.
-  void observe(const float* normals, std::span<double> means) const {
-    if (is_gaussian()) {
-      for (double& mean : means) mean += noise_std * *normals++;
-      return;
+  // Turns a network's (samples, width) outputs into means. For classes they are log-odds.
+  void to_means(std::span<double> outputs) const {
+    if (kind == Kind::kBernoulli) {
+      for (double& output : outputs) output = 1 / (1 + std::exp(-output));
     }
-    for (double& mean : means)
-      mean = std::erfc(*normals++ / std::numbers::sqrt2) / 2 < mean ? 1 : 0;
+    for (Index at = 0; kind == Kind::kCategorical && at < std::ssize(outputs); at += classes) {
+      softmax(outputs.subspan(at, classes));
+    }
+  }
+
+  // One observation, from its mean and a standard normal.
+  [[nodiscard]] double observe(const double* mean, float normal) const {
+    if (is_gaussian()) return *mean + noise_std * normal;
+    double left = std::erfc(normal / std::numbers::sqrt2) / 2;
+    if (kind == Kind::kBernoulli) return left < *mean ? 1 : 0;
+    Index label = 0;
+    while (label + 1 < classes && (left -= mean[label]) > 0) ++label;
+    return static_cast<double>(label);
   }
 };
 

@@ -8,6 +8,7 @@
 namespace infocurves {
 
 using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using FloatRows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 using RowsView = Eigen::Ref<const RowMatrix>;
 using VectorView = Eigen::Ref<const Eigen::VectorXd>;
 

@@ -14,7 +14,7 @@ Index dense_count(const LayerSizes& sizes) {
   return count;
 }
 
-Network::Network(LayerSizes sizes, Index most_samples, const bool* stop) {
+Network::Network(LayerSizes sizes, Form form, Index most_samples, const bool* stop) {
   const Index outputs = sizes.back();
   sizes.pop_back();
   const Index samples = panel_count(most_samples) * kPanel;
@@ -31,23 +31,28 @@ Network::Network(LayerSizes sizes, Index most_samples, const bool* stop) {
   parameters_.resize(weights + outputs * (head.padded_inputs + kPanel));
 
   Scratch scratch{};
-  const bool shallow = hidden_.size() == 1 && outputs == 1;
+  const bool is_relu = form.activation == Activation::kRelu;
+  const bool shallow = is_relu && hidden_.size() == 1 && outputs == 1;
   if (shallow) {
     scratch_.resize(samples + head.padded_inputs);
     scratch.deltas = scratch_.data() + samples;
     live_.resize(samples / kPanel * head.padded_inputs);
     scratch.live = live_.data();
   } else {
-    scratch_.resize(samples * (outputs + 2 * widest + 2 * kPanel) + activations);
+    scratch_.resize(samples * (outputs + 2 * widest + 2 * kPanel) +
+                    (is_relu ? 1 : 2) * activations);
     scratch.deltas = scratch_.data() + samples * outputs;
     scratch.next_deltas = scratch.deltas + samples * widest;
     scratch.transposed = scratch.next_deltas + samples * widest;
     scratch.activations = scratch.transposed + samples * 2 * kPanel;
+    if (!is_relu) scratch.slopes = scratch.activations + activations;
   }
   scratch.residuals = scratch_.data();
   view_ = {hidden_.data(),
            static_cast<Index>(hidden_.size()),
            head,
+           form.activation,
+           form.loss,
            shallow,
            parameters_.data(),
            scratch,

@@ -1,5 +1,4 @@
-// A ReLU network with a linear last layer: its parameters in the kernels' layout, and their
-// scratch.
+// A network with a linear last layer: its parameters in the kernels' layout, and their scratch.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +20,11 @@ constexpr Index panel_floats(Index samples, Index columns) {
   return panel_count(samples) * (columns + 1) * kPanel;
 }
 
+// Where (sample, output) lies in (panels, outputs, 16).
+constexpr Index output_offset(Index sample, Index output, Index outputs) {
+  return (sample / kPanel * outputs + output) * kPanel + sample % kPanel;
+}
+
 // Inputs, the units of each hidden layer, outputs.
 using LayerSizes = std::vector<Index>;
 
@@ -28,9 +32,14 @@ using LayerSizes = std::vector<Index>;
 // last column is the bias. It is the form that leaves the core.
 Index dense_count(const LayerSizes& sizes);
 
+struct Form {
+  Activation activation = Activation::kRelu;
+  Loss loss = Loss::kSquared;
+};
+
 class Network {
  public:
-  explicit Network(LayerSizes sizes, Index most_samples = kChunk, const bool* stop = nullptr);
+  Network(LayerSizes sizes, Form form, Index most_samples = kChunk, const bool* stop = nullptr);
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 

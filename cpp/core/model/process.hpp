@@ -97,6 +97,8 @@ class Process {
   }
 
  protected:
+  void set_input_law(InputLaw law) { description_.inputs = law; }
+
   // Inference holds the data twice, and a few hundred posterior draws.
   static Footprint usual_footprint(double parameters, double scratch, double data) {
     const double teacher = 32 * parameters + scratch;

@@ -10,18 +10,13 @@ namespace {
 // Long enough to hide loading a network, short enough to keep float32 sums accurate.
 constexpr Index kSlab = 64 * kChunk;
 
-// Where (sample, output) lies in (panels, outputs, 16).
-Index output_offset(Index sample, Index output, Index outputs) {
-  return (sample / kPanel * outputs + output) * kPanel + sample % kPanel;
-}
-
 // One network of a stack, with room for a chunk of its inputs and outputs.
 struct ChunkedNetwork {
   ChunkedNetwork(const NetworkStack& stack, Index index)
       : inputs(stack.sizes.front()),
         outputs(stack.sizes.back()),
         size(dense_count(stack.sizes)),
-        network(stack.sizes),
+        network(stack.sizes, {stack.activation}),
         x(panel_floats(kChunk, inputs)),
         y(kChunk * outputs) {
     network.set_dense(std::span(stack.dense + index * size, size));

@@ -10,6 +10,7 @@ struct NetworkStack {
   LayerSizes sizes;
   Index count;
   const float* dense;  // (count, dense_count(sizes))
+  Activation activation = Activation::kRelu;
 };
 
 // (networks, samples, columns). A stride of 0 shows the same rows to every network.

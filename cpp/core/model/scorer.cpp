@@ -55,6 +55,13 @@ double divergence(std::span<const double> truth, std::span<const double> guess, 
   return sum;
 }
 
+double mixture_divergence(double mean, double normal, const Eigen::ArrayXd& means,
+                          const Eigen::ArrayXd& log_weights) {
+  return (log_ratio(mean, normal, means, log_weights) +
+          log_ratio(mean, -normal, means, log_weights)) /
+         2;
+}
+
 double expected_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
                       const Eigen::VectorXd& weights) {
   const Eigen::RowVectorXd average = weights.transpose() * draws;
@@ -123,11 +130,9 @@ double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, 
     stop.check();
     const Eigen::ArrayXd means = centred.col(point);
     const double mean = means[point % draws.rows()];  // any row may play the truth
-    const double noise = stream.normal();
-    total +=
-        log_ratio(mean, noise, means, log_weights) + log_ratio(mean, -noise, means, log_weights);
+    total += mixture_divergence(mean, stream.normal(), means, log_weights);
   }
-  return total / (2 * size);
+  return total / size;
 }
 
 }  // namespace infocurves

@@ -25,6 +25,10 @@ double divergence(Normal truth, Normal guess, double noise);
 // `guess` is divided by `total`. Several laws in a row give the sum of their divergences.
 double divergence(std::span<const double> truth, std::span<const double> guess, double total = 1);
 
+// An unbiased draw of KL(N(mean, 1) || the mixture of N(means_k, 1)), from one standard normal.
+double mixture_divergence(double mean, double normal, const Eigen::ArrayXd& means,
+                          const Eigen::ArrayXd& log_weights);
+
 // Below, a row holds a mean for each test point, or a law of its class.
 
 // The error of the weighted draws' joint prediction, averaged over equally good `truths`. No

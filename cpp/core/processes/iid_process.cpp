@@ -9,17 +9,22 @@ namespace {
 
 class NetworkTeacher final : public Teacher {
  public:
-  NetworkTeacher(const LayerSizes& sizes, const Likelihood& likelihood,
+  NetworkTeacher(const LayerSizes& sizes, Activation activation, const Likelihood& likelihood,
                  std::span<const double> parameters)
-      : network_(sizes), likelihood_(likelihood) {
+      : network_(sizes, {activation}), likelihood_(likelihood) {
     network_.set_dense(parameters);
   }
 
   void evaluate(const float* x, double* mean) override {
     float* outputs = network_.view().scratch.residuals;
     kernels().predict(network_.view(), x, kChunkPanels, outputs);
-    std::copy_n(outputs, kChunk, mean);
-    likelihood_.to_means({mean, kChunk});
+    const Index width = likelihood_.width();
+    if (width == 1) std::copy_n(outputs, kChunk, mean);
+    for (Index sample = 0; width > 1 && sample < kChunk; ++sample) {
+      for (Index k = 0; k < width; ++k)
+        mean[sample * width + k] = outputs[output_offset(sample, k, width)];
+    }
+    likelihood_.to_means({mean, mean + kChunk * width});
   }
 
  private:
@@ -29,9 +34,10 @@ class NetworkTeacher final : public Teacher {
 
 }  // namespace
 
-std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, const Likelihood& likelihood,
+std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, Activation activation,
+                                         const Likelihood& likelihood,
                                          std::span<const double> parameters) {
-  return std::make_unique<NetworkTeacher>(sizes, likelihood, parameters);
+  return std::make_unique<NetworkTeacher>(sizes, activation, likelihood, parameters);
 }
 
 std::vector<Index> LatentBlock::others(Index count) const {
@@ -45,7 +51,7 @@ std::vector<Index> LatentBlock::others(Index count) const {
 
 TestPoints::TestPoints(const IidProcess& process, Key trial, Index first, Index count)
     : chunk_floats_(panel_floats(kChunk, process.dim())),
-      is_gaussian_(process.likelihood().is_gaussian()),
+      likelihood_(process.likelihood()),
       x_(std::make_shared<AlignedVector<float>>(count / kChunk * chunk_floats_)) {
   Sampler sampler(process, trial, process.teacher_parameters(trial), Purpose::kTestInputs);
   for (Index chunk = 0; chunk < count / kChunk; ++chunk) {
@@ -54,18 +60,23 @@ TestPoints::TestPoints(const IidProcess& process, Key trial, Index first, Index 
   }
 }
 
-std::vector<double> TestPoints::predict(Teacher& teacher, const StopToken& stop) const {
+std::vector<double> TestPoints::means(Teacher& teacher, Index width, const StopToken& stop) const {
   const Index chunks = std::ssize(*x_) / chunk_floats_;
-  std::vector<double> means(chunks * kChunk);
+  std::vector<double> values(chunks * kChunk * width);
   for (Index chunk = 0; chunk < chunks; ++chunk) {
     stop.check();
-    teacher.evaluate(&(*x_)[chunk * chunk_floats_], &means[chunk * kChunk]);
+    teacher.evaluate(&(*x_)[chunk * chunk_floats_], &values[chunk * kChunk * width]);
   }
-  if (is_gaussian_) return means;
-  std::vector<double> laws;
-  laws.reserve(2 * means.size());
-  for (const double mean : means) laws.insert(laws.end(), {1 - mean, mean});
-  return laws;
+  return values;
+}
+
+std::vector<double> TestPoints::predict(Teacher& teacher, const StopToken& stop) const {
+  std::vector<double> values = means(teacher, likelihood_.width(), stop);
+  if (likelihood_.kind != Likelihood::Kind::kBernoulli) return values;
+  std::vector<double> both;
+  both.reserve(2 * values.size());
+  for (const double chance : values) both.insert(both.end(), {1 - chance, chance});
+  return both;
 }
 
 Latent IidProcess::teacher_latent(Key trial) const {
@@ -82,7 +93,7 @@ std::vector<double> IidProcess::parameters_of(const Latent& latent) const {
 }
 
 std::unique_ptr<Teacher> IidProcess::teacher(std::span<const double> parameters) const {
-  return network_teacher(sizes_, likelihood(), parameters);
+  return network_teacher(sizes_, activation(), likelihood(), parameters);
 }
 
 OwnedRows IidProcess::draw_rows(Key trial, Index samples, const StopToken& stop) const {

@@ -1,4 +1,4 @@
-// Processes with independent inputs. Each teacher is a ReLU network, perhaps with no hidden layer,
+// Processes with independent inputs. Each teacher is a network, perhaps with no hidden layer,
 // and its parameters are that network's dense form.
 #pragma once
 
@@ -17,11 +17,12 @@ class Teacher {
  public:
   virtual ~Teacher() = default;
 
-  // x: one chunk of samples, in panels. mean: (kChunk).
+  // x: one chunk of samples, in panels. mean: (kChunk, the likelihood's width).
   virtual void evaluate(const float* x, double* mean) = 0;
 };
 
-std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, const Likelihood& likelihood,
+std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, Activation activation,
+                                         const Likelihood& likelihood,
                                          std::span<const double> parameters);
 
 // Where one layer's weights lie among the latents: a row for each unit, about `scale` times its
@@ -57,10 +58,17 @@ class TestPoints {
 
   // In the form of Problem::predict.
   [[nodiscard]] std::vector<double> predict(Teacher& teacher, const StopToken& stop) const;
+  // For one that gives every class's chance, even of a bit.
+  [[nodiscard]] std::vector<double> laws(Teacher& classifier, const StopToken& stop) const {
+    return means(classifier, likelihood_.classes, stop);
+  }
 
  private:
+  [[nodiscard]] std::vector<double> means(Teacher& teacher, Index width,
+                                          const StopToken& stop) const;
+
   Index chunk_floats_;
-  bool is_gaussian_;
+  Likelihood likelihood_;
   std::shared_ptr<AlignedVector<float>> x_;
 };
 
@@ -70,24 +78,28 @@ inline Description relu_regression(std::string_view family, double noise_std) {
 
 class IidProcess : public Process {
  public:
-  // The kernels know one activation, and real or binary outputs.
   IidProcess(LayerSizes sizes, const Description& description)
-      : Process(description), sizes_(std::move(sizes)) {
-    Support{"an iid process",
-            {InputLaw::kNormal, InputLaw::kConstant},
-            {Activation::kNone, Activation::kRelu},
-            {Likelihood::Kind::kGaussian, Likelihood::Kind::kBernoulli}}
-        .require(description);
-  }
+      : Process(description), sizes_(std::move(sizes)) {}
 
+  // Inputs become root * (a standard normal). It is (dim, dim), or (dim, 1) standard deviations.
+  void correlate_inputs(const RowMatrix& root) {
+    input_root_ = root.cast<float>();
+    set_input_law(InputLaw::kCorrelated);
+  }
+  // Empty for standard normal inputs.
+  [[nodiscard]] const FloatRows& input_root() const { return input_root_; }
+
+  [[nodiscard]] Activation activation() const { return description().activation; }
   [[nodiscard]] const LayerSizes& sizes() const { return sizes_; }
   [[nodiscard]] Index dim() const { return sizes_.front(); }
   [[nodiscard]] Footprint footprint(double samples) const override {
-    Footprint bytes =
-        usual_footprint(parameter_count(), 1024.0 * dim(), samples * (4.0 * dim() + 8));
+    Footprint bytes = usual_footprint(parameter_count(), 1024.0 * dim(),
+                                      samples * (4.0 * dim() + 4 + 4.0 * likelihood().width()));
     // A prefix of the data, and each layer's activations on the subsample behind a mass.
     const double units = std::accumulate(sizes_.begin(), sizes_.end(), 0.0) + 32.0 * sizes_.size();
     bytes.inference += bytes.data + 16 * std::min(samples, 8192.0) * units;
+    // Hundreds of draws' laws at the test points.
+    bytes.inference += 8192.0 * kBracketTestPoints * (likelihood().width() - 1);
     return bytes;
   }
   [[nodiscard]] Index parameter_count() const override { return dense_count(sizes_); }
@@ -105,6 +117,8 @@ class IidProcess : public Process {
 
   // One for each layer.
   [[nodiscard]] virtual std::vector<LatentBlock> latent_blocks() const = 0;
+  // The factor on the last layer's weights, beside 1 / sqrt(fan-in).
+  [[nodiscard]] virtual double gain() const { return 1; }
   // A network that can express nearly any teacher.
   [[nodiscard]] virtual LayerSizes learner_sizes() const { return sizes_; }
 
@@ -122,6 +136,7 @@ class IidProcess : public Process {
 
  private:
   LayerSizes sizes_;
+  FloatRows input_root_;
 };
 
 }  // namespace infocurves

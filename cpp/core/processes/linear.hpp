@@ -1,10 +1,11 @@
-// Linear and logistic regression with Gaussian weights, and the case of the constant input 1.
+// Linear and logistic regression, and the case of the constant input 1.
 #pragma once
 
 #include <Eigen/Core>
 
 #include "core/model/network.hpp"
-#include "core/processes/relu_network.hpp"
+#include "core/processes/gaussian_network.hpp"
+#include "core/processes/weight_prior.hpp"
 
 namespace infocurves {
 
@@ -29,14 +30,25 @@ class LinearTeacher final : public Teacher {
   std::vector<double> weights_;
 };
 
-class LinearProcess : public ReluNetworkProcess {
+class LinearProcess : public GaussianNetworkProcess {
  public:
-  LinearProcess(Index dim, double noise_std, double variance, InputLaw inputs = InputLaw::kNormal)
-      : ReluNetworkProcess({dim, 1},
-                           {inputs, "linear", Activation::kNone, Likelihood::gaussian(noise_std)},
-                           false, std::sqrt(variance * dim)),
-        weight_std_(std::sqrt(variance)) {}
+  LinearProcess(Index dim, double noise_std, double variance, WeightPrior prior = {},
+                InputLaw inputs = InputLaw::kNormal)
+      : GaussianNetworkProcess(
+            {dim, 1}, {inputs, prior.family(), Activation::kNone, Likelihood::gaussian(noise_std)},
+            false, std::sqrt(variance * dim)),
+        weight_std_(std::sqrt(variance)),
+        prior_(prior) {}
 
+  [[nodiscard]] const WeightPrior& prior() const { return prior_; }
+  void draw_latent(Stream& stream, std::span<double> latent) const override {
+    for (double& value : latent) value = prior_.draw(stream);
+  }
+  [[nodiscard]] Footprint footprint(double samples) const override {
+    Footprint bytes = IidProcess::footprint(samples);
+    if (prior_.kind != WeightPrior::Kind::kGaussian) bytes.inference += 8.0 * dim() * (dim() + 512);
+    return bytes;
+  }
   [[nodiscard]] double weight_std() const { return weight_std_; }
   [[nodiscard]] std::unique_ptr<Teacher> teacher(
       std::span<const double> parameters) const override {
@@ -45,17 +57,19 @@ class LinearProcess : public ReluNetworkProcess {
 
  private:
   double weight_std_;
+  WeightPrior prior_;
 };
 
 class ScalarProcess final : public LinearProcess {
  public:
-  explicit ScalarProcess(double noise_std) : LinearProcess(1, noise_std, 1, InputLaw::kConstant) {}
+  explicit ScalarProcess(double noise_std)
+      : LinearProcess(1, noise_std, 1, {}, InputLaw::kConstant) {}
 };
 
-class LogisticProcess final : public ReluNetworkProcess {
+class LogisticProcess final : public GaussianNetworkProcess {
  public:
   explicit LogisticProcess(Index dim)
-      : ReluNetworkProcess(
+      : GaussianNetworkProcess(
             {dim, 1}, {InputLaw::kNormal, "linear", Activation::kNone, Likelihood::bernoulli()},
             false, 1) {}
 };

@@ -28,7 +28,8 @@ NetworkModel::NetworkModel(const IidProcess& process, std::shared_ptr<const Data
       parameters_(process.parameter_count()),
       by_parameter_(parameters_.size()) {
   for (int member = 0; member < (team != nullptr ? team->size() : 1); ++member) {
-    networks_.push_back(std::make_unique<Network>(process.sizes(), batch_));
+    networks_.push_back(std::make_unique<Network>(
+        process.sizes(), Form{process.activation(), process.likelihood().loss()}, batch_));
   }
 }
 
@@ -58,8 +59,6 @@ double NetworkModel::log_likelihood(const Latent& latent, double* gradient, cons
   const Index samples = end_ - first_;
   const double scale = (likelihood.is_gaussian() ? -0.5 / std::pow(likelihood.noise_std, 2) : -1) *
                        static_cast<double>(data_->count()) / static_cast<double>(samples);
-  const auto add_gradient =
-      likelihood.is_gaussian() ? kernels().add_gradient : kernels().add_logistic_gradient;
   const auto affordable =
       static_cast<Index>(samples * sample_nanoseconds(process_) / kLeastSlabNanoseconds);
   const auto slabs = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(
@@ -78,8 +77,8 @@ double NetworkModel::log_likelihood(const Latent& latent, double* gradient, cons
     for (Index index = batches * slab / slabs; index < batches * (slab + 1) / slabs; ++index) {
       stop.check();
       const Index at = first_ + index * batch_;
-      loss += add_gradient(view, data_->batch(at, std::min(batch_, end_ - at)),
-                           static_cast<float>(scale), sum.data());
+      loss += kernels().add_gradient(view, data_->batch(at, std::min(batch_, end_ - at)),
+                                     static_cast<float>(scale), sum.data());
     }
     losses[slab] = loss;
   };

@@ -5,6 +5,20 @@
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {
+namespace {
+
+// One panel of inputs, from one of standard normals.
+void correlate(const FloatRows& root, Index dim, const float* normals, float* x) {
+  if (root.size() == 0) {
+    std::copy_n(normals, dim * kPanel, x);
+  } else if (root.cols() == 1) {
+    for (Index at = 0; at < dim * kPanel; ++at) x[at] = root(at / kPanel, 0) * normals[at];
+  } else {
+    kernels().multiply({root.data(), dim, 1, normals, x, dim, dim, kPanel, false});
+  }
+}
+
+}  // namespace
 
 Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> parameters,
                  Purpose inputs)
@@ -13,14 +27,16 @@ Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> p
       inputs_(trial.child(inputs)),
       noise_(trial.child(Purpose::kNoise)),
       normals_(kChunk * process.dim()),
-      x_(panel_floats(kChunk, process.dim()), 1.F) {}
+      x_(panel_floats(kChunk, process.dim()), 1.F),
+      mean_(kChunk * process.likelihood().width()) {}
 
 void Sampler::draw(Index chunk) {
   const Index dim = process_.dim();
-  if (process_.description().inputs == InputLaw::kNormal) {
+  if (process_.description().inputs != InputLaw::kConstant) {
     kernels().normals(inputs_.bits, chunk * dim, dim, normals_.data());
     for (Index panel = 0; panel < kChunkPanels; ++panel) {
-      std::copy_n(&normals_[panel * dim * kPanel], dim * kPanel, &x_[panel * (dim + 1) * kPanel]);
+      correlate(process_.input_root(), dim, &normals_[panel * dim * kPanel],
+                &x_[panel * (dim + 1) * kPanel]);
     }
   }
   teacher_->evaluate(x_.data(), mean_.data());
@@ -30,18 +46,19 @@ template <class Output>
 void Sampler::fill(Index first, Index count, float* x, Output* y, Output* mean,
                    const StopToken& stop) {
   const Kernels& kernel = kernels();
+  const Likelihood likelihood = process_.likelihood();
+  const Index width = likelihood.width();
   for (Index done = 0; done < count; done += kChunk) {
     stop.check();
     const Index chunk = (first + done) / kChunk;
     const Index present = std::min(kChunk, count - done);
     draw(chunk);
     kernel.unpack(x_.data(), present, process_.dim(), x + done * process_.dim());
-    if (mean != nullptr) std::copy_n(mean_.begin(), present, mean + done);
+    if (mean != nullptr) std::copy_n(mean_.begin(), present * width, mean + done * width);
     if (y == nullptr) continue;
     kernel.normals(noise_.bits, chunk, 1, normals_.data());
-    std::array<double, kChunk> observed = mean_;
-    process_.likelihood().observe(normals_.data(), observed);
-    std::copy_n(observed.begin(), present, y + done);
+    for (Index i = 0; i < present; ++i)
+      y[done + i] = likelihood.observe(&mean_[i * width], normals_[i]);
   }
 }
 
@@ -59,7 +76,8 @@ void sample(const IidProcess& process, const SampleRequest& request,
     const Index at = teacher * request.samples + first;
     Sampler(process, trial, parameters, request.inputs)
         .fill(request.first_sample + first, std::min(kSamplesPerTask, request.samples - first),
-              out.x + at * process.dim(), out.y + at, out.mean + at, stop);
+              out.x + at * process.dim(), out.y + at, out.mean + at * process.likelihood().width(),
+              stop);
   });
 }
 

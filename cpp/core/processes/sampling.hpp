@@ -1,8 +1,6 @@
 // Drawing the data of iid processes. Sample t of a trial is the same however many are asked for.
 #pragma once
 
-#include <array>
-
 #include "base/parallel.hpp"
 #include "core/model/network.hpp"
 #include "core/processes/iid_process.hpp"
@@ -16,10 +14,10 @@ class Sampler {
 
   void draw(Index chunk);
   [[nodiscard]] const float* x() const { return x_.data(); }  // in panels
-  [[nodiscard]] const std::array<double, kChunk>& mean() const { return mean_; }
+  [[nodiscard]] const std::vector<double>& mean() const { return mean_; }
 
   // Writes samples first to first + count - 1, where first is a multiple of kChunk. x: (count,
-  // dim). y or mean may be null.
+  // dim), and mean: (count, the likelihood's width). y or mean may be null.
   template <class Output>
   void fill(Index first, Index count, float* x, Output* y, Output* mean, const StopToken& stop);
 
@@ -30,7 +28,7 @@ class Sampler {
   Key noise_;
   AlignedVector<float> normals_;
   AlignedVector<float> x_;
-  std::array<double, kChunk> mean_{};
+  std::vector<double> mean_;
 };
 
 // Each task draws its teacher again, which is cheap beside this many samples.
@@ -49,7 +47,7 @@ template <class Output>
 struct SampleArrays {
   float* x;            // (teachers, samples, dim)
   Output* y;           // (teachers, samples)
-  Output* mean;        // (teachers, samples)
+  Output* mean;        // (teachers, samples, the likelihood's width)
   double* parameters;  // (teachers, parameter count)
 };
 

@@ -11,6 +11,10 @@
 namespace infocurves {
 namespace {
 
+Form form_of(const LayerSizes& sizes, Activation activation) {
+  return {activation, sizes.back() > 1 ? Loss::kSoftmax : Loss::kSquared};
+}
+
 // Fits one width after another to one data set.
 class Trainer {
  public:
@@ -22,9 +26,11 @@ class Trainer {
 
   Student fit(Index width, Key key) {
     Student student;
-    student.sizes = student_sizes(training_.rows().dim, width, settings_.hidden_layers);
+    student.sizes = student_sizes(training_.rows().dim, width, settings_.hidden_layers,
+                                  std::max<Index>(1, settings_.classes));
     student.dense = initial_parameters(student.sizes, key);
-    Optimizer optimizer(student.sizes, training_.batch_size(), stop_);
+    Optimizer optimizer(student.sizes, form_of(student.sizes, settings_.activation),
+                        training_.batch_size(), stop_);
     double rate = settings_.learning_rate;
     if (rate == 0) {
       optimizer.restart(student.dense);
@@ -37,8 +43,8 @@ class Trainer {
     while (!rules.done()) {
       const double training_loss = mean_over(
           training_, [&](const Batch& batch) { return optimizer.step(batch, rules.rate()); });
-      const double validation_loss = mean_over(
-          validation_, [&](const Batch& batch) { return optimizer.squared_error(batch); });
+      const double validation_loss =
+          mean_over(validation_, [&](const Batch& batch) { return optimizer.loss(batch); });
       student.history.push_back({training_loss, validation_loss, rules.rate()});
       if (rules.record(validation_loss)) best = optimizer.network().parameters();
     }
@@ -49,11 +55,11 @@ class Trainer {
   }
 
  private:
-  template <class SquaredError>
-  double mean_over(Batches& batches, const SquaredError& squared_error) {
+  template <class BatchLoss>
+  double mean_over(Batches& batches, const BatchLoss& loss) {
     double total = 0;
     for (Index index = 0; index < batches.count(); ++index) {
-      total += squared_error(batches[index]);
+      total += loss(batches[index]);
     }
     queries_ += batches.rows().count;
     return total / static_cast<double>(batches.rows().count);
@@ -117,10 +123,10 @@ void search_ahead(Search& search, Rows data, const FitSettings& settings, Key ke
 
 }  // namespace
 
-LayerSizes student_sizes(Index dim, Index width, Index hidden_layers) {
+LayerSizes student_sizes(Index dim, Index width, Index hidden_layers, Index outputs) {
   LayerSizes sizes(hidden_layers + 2, width);
   sizes.front() = dim;
-  sizes.back() = 1;
+  sizes.back() = outputs;
   return sizes;
 }
 
@@ -142,8 +148,11 @@ double fit_bytes(double dim, double samples, const FitSettings& settings) {
   const auto layers = static_cast<double>(settings.hidden_layers);
   const auto width = static_cast<double>(settings.most_width + kPanel);
   const double batch = std::max<double>(kChunk, std::min<double>(settings.batch_size, samples));
-  const double parameters = width * (dim + 2 + (layers - 1) * (width + 1));
-  const double activations = layers > 1 ? width * (layers + 2) : width / kPanel;
+  const double parameters = width * (dim + 2 + settings.classes + (layers - 1) * (width + 1));
+  const bool is_shallow =
+      layers == 1 && settings.classes == 0 && settings.activation == Activation::kRelu;
+  const double activations =
+      is_shallow ? width / kPanel : 2 * width * (layers + 1) + settings.classes;
   return 4 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations);
 }
 
@@ -160,10 +169,10 @@ Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
   return search.take_fit();
 }
 
-double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,
-                  double rate, Index steps, const StopToken& stop) {
+double adam_steps(const LayerSizes& sizes, Activation activation, std::span<float> dense, Rows data,
+                  Index batch_size, double rate, Index steps, const StopToken& stop) {
   Batches batches(data, batch_size);
-  Optimizer optimizer(sizes, batches.batch_size(), stop);
+  Optimizer optimizer(sizes, form_of(sizes, activation), batches.batch_size(), stop);
   optimizer.restart(dense);
   double loss = 0;
   for (Index index = 0; steps > 0; --steps, index = index + 1 == batches.count() ? 0 : index + 1) {

@@ -61,7 +61,7 @@ class Search : public WidthSearch {
   Fit fit_;
 };
 
-LayerSizes student_sizes(Index dim, Index width, Index hidden_layers);
+LayerSizes student_sizes(Index dim, Index width, Index hidden_layers, Index outputs = 1);
 
 // Uniform in +-1/sqrt(fan-in), in dense form. Each width has a stream of its own.
 std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
@@ -73,8 +73,8 @@ Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
                 const StopToken& stop);
 
 // Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's
-// loss.
-double adam_steps(const LayerSizes& sizes, std::span<float> dense, Rows data, Index batch_size,
-                  double rate, Index steps, const StopToken& stop);
+// loss. Several outputs make a classifier.
+double adam_steps(const LayerSizes& sizes, Activation activation, std::span<float> dense, Rows data,
+                  Index batch_size, double rate, Index steps, const StopToken& stop);
 
 }  // namespace infocurves

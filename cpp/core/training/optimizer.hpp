@@ -13,9 +13,9 @@ namespace infocurves {
 
 class Optimizer {
  public:
-  Optimizer(const LayerSizes& sizes, Index batch_size, const StopToken& stop)
+  Optimizer(const LayerSizes& sizes, Form form, Index batch_size, const StopToken& stop)
       : stop_(stop),
-        network_(sizes, std::max(batch_size, kChunk), stop.flag()),
+        network_(sizes, form, std::max(batch_size, kChunk), stop.flag()),
         size_(std::ssize(network_.parameters())),
         moments_(2 * size_) {}
 
@@ -29,13 +29,13 @@ class Optimizer {
     clock_ = {};
   }
 
-  // Both return the batch's sum of squared errors, before any update.
+  // Both return the batch's summed loss, before any update.
   float step(const Batch& batch, double rate) {
     return unless_stopped(kernels_.adam_step(
         network_.view(), batch, clock_.tick(rate, moments_.data(), moments_.data() + size_)));
   }
-  [[nodiscard]] float squared_error(const Batch& batch) const {
-    return unless_stopped(kernels_.squared_error(network_.view(), batch));
+  [[nodiscard]] float loss(const Batch& batch) const {
+    return unless_stopped(kernels_.loss(network_.view(), batch));
   }
 
  private:

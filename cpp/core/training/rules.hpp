@@ -21,6 +21,8 @@ struct FitSettings {
   Index batch_size;
   Index patience;  // 0 runs every epoch
   Index max_epochs;
+  Activation activation;
+  Index classes;  // 0 for regression
 };
 
 // The last fifth of the data, and one more point.

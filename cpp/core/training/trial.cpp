@@ -8,9 +8,9 @@
 namespace infocurves {
 namespace {
 
-double mean_squared_distance(const Student& student, Sampler& test, Index points,
-                             const StopToken& stop) {
-  Network network(student.sizes);
+double mean_squared_distance(const Student& student, Activation activation, Sampler& test,
+                             Index points, const StopToken& stop) {
+  Network network(student.sizes, {activation});
   network.set_dense(std::span(student.dense));
   std::array<float, kChunk> predictions{};
   std::array<double, kChunk> squares{};
@@ -28,6 +28,21 @@ double mean_squared_distance(const Student& student, Sampler& test, Index points
   return total / static_cast<double>(points);
 }
 
+double mean_divergence(const Student& student, Activation activation, const IidProcess& process,
+                       Key trial, Index points, const StopToken& stop) {
+  constexpr Index kPointsAtOnce = 2048;
+  const auto teacher = process.teacher(process.teacher_parameters(trial));
+  const auto classifier =
+      network_teacher(student.sizes, activation, Likelihood::categorical(student.sizes.back()),
+                      std::vector<double>(student.dense.begin(), student.dense.end()));
+  double total = 0;
+  for (Index first = 0; first < points; first += kPointsAtOnce) {
+    const TestPoints test(process, trial, first, std::min(kPointsAtOnce, points - first));
+    total += divergence(test.predict(*teacher, stop), test.laws(*classifier, stop));
+  }
+  return total / static_cast<double>(points);
+}
+
 TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
                        const StopToken& stop) {
   const auto start = std::chrono::steady_clock::now();
@@ -42,9 +57,12 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
                               Key{plan.student_seed}, threads, stop);
 
   double error = std::numeric_limits<double>::quiet_NaN();
-  if (std::isfinite(fit.best.validation_loss)) {
+  const Activation activation = plan.settings.activation;
+  if (std::isfinite(fit.best.validation_loss) && plan.settings.classes > 0) {
+    error = mean_divergence(fit.best, activation, process, trial, plan.test_points, stop);
+  } else if (std::isfinite(fit.best.validation_loss)) {
     Sampler test(process, trial, teacher, Purpose::kTestInputs);
-    error = point_error(mean_squared_distance(fit.best, test, plan.test_points, stop),
+    error = point_error(mean_squared_distance(fit.best, activation, test, plan.test_points, stop),
                         process.likelihood().noise_std);
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
@@ -55,7 +73,11 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
 
 std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
                                      std::span<const TrialPlan> plans, const Execution& execution) {
-  training_support().require(process.description());
+  for (const TrialPlan& plan : plans) {
+    if (plan.settings.classes == process.likelihood().classes) continue;
+    throw std::invalid_argument("this student does not support likelihood='" +
+                                std::string(name(process.likelihood().kind)) + "'");
+  }
   std::vector<TrialOutcome> outcomes(plans.size());
   parallel_for(std::ssize(plans), execution, [&](Index index, const StopToken& stop) {
     // With fewer trials than threads, the spare ones join in the width searches.

@@ -22,13 +22,7 @@ struct TrialOutcome {
   double seconds;
 };
 
-inline Support training_support() {
-  return {"training",
-          {InputLaw::kNormal, InputLaw::kConstant},
-          {Activation::kNone, Activation::kRelu},
-          {Likelihood::Kind::kGaussian}};
-}
-
+// A plan's classes must be the process's.
 std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
                                      std::span<const TrialPlan> plans, const Execution& execution);
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from infocurves import _core
 from infocurves._support import checks
 
 if TYPE_CHECKING:
@@ -55,3 +56,8 @@ def stream_key(seed: int, *names: str | int) -> int:
     """64 bits that depend on the seed and the names alone, in every process and release."""
     text = "/".join(map(str, (seed, *names)))
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little")
+
+
+def normals(key: int, count: int) -> checks.Floats:
+    """The first standard normals of a stream."""
+    return _core.normals(key, 0, -(-count // 64))[:count].astype(np.float64)

@@ -9,7 +9,12 @@ from infocurves.bounds import discrete, linear, networks  # noqa: F401
 from infocurves.bounds.api import error, rate_distortion, sample_complexity, theorems
 from infocurves.bounds.custom import RateDistortion
 from infocurves.bounds.forms import PublishedBoundWarning
-from infocurves.bounds.lemmas import approximation_error, distinct_categories, wrong_prior
+from infocurves.bounds.lemmas import (
+    approximation_error,
+    distinct_categories,
+    misspecified_learner,
+    wrong_prior,
+)
 from infocurves.bounds.result import Bound
 
 __all__ = [
@@ -19,6 +24,7 @@ __all__ = [
     "approximation_error",
     "distinct_categories",
     "error",
+    "misspecified_learner",
     "rate_distortion",
     "sample_complexity",
     "theorems",

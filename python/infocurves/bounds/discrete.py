@@ -14,6 +14,7 @@ from infocurves.processes import (
     BinaryAR,
     LinearRepresentation,
     Logistic,
+    MarkovChain,
     Transformer,
     TransformerMixture,
 )
@@ -135,3 +136,9 @@ def _representation(process: LinearRepresentation) -> Theory:
         ),
     ]
     return Theory(forms, classes=d, tasks=m, iid=False)
+
+
+@holds_for("markov-chain", inputs=("tokens",), likelihood=("categorical",))
+def _markov_chain(process: MarkovChain) -> Theory:
+    """The papers have no theorem for it, so there is only the cap of ln(states)."""
+    return Theory(classes=process.states, iid=False)

@@ -50,6 +50,26 @@ def wrong_prior(divergence: float, samples: ArrayLike) -> Bound:
     return _upper("excess error", "samples", t, nats / t, "F55", subject, "average")
 
 
+def misspecified_learner(
+    information: ArrayLike, misspecification: float, samples: ArrayLike
+) -> Bound:
+    """F56: the "average" error of a learner that infers a stand-in θ̃, and predicts as if it were θ.
+
+    It is at most information/T + misspecification. `information` bounds I(data; θ̃) in nats, for
+    all sizes or for each. `misspecification` bounds E KL(truth ‖ the prediction of θ̃). The learner
+    must use the true law of θ̃ given the data. The result has the shape of `samples`.
+    """
+    t, nats = (
+        arguments.counts("samples", samples),
+        checks.within("information", information, 0, 1e100),
+    )
+    if nats.shape not in ((), t.shape):
+        raise ValueError(f"information must be a number or have the shape of samples, {t.shape}")
+    floor = checks.non_negative("misspecification", misspecification)
+    subject = f"a stand-in that is {floor:g} nats wrong"
+    return _upper("error", "samples", t, nats / t + floor, "F56", subject, "average")
+
+
 def _concentration(value: Any) -> float:
     return checks.positive("concentration", value, 1e-100, 1e100)
 

@@ -1,4 +1,4 @@
-"""The scalar and linear processes, whose rate-distortion functions are known exactly."""
+"""The scalar and linear processes. With Gaussian weights, their rates are known exactly."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import numpy as np
 
 from infocurves._support import Floats
 from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus, unless
-from infocurves.processes import Linear, Scalar
+from infocurves.processes import Linear, Scalar, TaskPool
 
 
 @functools.lru_cache(maxsize=64)
@@ -56,10 +56,18 @@ def _exact(name: str, rate: Any) -> list[Form]:
     ]
 
 
+def _noisy_copy(names: str, dim: int, log_snr: float) -> list[Form]:
+    """The forms that the proofs give, for any prior. The theorems restate them more loosely."""
+    rate = functools.partial(_gaussian_rate, dim, log_snr)
+    scalar = Form("S16", "rate", "upper", rate, unmet=unless(dim == 1, "dim=1"))
+    return [Form(names, "rate", "upper", rate), scalar]
+
+
 @holds_for("linear", inputs=("constant",))
 def _scalar(process: Scalar) -> Theory:
     log_snr = -2 * math.log(process.noise_std)
-    return Theory(_exact("S18", functools.partial(_gaussian_rate, 1, log_snr)))
+    rate = functools.partial(_gaussian_rate, 1, log_snr)
+    return Theory([*_exact("S18", rate), Form("S16", "rate", "upper", rate)])
 
 
 @holds_for("linear")
@@ -96,7 +104,7 @@ def _linear(process: Linear) -> Theory:
     return Theory(
         [
             *_exact("exact-rate", functools.partial(_exact_rate, d, log_snr)),
-            Form("S21 F20", "rate", "upper", functools.partial(_gaussian_rate, d, log_snr)),
+            *_noisy_copy("S21 F20", d, log_snr),
             Form("S23", "rate", "lower", s23_rate, **s23),
             Form("S24", "samples", "lower", lambda e: s23_rate(e) / e, **s23),
             Form("S24", "samples", "upper", lambda e: d / e * (log_snr - np.log(e)), **s23),
@@ -112,3 +120,64 @@ def _linear(process: Linear) -> Theory:
             ),
         ]
     )
+
+
+#: The variance of the normal law with the same entropy, over the prior's. It is 0 with any atom.
+_ENTROPY_POWERS = {"laplace": math.e / math.pi, "uniform": 6 / (math.pi * math.e)}
+
+
+@holds_for("sparse-linear")
+@holds_for("rademacher-linear")
+@holds_for("laplace-linear")
+@holds_for("uniform-linear")
+def _other_prior(process: Linear) -> Theory:
+    d, variance, density = process.dim, process.noise_std**2, process.density or 1
+    log_snr = math.log(d * process.weight_variance / variance)
+    is_gaussian = process.density == 1
+    power = _ENTROPY_POWERS.get(process.prior, float(is_gaussian))
+    gaussian = functools.partial(_exact_rate, d, log_snr)
+
+    def s23(share: float) -> Any:
+        return lambda e: np.maximum(d / 2 * np.log(share * d / (2 * (4 * d + variance) * e)), 0)
+
+    def upper(name: str, rate: Any) -> Form:
+        return Form(f"{name} S12 S13 F15", "rate", "upper", rate, default=True)
+
+    is_subgaussian = is_gaussian or process.prior in ("rademacher", "uniform")
+    forms = [
+        upper("gaussian-rate", gaussian),
+        *_noisy_copy("S21", d, log_snr),
+        Form(
+            "S23",
+            "rate",
+            "lower",
+            s23(power) if power else None,
+            s23(1),
+            flaw=unless(is_gaussian, "it is false, as its proof takes the weights to be Gaussian"),
+            unmet=unless(
+                d > 2 and process.weight_variance == 1 and is_subgaussian,
+                "dim > 2, prior_variance=1 and a 1-subgaussian prior",
+            ),
+            domain=(0, 1 / (2 * (4 * d + variance))),
+        ),
+    ]
+    if power:
+        rate = functools.partial(_exact_rate, d, log_snr + math.log(power))
+        forms.append(Form("entropy-power S12 S13 F18", "rate", "lower", rate, default=True))
+    if process.prior == "rademacher":
+        forms.append(_entropy(d * math.log(2)))
+    if density < 1:
+        support = -d * (density * math.log(density) + (1 - density) * math.log1p(-density))
+        forms.append(
+            upper("support-rate", lambda e: support + density * _gaussian_rate(d, log_snr, e))
+        )
+    return Theory(forms)
+
+
+def _entropy(nats: float) -> Form:
+    return Form("S9", "rate", "upper", lambda e: np.full(e.shape, nats), default=True)
+
+
+@holds_for("task-pool")
+def _pool(process: TaskPool) -> Theory:
+    return Theory([_entropy(math.log(process.size))])

@@ -90,6 +90,7 @@ def _bayes_linear(process: Linear, learner: object) -> list[Form]:
         limit = channel_information(dropped, math.log(dropped * s / noise))
     else:
         limit = dropped * s / (2 * noise)
+    is_f59 = right_prior and _close(s, 1 / d) and dropped == 1 and learner.dropped == "marginal"
     printed_limit = channel_information(1, -math.log(noise))
     s27: dict[str, Any] = {
         "formula": lambda t: np.full(t.shape, limit),
@@ -133,13 +134,24 @@ def _bayes_linear(process: Linear, learner: object) -> list[Form]:
         Form("S27", "limit", "lower", **s27),
         Form("S27", "limit", "upper", **s27),
         Form(
+            "F56",
+            "error",
+            "upper",
+            lambda t: (d - dropped) / (2 * t) * np.log1p(t * s / noise) + limit,
+            default=not is_f59,  # which stays the default where it holds
+            unmet=needs(
+                right_prior and dropped > 0 and learner.dropped == "marginal",
+                "the true prior, and features with dropped='marginal'",
+            ),
+        ),
+        Form(
             "F59",
             "error",
             "upper",
             lambda t: (d - 1) / (2 * t) * (1 / noise + np.log1p(t / d)) + 1 / (d * noise),
             default=True,
             unmet=needs(
-                right_prior and _close(s, 1 / d) and dropped == 1 and learner.dropped == "marginal",
+                is_f59,
                 "prior_variance=1/dim, the true prior, and one feature with dropped='marginal'",
             ),
         ),

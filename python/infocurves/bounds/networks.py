@@ -11,7 +11,7 @@ from infocurves._support import Floats
 from infocurves.bounds import optimise
 from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus, unless
 from infocurves.dirichlet.mean import mean_distinct
-from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, ReluNetwork
+from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Network, ReluNetwork
 
 RESTS_ON_F33 = "it rests on the count of distinct categories in F33, which is false"
 _GOES_NEGATIVE = "it drops the '1 +' in its logarithm, and is false (negative) at large σ²ε"
@@ -19,7 +19,8 @@ _LOG_SURPLUSES = np.r_[-20:8:0.5]
 
 
 @holds_for("gaussian-network", activation=("relu",))
-def _relu(process: ReluNetwork) -> Theory:
+def _relu(process: ReluNetwork | Network) -> Theory:
+    assert process.noise_std is not None
     d, n, noise = process.dim + process.bias, process.width, process.noise_std**2
     layers = process.hidden_layers + 1
     weights = sum(a * b for a, b in itertools.pairwise([d, *process.layer_sizes[1:]]))

@@ -28,7 +28,7 @@ def curve(
         typer.Option(metavar="NAME=VALUE", help="An argument of the learner. May repeat."),
     ] = None,
     trials: Annotated[int | None, typer.Option(help="Independent teachers; usually 32.")] = None,
-    metric: Annotated[str | None, typer.Option(help="plugin, final or average.")] = None,
+    metric: Annotated[str | None, typer.Option(help="plugin, final, average or joint.")] = None,
     min_samples: Annotated[
         int | None, typer.Option(help="Where the search for --epsilon starts.")
     ] = None,
@@ -46,6 +46,9 @@ def curve(
             help="Search until T_ε is this precise, such as 0.15. --trials is then a cap."
         ),
     ] = None,
+    joint_points: Annotated[
+        int, typer.Option(help="For --metric joint, the labels predicted together.")
+    ] = scoring.JOINT_POINTS,
 ) -> None:
     """Measure a learning curve at --samples, or search for the samples that reach --epsilon."""
     sizes = options.numbers("--samples", samples)
@@ -58,11 +61,11 @@ def curve(
         )
     learner_options = options.assignments("--option", option)
     student = make_learner(learner, learner_options, process)
-    method = scoring.prepare(process, student, metric, min_probability)
+    method = scoring.prepare(process, student, metric, min_probability, joint_points)
     if sizes:
         trials = method.default_trials if trials is None else trials
         where: dict[str, Any] = {"threads": threads, "device": device}
-        where["min_probability"] = min_probability
+        where |= {"min_probability": min_probability, "joint_points": joint_points}
         measured = learning_curve(
             process, student, sizes, trials=trials, metric=metric, rng=seed, **where
         )
@@ -82,6 +85,7 @@ def curve(
                 "process": process._settings(),
                 "learner": {"kind": learner} | learner_options,
                 **({"min_probability": method.floor} if method.floor else {}),
+                **({"joint_points": joint_points} if method.joint_points else {}),
                 "metric": measured.metric,
                 "trials": measured.trials,
                 "seed": measured.seed,

@@ -3,6 +3,7 @@
 import ast
 import dataclasses
 import inspect
+import json
 import re
 import typing
 from collections.abc import Callable, Iterable
@@ -97,6 +98,9 @@ def _parameters(process_type: Any) -> list[inspect.Parameter]:
             parameters.append(parameter.replace(annotation=_Source))
         elif dataclasses.is_dataclass(types[name]):
             parameters += _parameters(typing.cast(type[Process], types[name]))
+        elif name == "input_covariance":
+            as_json = typer.Option(help=helps[name], parser=json.loads, metavar="[[1,0.5],[0.5,1]]")
+            parameters.append(parameter.replace(annotation=Annotated[Any, as_json]))
         else:
             option = Annotated[types[name], typer.Option(help=helps.get(name))]  # type: ignore[valid-type]
             parameters.append(parameter.replace(annotation=option))
@@ -120,7 +124,7 @@ def _example(name: str, process_type: type[Process], options: str) -> str:
     required = [
         f"--{parameter.name.replace('_', '-')} {_EXAMPLE_VALUES.get(parameter.name, 4)}"
         for parameter in _parameters(process_type)
-        if parameter.default is parameter.empty
+        if parameter.default is parameter.empty or parameter.name == "noise_std"
     ]
     return f"\b\nExample:\n  infocurves {name} {process_type.kind} {' '.join(required)} {options}"
 

@@ -17,6 +17,8 @@ from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes import Process
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
 
+_LAWS = "the learner's probabilities"
+
 
 def for_process(learner: AnyLearner, process: Process) -> Any:
     """Show the process to the learner, or to the estimators inside it, if they ask to see it."""
@@ -39,7 +41,9 @@ def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> "Fitted"
         clone = seeding.seeded_clone(learner, seed)
         returned = clone.fit(x, y)
         # An immutable model returns its fitted self. Others return self, None or a history.
-        predicts = hasattr(returned, "predict") or hasattr(returned, "predict_proba")
+        predicts = any(
+            hasattr(returned, name) for name in ("predict", "predict_proba", "sample_proba")
+        )
         return returned if predicts else clone
 
     net = tensors.skorch_net(seeding.parts(learner))
@@ -65,7 +69,7 @@ class Fitted:
     def prediction(self, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
         """What the likelihood scores, in the right shapes."""
         if likelihood.classes:
-            return Prediction(self._law(x))
+            return Prediction(self._law(x, likelihood.classes))
         if metric == "final" and self._has_spread:
             means, std = self._call("predict", x, return_std=True)
             std = checks.column("the learner's predicted std", tensors.to_numpy(std), len(x))
@@ -74,18 +78,41 @@ class Fitted:
         means = checks.column("the learner's prediction", tensors.to_numpy(means), len(x))
         return Prediction(means, std)
 
-    def _law(self, x: AnyFloats) -> AnyFloats:
-        name, answer = "the learner's probabilities", self._call("predict_proba", x)
-        given = checks.array(name, tensors.to_numpy(answer, is_law=np.ndim(answer) == 2))
-        classes = np.asarray(getattr(self.model, "classes_", (0, 1)))
-        if given.shape != (len(x), len(classes)):
-            ones = checks.column(f"{name} of a 1, if not one column for each class,", given, len(x))
-            return Bernoulli().law(ones)
-        if not np.isin(classes, (0, 1)).all():
-            raise ValueError(f"{name} must be for the classes 0 and 1, got {checks.show(classes)}")
-        return cast(AnyFloats, given @ (classes[:, None] == np.arange(2)))
+    def draws(self, x: AnyFloats, count: int, classes: int) -> AnyFloats:
+        """The laws under each of about `count` models, (models, n, classes)."""
+        if not hasattr(self.predictor, "sample_proba"):
+            raise TypeError(
+                'metric="joint" needs a learner with sample_proba(x, draws), which gives '
+                f"probabilities (draws, n, classes), got {checks.show(self.predictor)}"
+            )
+        name, answer = "the value of sample_proba", self._call("sample_proba", x, count)
+        given = checks.array(name, tensors.to_numpy(answer, is_law=np.ndim(answer) == 3))
+        if given.ndim not in (2, 3) or given.shape[1] != len(x) or not len(given):
+            raise ValueError(
+                f"{name} must have shape (draws, {len(x)}, {classes}), got {given.shape}"
+            )
+        laws = self._by_class(given.reshape(len(given) * len(x), -1), len(given) * len(x), classes)
+        return laws.reshape(len(given), len(x), classes)
 
-    def _call(self, method: str, x: AnyFloats, **options: Any) -> Any:
+    def _law(self, x: AnyFloats, classes: int) -> AnyFloats:
+        answer = self._call("predict_proba", x)
+        given = checks.array(_LAWS, tensors.to_numpy(answer, is_law=np.ndim(answer) == 2))
+        return self._by_class(given, len(x), classes)
+
+    def _by_class(self, given: AnyFloats, rows: int, classes: int) -> AnyFloats:
+        """A column for each class, with 0 for one that the learner does not know."""
+        known = np.asarray(getattr(self.model, "classes_", range(classes)))
+        if given.shape != (rows, len(known)) and classes == 2:
+            ones = checks.column(f"{_LAWS} of a 1, if not one column for each class,", given, rows)
+            return Bernoulli().law(ones)
+        if given.shape != (rows, len(known)):
+            raise ValueError(f"{_LAWS} must have shape ({rows}, {len(known)}), got {given.shape}")
+        if not np.isin(known, range(classes)).all():
+            labels = "0 and 1" if classes == 2 else f"0 to {classes - 1}"
+            raise ValueError(f"{_LAWS} must be for the classes {labels}, got {checks.show(known)}")
+        return cast(AnyFloats, given @ (known[:, None] == np.arange(classes)))
+
+    def _call(self, method: str, x: AnyFloats, *more: Any, **options: Any) -> Any:
         function = getattr(self.predictor, method, self.predictor)
         if not callable(function):
             raise TypeError(
@@ -95,7 +122,7 @@ class Fitted:
         if self._skorch_net is not None:
             x = x.astype(tensors.skorch_floats(self._skorch_net))
         with tensors.predicting(self.model), _naming_dtypes(x):
-            return function(tensors.argument(function, x), **options)
+            return function(tensors.argument(function, x), *more, **options)
 
     @functools.cached_property
     def _skorch_net(self) -> Any:

@@ -31,6 +31,7 @@ def learning_curve(
     progress: Progress = None,
     device: str = "cpu",
     min_probability: float | None = None,
+    joint_points: int = scoring.JOINT_POINTS,
 ) -> Curve:
     """A learner's error, in nats, at each sample size.
 
@@ -39,8 +40,8 @@ def learning_curve(
         learner: An object with `fit` and `predict`, or a function `(x, y) -> predictor`.
         samples: One sample size T or several. The curve's `errors` are (trials, len(samples)).
         trials: Independent teachers. Trial i keeps its teacher and its first points at every size.
-        metric: "plugin", "final", or where the learner allows it "average". None is "plugin" for
-            regression, and "final" otherwise.
+        metric: "plugin", "final", or where the learner allows it "average" or "joint". None is
+            "plugin" for regression, and "final" otherwise.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: For built-in learners. None is every CPU this process may use.
         progress: True, False, None (a bar in terminals and notebooks), or a function of
@@ -48,8 +49,10 @@ def learning_curve(
         device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
         min_probability: Raise your own learner's probabilities to this, and rescale them to sum
             to 1. Without it a probability of 0, whose error is infinite, is refused.
+        joint_points: For "joint", how many labels are predicted together. The learner needs
+            `sample_proba(x, draws)`.
     """
-    method = scoring.prepare(process, learner, metric, min_probability)
+    method = scoring.prepare(process, learner, metric, min_probability, joint_points)
     curve = _measure(method, samples, trials, rng, threads, progress, device)
     curve._warn_of_cautions()
     return curve
@@ -172,8 +175,9 @@ def bayes_curve(
     """The error, in nats, of the Bayes-optimal learner at each sample size.
 
     Args:
-        method: "exact" averages unbiased draws of a formula, for `Scalar` and `Linear`.
-            "annealed" brackets the error of any process. "auto" is exact where it can be.
+        method: "exact" serves `Scalar`, `Linear` with a Gaussian prior, `TaskPool` and
+            `MarkovChain`. "annealed" brackets the error of any process but the last two. "auto" is
+            exact where it can be.
         effort: Scales the chains' work. More narrows the bracket, and a wide one warns.
         gap: The bracket's width over its middle, to aim for. At each size the effort doubles, on
             pilot teachers, until they reach it. At 64 times `effort` it stops, and warns.

@@ -1,11 +1,12 @@
 """Scoring any learner through its `fit` and its predictions."""
 
 import time
+from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from infocurves._support import Floats
+from infocurves._support import AnyFloats, Floats, Ints, seeds
 from infocurves._support.checks import DivergedError
 from infocurves.evaluation import adapters
 from infocurves.evaluation.method import Method
@@ -13,8 +14,12 @@ from infocurves.evaluation.trials import Scores, Trials, stacked, test_points
 from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes.base import Run
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Categorical, Prediction
 
 _DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
+_JOINT_DRAWS = 1000
+_JOINT_TEST_POINTS = 2048
+_JOINT_VALUES_AT_ONCE = 2048  # for each draw
 
 
 class FitAndPredict(Method[Estimator | FitFunction]):
@@ -35,35 +40,31 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         start, process = time.perf_counter(), cast(IidProcess, self.process)
         batch = process._sample(seed, trial, 1, samples, Run())
         assert batch.x is not None
-        x, y, is_discrete = batch.x[0], batch.y[0], bool(process.describe().likelihood.classes)
-        has_one_class = is_discrete and bool(y.min() == y.max())
-        add_one = (np.bincount(y, minlength=2) + 1) / (samples + 2) if has_one_class else None
-        marks = {"fit.one_class": 0} if is_discrete else {}
+        x, y, classes = batch.x[0], batch.y[0], process.describe().likelihood.classes
+        sample = _Labels(np.bincount(y, minlength=classes), self.floor) if classes else None
         try:
             fitted = adapters.fit(self.learner, x, y, self.learner_seed(seed, trial))
-            row = self._score(fitted, seed, trial, samples, has_one_class)
+            row = self._score(fitted, seed, trial, samples, sample)
         except (ValueError, IndexError, DivergedError):
-            if add_one is None:
+            if sample is None or sample.counts.all():
                 raise
-            row, marks = self._score(_constant(add_one), seed, trial, samples), {"fit.one_class": 1}
-        return row | marks | {"seconds": time.perf_counter() - start}
+            row = self._score(adapters.Fitted(sample), seed, trial, samples, sample)
+            sample.was_helped = True
+        if sample is not None:
+            row["fit.one_class" if classes == 2 else "fit.unseen_class"] = int(sample.was_helped)
+        return row | {"seconds": time.perf_counter() - start}
 
     def _score(
-        self,
-        fitted: adapters.Fitted,
-        seed: int,
-        trial: int,
-        samples: int,
-        has_one_class: bool = False,
+        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
     ) -> dict[str, float]:
         process = cast(IidProcess, self.process)
         count, likelihood = test_points(samples), process.describe().likelihood
         total, spreads = 0.0, list[Any]()
         for x, mean in process._test_points(seed, trial, count):
             prediction = fitted.prediction(x, likelihood, self.metric)
-            # From one class, a probability of 0 means that the learner knows of no other.
-            floor = 0 if has_one_class and not prediction.values.all() else self.floor
-            total += likelihood.error(mean, prediction._replace(floor=floor))
+            total += likelihood.error(
+                mean, sample.completed(prediction.values) if sample else prediction
+            )
             spreads += [] if prediction.std is None else [prediction.std]
         row = {"error": total / count}
         if self.metric == "final" and likelihood.classes is None:
@@ -77,5 +78,53 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         return row
 
 
-def _constant(law: Floats) -> adapters.Fitted:
-    return adapters.Fitted(lambda x: np.tile(law, (len(x), 1)))
+class JointTrials(FitAndPredict):
+    """The KL divergence of several labels at once, as in Osband et al., The Neural Testbed."""
+
+    def _score(
+        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
+    ) -> dict[str, float]:
+        process, points = cast(IidProcess, self.process), self.joint_points
+        likelihood, groups = process.describe().likelihood, _JOINT_TEST_POINTS // points
+        assert sample is not None and isinstance(likelihood, Categorical)  # noqa: PT018
+        blocks = zip(*process._test_points(seed, trial, groups * points), strict=True)
+        x, mean = map(np.concatenate, blocks)
+        labels = likelihood.observe(mean, seeds.normals(process._key(seed, "joint", trial), len(x)))
+        total, step = 0.0, points * max(1, _JOINT_VALUES_AT_ONCE // (points * likelihood.classes))
+        for first in range(0, len(x), step):
+            at = slice(first, first + step)
+            laws = fitted.draws(x[at], _JOINT_DRAWS, likelihood.classes)
+            total += likelihood.joint_error(
+                mean[at].reshape(-1, points, *likelihood.shape),
+                sample.completed(laws.reshape(len(laws), -1, points, likelihood.classes)),
+                labels[at].reshape(-1, points),
+            )
+        return {"error": total / groups}
+
+
+@dataclass
+class _Labels:
+    """A sample's labels, which stand in where it lacks a class. It predicts add-one frequencies."""
+
+    counts: Ints
+    floor: float
+    was_helped: bool = False
+
+    def predict_proba(self, x: AnyFloats) -> Floats:
+        return np.tile(self._add_one, (len(x), 1))
+
+    def sample_proba(self, x: AnyFloats, _: int) -> Floats:
+        return self.predict_proba(x)[None]
+
+    def completed(self, laws: AnyFloats) -> Prediction:
+        """A probability of 0 for a class that it never saw means that a learner knows of none."""
+        if len(self.counts) == 2:  # it has then learned nothing, and its error falls back whole
+            return Prediction(laws, None, self.floor * bool(self.counts.all() or laws.all()))
+        unknown = (self.counts == 0) & ~laws.reshape(-1, len(self.counts)).any(axis=0)
+        self.was_helped |= bool(unknown.any())
+        shares = self._add_one * unknown
+        return Prediction(laws * (1 - shares.sum()) + shares, None, self.floor)
+
+    @property
+    def _add_one(self) -> Floats:
+        return np.asarray((self.counts + 1) / (self.counts.sum() + len(self.counts)))

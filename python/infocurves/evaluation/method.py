@@ -18,10 +18,12 @@ from infocurves.results import Curve
 
 #: Raise a method's number with any change to what it returns. Stores keep revisions apart.
 REVISIONS = {
+    "adam-classifier": 1,
     "adam-network": 1,
     "annealed": 2,
     "bayes-linear": 1,
     "exact": 1,
+    "exact-on-data": 1,
     "own": 2,
     "posterior-mean": 2,
 }
@@ -34,7 +36,7 @@ _Result = TypeVar("_Result")
 class Method(abc.ABC, Generic[_Learner]):
     """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it.
 
-    `floor` is the `min_probability` of a user's learner, or 0.
+    `floor` is the `min_probability` of a user's learner, or 0. `joint_points` is 0 but for "joint".
     """
 
     process: Process
@@ -43,6 +45,7 @@ class Method(abc.ABC, Generic[_Learner]):
     label: str
     name: str
     floor: float = 0
+    joint_points: int = 0
 
     gives_average: ClassVar[bool] = False
     curve_type: ClassVar[type[Curve]] = Curve
@@ -74,8 +77,8 @@ class Method(abc.ABC, Generic[_Learner]):
         ON_DEVICES.require(self.process, f'use device="cpu" in place of "{device}"')
         if not self.runs_on_devices:
             raise UnsupportedError(
-                f'device="{device}" trains only AdamNetwork with one hidden layer, got '
-                f'{self.label}: use device="cpu" for that'
+                f'device="{device}" trains only AdamNetwork with one hidden layer and '
+                f'activation="relu", got {self.label}: use device="cpu" for that'
             )
 
     def learner_seed(self, seed: int, trial: int) -> int:

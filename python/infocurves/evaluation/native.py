@@ -13,9 +13,10 @@ from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, grid, stacked, test_points
 from infocurves.inference import exact
 from infocurves.inference.brackets import Chains
-from infocurves.learners import AdamNetwork, Bayes, BayesLinear, PosteriorMean
+from infocurves.learners import Bayes, BayesLinear, PosteriorMean
+from infocurves.learners.adam import AdamStudent
 from infocurves.processes import Linear
-from infocurves.processes.description import ANY, Support
+from infocurves.processes.description import on_the_kernels
 from infocurves.processes.iid import IidProcess
 from infocurves.results import BayesCurve
 from infocurves.results.crossing import standard_error
@@ -25,15 +26,15 @@ _GAP_PILOT_TRIALS = 8
 _MOST_DOUBLINGS = 6  # of the effort, for a stated gap
 
 
-def _seed(method: Method[AdamNetwork | PosteriorMean], trials: Trials, trial: int) -> int:
+def _seed(method: Method[AdamStudent | PosteriorMean], trials: Trials, trial: int) -> int:
     """What a fresh clone would draw. A generator is left as it was."""
     if method.learner._rng is None:
         return method.learner_seed(trials.seed, trial)
     return seeds.to_seed(copy.deepcopy(method.learner._rng))
 
 
-class AdamTrials(Method[AdamNetwork]):
-    support = Support("native training", ANY, inputs=("normal", "constant"))
+class AdamTrials(Method[AdamStudent]):
+    support = on_the_kernels("native training")
 
     @property
     def has_pilot(self) -> bool:
@@ -41,13 +42,19 @@ class AdamTrials(Method[AdamNetwork]):
 
     @property
     def runs_on_devices(self) -> bool:
-        return self.learner.hidden_layers == 1
+        student = self.learner
+        return (student.kind, student.hidden_layers, student.activation) == (
+            "adam-network",
+            1,
+            "relu",
+        )
 
     def score(self, trials: Trials) -> Scores:
         process = cast(IidProcess, self.process)
         self.learner._validate()
+        classes = process.describe().likelihood.classes or 0
         settings = {
-            samples: self._student(trials, samples)._settings(process.dim, samples)
+            samples: self._student(trials, samples)._settings(process.dim, samples, classes)
             for samples in np.unique(trials.fits[:, 1]).tolist()
         }
         largest = max(settings)
@@ -74,7 +81,7 @@ class AdamTrials(Method[AdamNetwork]):
         reported = {f"fit.{name}": outcomes[name] for name in ("width", "queries")}
         return {"error": outcomes["error"], "seconds": outcomes["seconds"]} | reported
 
-    def _student(self, trials: Trials, samples: int) -> AdamNetwork:
+    def _student(self, trials: Trials, samples: int) -> AdamStudent:
         if not self.has_pilot:
             return self.learner
         if samples not in trials.pilots:
@@ -94,7 +101,7 @@ class AdamTrials(Method[AdamNetwork]):
 
 
 class LinearTrials(Method[BayesLinear]):
-    support = exact.SUPPORT
+    support = exact.LINEAR
     gives_average = True
 
     def score(self, trials: Trials) -> Scores:
@@ -135,6 +142,32 @@ class ExactOptimum(Method[Bayes]):
     def score(self, trials: Trials) -> Scores:
         work = trials.seed, trials.fits, self.metric, trials.threads, trials.report
         return {"error": exact.errors(self.process, *work)}
+
+
+class OptimumOnData(Method[Bayes]):
+    """An exact posterior, on the data that learners see."""
+
+    gives_average = True
+    curve_type = BayesCurve
+
+    @property
+    def default_trials(self) -> int:
+        if exact.is_a_sum(self.process):
+            return 1024
+        return min(1024, max(32, 2**18 // cast(Linear, self.process).dim ** 2))
+
+    def score(self, trials: Trials) -> Scores:
+        process, groups = self.process, trials.by_trial()
+        threads = exact.threads_for(process, int(groups.samples.max()), trials.threads)
+        where = process._key(trials.seed), groups.trials, groups.starts, groups.samples
+        how = getattr(_core.Metric, self.metric), threads, groups.report
+        if exact.is_a_sum(process):
+            errors = _core.optimal_errors(process._native(), *where, *how)
+        else:
+            errors = _core.linear_curves(cast(Linear, process)._native(), None, *where, *how)[
+                "bayes"
+            ]
+        return {"error": errors[groups.restore]}
 
 
 class BracketedOptimum(Method[Bayes]):
@@ -186,12 +219,7 @@ def _from(done: int, trials: Trials) -> Report:
 
 
 class PosteriorTrials(Method[PosteriorMean]):
-    support = Support(
-        "a native posterior",
-        ANY,
-        inputs=("normal", "constant"),
-        likelihood=("gaussian", "bernoulli"),
-    )
+    support = on_the_kernels("a native posterior")
 
     def score(self, trials: Trials) -> Scores:
         learner, process = self.learner, cast(IidProcess, self.process)

@@ -9,18 +9,30 @@ import numpy as np
 
 from infocurves._support import checks, stopping
 from infocurves.evaluation import adapters, native
-from infocurves.evaluation.fitting import FitAndPredict
+from infocurves.evaluation.fitting import FitAndPredict, JointTrials
 from infocurves.evaluation.method import REVISIONS, Method
 from infocurves.evaluation.sequential import SequenceTrials
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.inference import exact
 from infocurves.inference.brackets import Chains
-from infocurves.learners import AdamNetwork, AnyLearner, Bayes, BayesLinear, Learner, PosteriorMean
+from infocurves.learners import (
+    AdamClassifier,
+    AdamNetwork,
+    AnyLearner,
+    Bayes,
+    BayesLinear,
+    Learner,
+    PosteriorMean,
+)
 from infocurves.processes.base import Process, require_process
+from infocurves.processes.description import UnsupportedError
 from infocurves.processes.iid import IidProcess
+
+JOINT_POINTS = 10
 
 # By the class itself, since a subclass may have its own fit.
 _NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.PosteriorTrials]] = {
+    AdamClassifier: native.AdamTrials,
     AdamNetwork: native.AdamTrials,
     BayesLinear: native.LinearTrials,
     PosteriorMean: native.PosteriorTrials,
@@ -28,7 +40,11 @@ _NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.Poster
 
 
 def prepare(
-    process: Process, learner: AnyLearner, metric: str | None, min_probability: float | None = None
+    process: Process,
+    learner: AnyLearner,
+    metric: str | None,
+    min_probability: float | None = None,
+    joint_points: int = JOINT_POINTS,
 ) -> Method[Any]:
     """Check the three against each other, and let the learner see the process if it asks to."""
     if isinstance(learner, str) and learner == Bayes.kind:
@@ -37,30 +53,52 @@ def prepare(
     metric = process._metric(metric)
     kind = getattr(learner, "kind", "own") if isinstance(learner, Learner) else "own"
     chosen: type[Method[Any]] = FitAndPredict
-    if isinstance(learner, Bayes) and (learner.is_exact(process) or learner.method == "exact"):
-        exact.SUPPORT.require(process, 'use "annealed"')
-        chosen, kind = native.ExactOptimum, "exact"
+    points = checks.integer("joint_points", joint_points, most=1024) * (metric == "joint")
+    if points and isinstance(learner, Bayes):
+        raise UnsupportedError(
+            'metric="joint" has no bracket on the optimum: its reference is PosteriorMean(process)'
+        )
+    if points:
+        chosen = JointTrials
     elif isinstance(learner, Bayes):
-        Chains(learner.effort, learner.sampler).check(process, metric)
-        chosen, kind = native.BracketedOptimum, "annealed"
+        chosen, kind = _optimum(process, learner, metric)
     elif process.describe().inputs == "tokens":
         chosen = SequenceTrials
     elif in_core := _NATIVE.get(type(learner)):
         prior = learner.process if isinstance(learner, PosteriorMean) else process
-        chosen = in_core if all(map(in_core.support.accepts, (process, prior))) else chosen
+        alike = prior.describe().likelihood.name == process.describe().likelihood.name
+        chosen = (
+            in_core if alike and all(map(in_core.support.accepts, (process, prior))) else chosen
+        )
     if metric == "average" and not chosen.gives_average:
         raise ValueError(
             'metric="average" scores a prediction after every sample, which only "bayes", '
             'sequence models and BayesLinear on linear data give: use "final"'
         )
     ready, name = adapters.for_process(learner, process), kind if kind in REVISIONS else "own"
-    method = chosen(process, ready, metric, label(learner, process), name)
+    named = label(learner, process) + f", joint_points={points}" * (points not in (0, JOINT_POINTS))
+    method = chosen(process, ready, metric, named, name, joint_points=points)
     if min_probability is not None:
         floor = checks.positive("min_probability", min_probability, most=0.5)
         if name == "own" and process.describe().likelihood.classes:
             named = f"{method.label}, min_probability={floor:g}"
             return dataclasses.replace(method, label=named, floor=floor)
     return method
+
+
+def _optimum(process: Process, learner: Bayes, metric: str) -> tuple[type[Method[Any]], str]:
+    if learner.is_exact(process) and exact.FORMULA.accepts(process):
+        return native.ExactOptimum, "exact"
+    if learner.is_exact(process):
+        return native.OptimumOnData, "exact-on-data"
+    if learner.method == "exact":
+        exact.LINEAR.require(process, 'use "annealed"')
+    if exact.is_a_sum(process):
+        raise UnsupportedError(
+            f'method="annealed" does not support {process}, whose optimum is exact: use "auto"'
+        )
+    Chains(learner.effort, learner.sampler).check(process, metric)
+    return native.BracketedOptimum, "annealed"
 
 
 def _check_learner(process: Process, learner: object) -> None:
@@ -74,9 +112,14 @@ def _check_learner(process: Process, learner: object) -> None:
             raise ValueError(
                 f"learner believes {learner.process}, whose data are unlike those of {process}"
             )
+    elif isinstance(learner, AdamClassifier):
+        if not about.likelihood.classes or about.inputs == "tokens":
+            raise ValueError(
+                f"learner AdamClassifier needs inputs and labels, which {process} does not have"
+            )
     elif isinstance(learner, Learner):
         if about.likelihood.classes and not isinstance(learner, Bayes):
-            near_optimum = "" if about.inputs == "tokens" else ", PosteriorMean,"
+            near_optimum = "" if about.inputs == "tokens" else ", PosteriorMean, AdamClassifier,"
             raise ValueError(
                 f"learner {type(learner).__name__} predicts real numbers, and {process} has "
                 f'discrete outputs: use "bayes"{near_optimum} or a learner that gives probabilities'

@@ -261,6 +261,7 @@ def sample_complexity(
     device: str = "cpu",
     min_probability: float | None = None,
     rtol: float | None = None,
+    joint_points: int = scoring.JOINT_POINTS,
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
@@ -268,8 +269,8 @@ def sample_complexity(
     `max_samples` (2²⁰) gives `inf`, and the result keeps its curve. `confidence` is the level of
     the bootstrap interval. The other arguments are those of `learning_curve`, with 32 trials.
 
-    `learner="bayes"` is the optimum. Where that is exact, T runs from 1 to 2⁵³ with the trials of
-    `bayes_curve`, and bisection then narrows the crossing to 1%.
+    `learner="bayes"` is the optimum. Where that has a formula, T runs from 1 to 2⁵³ with the trials
+    of `bayes_curve`, and bisection then narrows the crossing to 1%.
 
     With `rtol`, such as 0.15, the search chooses its sizes and trial counts until the interval is
     within `samples`·(1 ± rtol). `trials` then caps the trials at one size, by default at 8,192. A
@@ -277,7 +278,8 @@ def sample_complexity(
     """
     epsilon = checks.positive("epsilon", epsilon)
     confidence = checks.confidence(confidence)
-    method, seed = scoring.prepare(process, learner, metric, min_probability), seeds.to_seed(rng)
+    method = scoring.prepare(process, learner, metric, min_probability, joint_points)
+    seed = seeds.to_seed(rng)
     search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence, rtol)
     (result,) = search.run(threads, progress, device)
     result._warn_of_cautions()

@@ -60,9 +60,7 @@ class _Trial:
         self._tokens, self._likelihood = np.atleast_2d(tokens), about.likelihood
         self._means = batch.mean[0] if about.tasks is None else batch.mean[0, -1]
         self._extras = (
-            {"embeddings": batch.teachers[0].embeddings}
-            if _takes_embeddings(method.learner)
-            else {}
+            {"embeddings": batch.teachers[0].embeddings} if takes_embeddings(method.learner) else {}
         )
 
     def errors(self, sizes: list[int]) -> list[float]:
@@ -98,7 +96,7 @@ class _Trial:
             raise
 
 
-def _takes_embeddings(predictor: Any) -> bool:
+def takes_embeddings(predictor: Any) -> bool:
     try:
         # A PyTorch module's own signature is (*args, **kwargs).
         parameters = inspect.signature(getattr(predictor, "forward", predictor)).parameters

@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
-
-from infocurves._support import AnyFloats
+from numpy.typing import DTypeLike, NDArray
 
 _BROADCAST = "Using a target size"  # how PyTorch warns of a loss between (n,) and (n, 1)
 
@@ -34,12 +32,13 @@ def predicting(model: Any) -> Iterator[None]:
             module.training = True
 
 
-def argument(function: Any, x: AnyFloats) -> Any:
-    """x, which for a module is a tensor of its own float type, on its own device."""
+def argument(function: Any, x: NDArray[Any]) -> Any:
+    """x, which for a module is a tensor on its own device, and if real of its own float type."""
     torch = sys.modules.get("torch")
     if torch is None or not isinstance(function, torch.nn.Module):
         return x
-    return torch.as_tensor(x).to(_like(function))
+    like = _like(function)
+    return torch.as_tensor(x).to(like if x.dtype.kind == "f" else like.device)
 
 
 def to_numpy(value: Any, *, is_law: bool = False) -> Any:

@@ -12,13 +12,13 @@ from infocurves._support import AnyFloats, Floats, Ints, Report, checks, memory
 from infocurves.processes import Process
 from infocurves.processes.base import Run
 from infocurves.processes.batch import Teachers
-from infocurves.processes.description import ANY, Support
+from infocurves.processes.description import UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.linear import PRIORS
 from infocurves.processes.python import BLOCK, PythonProcess
 
-_CURVATURE = Support(
-    'sampler="curvature"', ANY, inputs=("normal", "constant"), likelihood=("gaussian", "bernoulli")
-)
+_CURVATURE = on_the_kernels('sampler="curvature"')
+_WITH_THEIR_OWN_SAMPLER = ("task-pool", *(f"{prior}-linear" for prior in PRIORS[1:]))
 _TEST_POINTS = 2 * BLOCK
 _CALL_NANOSECONDS = 30_000
 _FAR = 8  # standard deviations, which the prior never reaches
@@ -38,6 +38,14 @@ class Chains:
 
     def check(self, process: Process, metric: str) -> None:
         process._check_inference(metric)
+        if (
+            self.sampler != "auto"
+            and (family := process.describe().family) in _WITH_THEIR_OWN_SAMPLER
+        ):
+            raise UnsupportedError(
+                f'sampler="{self.sampler}" does not support a process with family={family!r}, '
+                f'such as {process}: use "auto"'
+            )
         if self.sampler == "curvature":
             _CURVATURE.require(process, 'use "auto"')
 
@@ -144,7 +152,7 @@ def _problem(
     test: AnyFloats,
     report: Report,
 ) -> _core.CallbackProblem:
-    likelihood, gradient = process._likelihood, process._gradient()
+    likelihood, gradient = process.describe().likelihood, process._gradient()
 
     def evaluate(latent: Floats, wants_gradient: bool) -> tuple[float, AnyFloats | None]:
         # Far outside the prior a sound function may overflow. The chain then rejects the move.

@@ -1,15 +1,56 @@
-"""Unbiased draws of the Bayes error, where it has a formula."""
+"""The Bayes error where it is exact: from a formula, or from a posterior in closed form."""
 
 from typing import cast
 
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import Floats, Ints, Report
+from infocurves._support import Floats, Ints, Report, memory
 from infocurves.processes import Linear, Process
 from infocurves.processes.description import Support
 
-SUPPORT = Support('method="exact"', ("linear",), inputs=("normal", "constant"))
+#: Draws of a formula, which need no data.
+FORMULA = Support('method="exact"', ("linear",), inputs=("normal", "constant"))
+#: A Gaussian posterior, on each trial's data.
+LINEAR = Support('method="exact"', ("linear",), inputs=("normal", "constant", "correlated"))
+_POOL = Support('method="exact"', ("task-pool",))
+_COUNTS = Support(
+    'method="exact"', ("markov-chain",), inputs=("tokens",), likelihood=("categorical",)
+)
+
+
+def is_a_sum(process: Process) -> bool:
+    """Whether its posterior is a sum over a pool or a table of counts. These have no bracket."""
+    return _POOL.accepts(process) or _COUNTS.accepts(process)
+
+
+def exists(process: Process) -> bool:
+    return LINEAR.accepts(process) or is_a_sum(process)
+
+
+def threads_for(process: Process, samples: int, threads: int) -> int:
+    """As many as fit, for the optimum on a trial's data."""
+    if LINEAR.accepts(process):
+        need = _core.linear_curve_bytes(cast(Linear, process).dim)
+    else:
+        need = process._footprint(samples if _COUNTS.accepts(process) else 0).inference
+    return memory.threads_that_fit(threads, need, process=process)
+
+
+def on_prompts(
+    process: Process, seed: int, trials: int, length: int, metric: str, threads: int
+) -> Floats:
+    """The optimum's error on each sample of a trial, given those before: (trials, length)."""
+    native, key, scored = process._native(), process._key(seed), getattr(_core.Metric, metric)
+    threads = threads_for(process, length, threads)
+    if isinstance(native, _core.IidProcess):
+        return _core.prompt_errors(native, key, trials, length, scored, threads, None)
+    groups = (
+        range(trials),
+        range(0, (trials + 1) * length, length),
+        np.tile(np.arange(length), trials),
+    )
+    return _core.optimal_errors(native, key, *groups, scored, threads, None).reshape(trials, length)
 
 
 def default_trials(process: Process) -> int:
@@ -22,7 +63,7 @@ def default_trials(process: Process) -> int:
 def errors(
     process: Process, seed: int, fits: Ints, metric: str, threads: int, report: Report
 ) -> Floats:
-    """One for each (trial, samples) row of `fits`."""
+    """From the formula: one for each (trial, samples) row of `fits`."""
     linear = cast(Linear, process)
     samples, noise = fits[:, 1], linear.noise_std**2
     if process.describe().inputs == "normal":

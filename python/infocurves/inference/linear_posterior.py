@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import Floats, Rng, checks, memory, seeds
-from infocurves.inference import gaussian
+from infocurves._support import Floats, Rng, checks, gaussian, memory, seeds
 
 
 class LinearPosterior:

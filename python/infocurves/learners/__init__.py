@@ -3,6 +3,7 @@
 from typing import TypeAlias
 
 from infocurves.learners.adam import AdamNetwork
+from infocurves.learners.adam_classifier import AdamClassifier
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.bayes_linear import BayesLinear
@@ -11,10 +12,19 @@ from infocurves.learners.protocols import Estimator, FitFunction, SequenceModel
 
 #: The learners that the command line knows, by the name it knows them by.
 KINDS: dict[str, type[Learner]] = {
-    learner.kind: learner for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes)
+    learner.kind: learner
+    for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes, AdamClassifier)
 }
 
 #: Text stands only for "bayes".
 AnyLearner: TypeAlias = Learner | Estimator | FitFunction | SequenceModel | str
 
-__all__ = ["KINDS", "AdamNetwork", "Bayes", "BayesLinear", "Learner", "PosteriorMean"]
+__all__ = [
+    "KINDS",
+    "AdamClassifier",
+    "AdamNetwork",
+    "Bayes",
+    "BayesLinear",
+    "Learner",
+    "PosteriorMean",
+]

@@ -38,11 +38,11 @@ class Learner:
     def score(self, x: ArrayLike, y: ArrayLike) -> float:
         """R², or a classifier's accuracy, on x (samples, dim) and y (samples,)."""
         predictions: AnyFloats = self.predict(x)
-        targets = conventions.targets(y, len(predictions), np.float64)
         if self._estimator_type == "classifier":
-            if not len(targets):
+            if not len(labels := conventions.labels(y, len(predictions))):
                 raise ValueError("y must hold at least one label")
-            return float(np.mean(predictions == targets))
+            return float(np.mean(predictions == labels))
+        targets = conventions.targets(y, len(predictions), np.float64)
         if len(targets) < 2 or targets.min() == targets.max():
             raise ValueError("y must hold at least two different values for R² to exist")
         power = -np.frexp(np.abs(targets).max())[1]  # keeps the squares of y within range
@@ -66,12 +66,20 @@ class Learner:
 
         target = TargetTags(required=True)
         if self._estimator_type == "classifier":
-            return Tags("classifier", target, classifier_tags=ClassifierTags(multi_class=False))
+            return Tags(
+                "classifier",
+                target,
+                classifier_tags=ClassifierTags(multi_class=not self._is_binary),
+            )
         return Tags("regressor", target, regressor_tags=RegressorTags())
 
     @property
     def _estimator_type(self) -> str:
         return "regressor"
+
+    @property
+    def _is_binary(self) -> bool:
+        return False
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:

@@ -37,8 +37,8 @@ class Bayes(Learner):
         self.sampler = sampler
 
     def is_exact(self, process: Process) -> bool:
-        """Whether its curve on `process` comes from a formula, and not from annealing."""
-        return exact.SUPPORT.accepts(require_process(process)) and self.method != "annealed"
+        """Whether its curve on `process` is exact, and not a bracket."""
+        return exact.exists(require_process(process)) and self.method != "annealed"
 
     def predict(self, x: ArrayLike) -> NoReturn:
         """Raises: `PosteriorMean` and `BayesLinear` are the optimal learners that predict."""

@@ -6,8 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import AnyFloats, Floats, checks
-from infocurves.inference import gaussian
+from infocurves._support import AnyFloats, Floats, checks, gaussian
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.learners.base import Learner
 from infocurves.learners.conventions import takes_capital_x

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from infocurves._support import AnyFloats, checks
+from infocurves._support import AnyFloats, checks, memory
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -74,6 +74,27 @@ def targets(y: Any, samples: int, dtype: DTypeLike) -> AnyFloats:
     if y is None:
         raise WrongDataError("y should be a 1d array of real numbers, got None")
     return checks.column("y", _array("y", y, dtype), samples, dtype)
+
+
+def labels(y: Any, samples: int) -> Any:
+    """A label for each sample: whole numbers, text or booleans."""
+    try:
+        values = np.asarray(y)
+        values = np.array(values.tolist()) if values.dtype.kind == "O" else values
+    except ValueError as error:
+        raise WrongDataError(f"y must be a vector of labels: {error}") from None
+    if values.dtype.kind not in "US":
+        if (targets(y, samples, np.float64) % 1).any():
+            raise ValueError("y must hold labels. Unknown label type: continuous")
+    elif values.shape not in ((samples,), (samples, 1)):
+        raise ValueError(f"y must have shape ({samples},) or ({samples}, 1), got {values.shape}")
+    return values.reshape(samples)
+
+
+def checked_draws(draws: int, samples: int, classes: int) -> int:
+    draws = checks.integer("draws", draws)
+    memory.require(16.0 * draws * (1 + samples * classes), draws=draws, **{"len(x)": samples})
+    return draws
 
 
 def _array(name: str, value: Any, dtype: DTypeLike) -> AnyFloats:

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from infocurves._support import AnyFloats, Floats, Rng, checks, seeds
 from infocurves.inference.brackets import Chains
 from infocurves.learners.base import RandomLearner
-from infocurves.learners.conventions import for_classifiers, takes_capital_x
+from infocurves.learners.conventions import checked_draws, for_classifiers, takes_capital_x
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Gaussian
-from infocurves.processes.network import NetworkProcess
 
 _OVERFLOW = "the prediction overflows: scale x down"
 _CHECKED_ROWS = 256
@@ -33,7 +32,7 @@ class PosteriorMean(RandomLearner):
     Attributes:
         draws_: The teachers drawn. For a large network they have a few spare units.
         weights_: Their weights, (draws,), which sum to 1.
-        classes_: [0, 1], where y is a bit.
+        classes_: 0, 1, …, where y is a class.
         n_features_in_: The dim of the x that it was fitted to.
         feature_names_in_: The names of its columns, if it had any.
     """
@@ -70,29 +69,32 @@ class PosteriorMean(RandomLearner):
         rows, targets = self._data(x, y, process.dtype, process.dim)
         if len(rows) == 0:
             raise ValueError("x must hold at least one sample")
-        if process.describe().likelihood.classes:
-            if not np.isin(targets, (0, 1)).all():
-                raise ValueError(f"y must be 0 or 1 for {process}")
-            self.classes_ = np.array([0, 1])
+        about = process.describe()
+        if classes := about.likelihood.classes:
+            if not np.isin(targets, np.arange(classes)).all():
+                labels = "0 or 1" if classes == 2 else f"an integer from 0 to {classes - 1}"
+                raise ValueError(f"y must be {labels} for {process}")
+            self.classes_ = np.arange(classes)
         chains, key = Chains(self.effort, self.sampler), self._key(seeds.to_seed(self._rng))
         self.draws_, self.weights_ = chains.posterior(
             process, rows, targets, key, checks.threads(threads)
         )
         self._record_features(x, process.dim)
-        if isinstance(process, NetworkProcess):
-            self._warn_if_astray(rows[:_CHECKED_ROWS], targets[:_CHECKED_ROWS], process.noise_std)
+        if about.activation != "none" and isinstance(about.likelihood, Gaussian):
+            first = slice(_CHECKED_ROWS)
+            self._warn_if_astray(rows[first], targets[first], about.likelihood.noise_std)
         return self
 
     @takes_capital_x
     def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
         """Means (samples,) at x (samples, dim), and if asked their spread, noise included.
 
-        Where y is a bit, the likelier one.
+        Where y is a class, the likeliest one.
         """
         return_std = checks.boolean("return_std", return_std)
         mean, variance = self._moments(x)
         if not isinstance(likelihood := self.process.describe().likelihood, Gaussian):
-            return (mean > 0.5).astype(int)
+            return likelihood.law(mean).argmax(axis=1)
         if not return_std:
             return mean
         return mean, checks.finite(np.sqrt(variance + likelihood.noise_std**2), _OVERFLOW)
@@ -100,9 +102,21 @@ class PosteriorMean(RandomLearner):
     @for_classifiers
     @takes_capital_x
     def predict_proba(self, x: ArrayLike) -> Floats:
-        """The chances of 0 and 1, (samples, 2), at x (samples, dim), where y is a bit."""
-        chance = np.clip(self._moments(x)[0], 0, 1)
-        return np.column_stack([1 - chance, chance])
+        """The chance of each class, (samples, classes), at x (samples, dim)."""
+        return np.asarray(
+            self.process.describe().likelihood.law(np.clip(self._moments(x)[0], 0, 1))
+        )
+
+    @for_classifiers
+    @takes_capital_x
+    def sample_proba(self, x: ArrayLike, draws: int) -> Floats:
+        """The chances under so many of its draws, taken by weight: (draws, samples, classes)."""
+        rows = self._fresh_rows(x, self.process.dtype)
+        draws = checked_draws(draws, len(rows), len(self.classes_))
+        chosen = np.searchsorted(self.weights_.cumsum()[:-1], (np.arange(draws) + 0.5) / draws)
+        distinct, places = np.unique(chosen, return_inverse=True)
+        means = np.array([self.draws_[index](rows) for index in distinct], np.float64)
+        return np.asarray(self.process.describe().likelihood.law(means)[places])
 
     def __repr__(self) -> str:
         changed = [f"effort={self.effort:g}"] * (self.effort != 1)
@@ -112,6 +126,10 @@ class PosteriorMean(RandomLearner):
     @property
     def _estimator_type(self) -> str:
         return "classifier" if self.process.describe().likelihood.classes else "regressor"
+
+    @property
+    def _is_binary(self) -> bool:
+        return self.process.describe().likelihood.classes == 2
 
     def _warn_if_astray(self, rows: AnyFloats, targets: AnyFloats, noise_std: float) -> None:
         """A network can be 0 everywhere, so its posterior fits no worse than that."""
@@ -131,7 +149,7 @@ class PosteriorMean(RandomLearner):
         rows = self._fresh_rows(x, self.process.dtype)
         # About one draw, so that a small variance does not cancel.
         origin = np.asarray(self.draws_[int(self.weights_.argmax())](rows), np.float64)
-        shift, square = np.zeros((2, len(rows)))
+        shift, square = np.zeros((2, *origin.shape))
         with np.errstate(over="ignore", invalid="ignore"):
             for weight, teacher in zip(self.weights_, self.draws_, strict=True):
                 if weight > 1e-12:

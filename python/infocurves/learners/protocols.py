@@ -16,6 +16,11 @@ class Classifier(Protocol):
         """Probabilities (n, classes), in the order of `classes_`, or the chances of a 1 (n,)."""
 
 
+class Ensemble(Protocol):
+    def sample_proba(self, x: Any, draws: int, /) -> ArrayLike:
+        """For "joint": the probabilities under each of several models, (draws, n, classes)."""
+
+
 class Estimator(Protocol):
     def fit(self, x: Any, y: Any, /) -> object:
         """Learn from x (n, dim) and y (n,). Return a predictor, or become one."""
@@ -26,5 +31,5 @@ class SequenceModel(Protocol):
         """The law of the next token. A parameter `embeddings` gets the teacher's."""
 
 
-Predictor: TypeAlias = Regressor | Classifier | Callable[[Any], Any]
+Predictor: TypeAlias = Regressor | Classifier | Ensemble | Callable[[Any], Any]
 FitFunction: TypeAlias = Callable[[Any, Any], Predictor]

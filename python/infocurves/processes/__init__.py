@@ -7,10 +7,13 @@ from infocurves.processes.custom import Custom
 from infocurves.processes.description import Description
 from infocurves.processes.dirichlet_network import DirichletNetwork
 from infocurves.processes.dirichlet_process_network import DirichletProcessNetwork
+from infocurves.processes.gaussian_network import Network
 from infocurves.processes.linear import Linear, Scalar
 from infocurves.processes.linear_representation import LinearRepresentation
 from infocurves.processes.logistic import Logistic
+from infocurves.processes.markov_chain import MarkovChain
 from infocurves.processes.relu_network import ReluNetwork
+from infocurves.processes.task_pool import TaskPool
 from infocurves.processes.transformer import Transformer
 from infocurves.processes.transformer_mixture import TransformerMixture
 
@@ -28,6 +31,9 @@ KINDS: dict[str, type[Process]] = {
         Transformer,
         LinearRepresentation,
         TransformerMixture,
+        Network,
+        TaskPool,
+        MarkovChain,
     )
 }
 
@@ -42,9 +48,12 @@ __all__ = [
     "Linear",
     "LinearRepresentation",
     "Logistic",
+    "MarkovChain",
+    "Network",
     "Process",
     "ReluNetwork",
     "Scalar",
+    "TaskPool",
     "Transformer",
     "TransformerMixture",
 ]

@@ -1,7 +1,9 @@
 """What all processes share."""
 
 import dataclasses
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any, ClassVar, NamedTuple
 
 from infocurves import _core
@@ -14,6 +16,11 @@ from infocurves.processes.likelihoods import Categorical, Gaussian
 ON_DEVICES = Support(
     "the CUDA back end", ANY, inputs=("normal", "constant"), likelihood=("gaussian", "bernoulli")
 )
+
+
+def later(default: Any) -> Any:
+    """A field added after a release. At its default it shows nowhere, so stored names stay."""
+    return dataclasses.field(default=default, metadata={"later": True})
 
 
 class Run(NamedTuple):
@@ -66,6 +73,20 @@ class Process:
             Run(checks.threads(threads), progress, device),
         )
 
+    def stream(
+        self, batch_size: int, samples: int, *, rng: Rng = None, threads: int | None = 1
+    ) -> Iterator[Batch]:
+        """Endless batches for training, each of `batch_size` fresh teachers with `samples` points.
+
+        They are apart from the teachers of `sample` and of every curve, even for the same `rng`.
+        """
+        size = checks.integer("batch_size", batch_size, most=checks.MOST_TRIALS)
+        samples, run = checks.integer("samples", samples, least=0), Run(checks.threads(threads))
+        need = self._footprint(samples)
+        memory.require(size * (need.data + need.parameters), batch_size=size, samples=samples)
+        seed = seeds.stream_key(seeds.to_seed(rng), "stream") % seeds.SEED_LIMIT
+        return (self._sample(seed, first, size, samples, run) for first in itertools.count(0, size))
+
     def _sample(self, seed: int, first: int, teachers: int, samples: int, run: Run) -> Batch:
         raise NotImplementedError(f"{type(self).__name__} has bounds, but no sampler")
 
@@ -93,16 +114,20 @@ class Process:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
-    def _settings(self) -> dict[str, Any]:
-        """The kind and the fields, as JSON data."""
-        values = {
+    def _fields(self) -> dict[str, Any]:
+        """Those that tell it from other processes of its kind."""
+        return {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
             if field.repr
+            and not (field.metadata.get("later") and getattr(self, field.name) == field.default)
         }
+
+    def _settings(self) -> dict[str, Any]:
+        """The kind and the fields, as JSON data."""
         return {"kind": self.kind} | {
             name: value._settings() if isinstance(value, Process) else value
-            for name, value in values.items()
+            for name, value in self._fields().items()
         }
 
     def _stream_name(self) -> str:

@@ -41,7 +41,7 @@ class Batch:
     Attributes:
         x: The inputs, with a last axis of length dim. None for sequences.
         y: The observed outputs.
-        mean: The noiseless outputs, the chance of a 1, or with a last axis the law of each token.
+        mean: The noiseless outputs, the chance of a 1, or with a last axis the law of each class.
         start: For sequences, the uniform tokens that come before y and are not samples.
         teachers: One callable for each teacher, which shows its weights.
         seed: Pass it as `rng` to draw this batch again.

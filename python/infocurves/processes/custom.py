@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 
 from infocurves._support import AnyFloats, Floats, checks
+from infocurves.processes.autodiff import JaxMean, TorchMean
 from infocurves.processes.description import Description
-from infocurves.processes.likelihoods import Bernoulli, Gaussian
+from infocurves.processes.likelihoods import Bernoulli, Categorical, Gaussian, Likelihood
 from infocurves.processes.python import BLOCK, CustomTeacher, Gradient, PythonProcess
 
 __all__ = ["Custom", "CustomTeacher"]  # pickles look for the teacher here
+
+_LIKELIHOODS = ("gaussian", "bernoulli", "categorical")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,11 +26,13 @@ class Custom(PythonProcess):
         dim: Input dimension.
         latent_dim: Length of z.
         mean: Maps z (chains, latent_dim) and x (n, dim) to the mean of y, (chains, n).
-        likelihood: "gaussian", or "bernoulli", for which the mean is the chance of a 1.
+        likelihood: "gaussian"; "bernoulli", for which the mean is the chance of a 1; or
+            "categorical", for which it is the law of the class, (chains, n, classes).
         noise_std: σ, for "gaussian" only.
         inputs: Maps a NumPy generator and n to independent inputs (n, dim). None is N(0, I).
-        vjp: Maps z, x and c (chains, n) to the gradient by z of Σ c·mean, (chains, latent_dim).
-            It makes annealing mix far better. A wrong one widens the bracket, but never biases it.
+        vjp: Maps z, x and c, which is shaped like the mean, to the gradient by z of Σ c·mean,
+            (chains, latent_dim). It makes annealing mix far better. A wrong one widens the
+            bracket, but never biases it. `from_torch` and `from_jax` derive it.
     """
 
     kind = "custom"
@@ -47,38 +52,66 @@ class Custom(PythonProcess):
         for name, function in (("mean", self.mean), ("inputs", self.inputs), ("vjp", self.vjp)):
             if not callable(function) and (function is not None or name == "mean"):
                 raise TypeError(f"{name} must be a function, got {checks.show(function)}")
-        if checks.choice("likelihood", self.likelihood, ("gaussian", "bernoulli")) == "gaussian":
+        if checks.choice("likelihood", self.likelihood, _LIKELIHOODS) == "gaussian":
             self._set(noise_std=checks.positive("noise_std", self.noise_std, 1e-50, 1e50))
         elif self.noise_std is not None:
-            raise ValueError('noise_std must be None for the "bernoulli" likelihood')
+            raise ValueError(f'noise_std must be None for the "{self.likelihood}" likelihood')
         self._set(
             dim=checks.units("dim", self.dim),
             latent_dim=checks.units("latent_dim", self.latent_dim),
         )
+        if self.likelihood == "categorical":
+            shape = self._values(np.zeros(self.latent_dim), self._inputs(0)).shape
+            if shape[:2] != (1, BLOCK) or len(shape) != 3 or shape[2] < 2:
+                raise ValueError(
+                    f"mean must return shape (chains, n, classes) = (1, {BLOCK}, 2 or more) for "
+                    f'the "categorical" likelihood, got {shape}'
+                )
+            self._set(_labels=Categorical(shape[2]))
+
+    @classmethod
+    def from_torch(cls, *, mean: Callable[..., Any], **settings: Any) -> Self:
+        """A `Custom` whose `mean` maps float64 PyTorch tensors. Autograd gives its `vjp`."""
+        function = TorchMean(mean)
+        return cls(mean=function, vjp=function.vjp, **settings)
+
+    @classmethod
+    def from_jax(cls, *, mean: Callable[..., Any], **settings: Any) -> Self:
+        """A `Custom` whose `mean` maps float64 JAX arrays. It is compiled, and so is its `vjp`."""
+        function = JaxMean(mean)
+        return cls(mean=function, vjp=function.vjp, **settings)
 
     @property
     def classes(self) -> int | None:
-        """2 for bits, and None for real outputs."""
-        return self.describe().likelihood.classes
+        """How many there are: 2 for bits, and None for real outputs."""
+        return self._outputs.classes
 
     def describe(self) -> Description:
-        return Description(
-            inputs="normal" if self.inputs is None else "custom",
-            family="custom",
-            likelihood=Gaussian(self.noise_std or 0)
-            if self.likelihood == "gaussian"
-            else Bernoulli(),
-            code="python",
-        )
+        inputs = "normal" if self.inputs is None else "custom"
+        return Description(inputs=inputs, family="custom", likelihood=self._outputs, code="python")
+
+    @property
+    def _outputs(self) -> Likelihood:
+        if self.likelihood == "categorical":
+            return cast(Categorical, vars(self)["_labels"])
+        return Gaussian(self.noise_std or 0) if self.likelihood == "gaussian" else Bernoulli()
+
+    def _values(self, latent: AnyFloats, x: AnyFloats) -> AnyFloats:
+        return checks.array("the value of mean", self.mean(latent[None], x))
 
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
-        values = checks.array("the value of mean", self.mean(latent[None], x))
-        if values.shape != (1, len(x)):
-            raise ValueError(
-                f"mean must return shape (chains, n) = (1, {len(x)}), got {values.shape}"
-            )
+        values, each = self._values(latent, x), self._outputs.shape
+        if values.shape != (shape := (1, len(x), *each)):
+            axes = "(chains, n, classes)" if each else "(chains, n)"
+            raise ValueError(f"mean must return shape {axes} = {shape}, got {values.shape}")
         if self.classes and values.size and not 0 <= values.min() <= values.max() <= 1:
-            raise ValueError('mean must return chances from 0 to 1 for the "bernoulli" likelihood')
+            raise ValueError(
+                f'mean must return chances from 0 to 1 for the "{self.likelihood}" likelihood'
+            )
+        if each and values.size and np.abs(values.sum(axis=-1) - 1).max() > 1e-5:
+            raise ValueError(
+                "mean must return chances that sum to 1 over the classes: apply a softmax"
+            )
         return np.asarray(values[0], np.float64)
 
     def _inputs(self, key: int) -> AnyFloats:

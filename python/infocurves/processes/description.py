@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from infocurves.processes.likelihoods import Likelihood
+from infocurves.relu import ACTIVATIONS
 
 
 class UnsupportedError(ValueError, TypeError):
@@ -16,7 +17,8 @@ class Description:
     """What `process.describe()` gives.
 
     Attributes:
-        inputs: Their law: "normal" is N(0, I). Else "constant", "tokens" or "custom".
+        inputs: Their law: "normal" is N(0, I), and "correlated" any other centred normal.
+            Else "constant", "tokens" or "custom".
         family: The teachers and their prior, such as "linear" or "gaussian-network".
         activation: That of a network's hidden units, or "none".
         likelihood: The law of an output, given the teacher's mean for it.
@@ -72,3 +74,9 @@ class Support:
                 f"{self.method} does not support a process with {' and '.join(unmet)}, "
                 f"such as {process}{advice and ': '}{advice}"
             )
+
+
+def on_the_kernels(method: str) -> Support:
+    """Every built-in process with inputs and outputs."""
+    inputs, outputs = ("normal", "constant", "correlated"), ("gaussian", "bernoulli", "categorical")
+    return Support(method, ANY, ("none", *ACTIVATIONS), inputs, outputs)

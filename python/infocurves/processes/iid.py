@@ -40,6 +40,11 @@ class IidProcess(Process, abc.ABC):
         """What builds a learner's network of these sizes from its parameters."""
         return self._teacher
 
+    def _metric(self, metric: str | None) -> str:
+        if isinstance(metric, str) and metric == "joint" and self.describe().likelihood.classes:
+            return metric
+        return super()._metric(metric)
+
     def _footprint(self, samples: int) -> _core.Footprint:
         # Inputs in float64 are a copy of the core's.
         need, copies = super()._footprint(samples), 1 if self.dtype is np.float32 else 3

@@ -12,6 +12,10 @@ from infocurves._support import AnyFloats, Floats
 from infocurves._support.checks import DivergedError
 
 _SUM_TOLERANCE = 1e-4  # allows for float32
+_IMPOSSIBLE = (
+    "the learner's probabilities are 0 for an outcome that can happen, so its error is infinite: "
+    "smooth them, or pass min_probability, such as 0.01"
+)
 
 
 class Prediction(NamedTuple):
@@ -31,17 +35,23 @@ class Gaussian:
 
     name: ClassVar[str] = "gaussian"
     classes: ClassVar[None] = None
+    #: Of one mean.
+    shape: ClassVar[tuple[int, ...]] = ()
     metrics: ClassVar[tuple[str, ...]] = ("plugin", "final", "average")
 
     def error(self, truth: AnyFloats, prediction: Prediction) -> float:
-        """The sum of KL(N(truth, σ²) ‖ prediction), where a point predicts N(point, σ²)."""
+        with np.errstate(over="ignore"):
+            return float(np.sum(self.errors(truth, prediction)))
+
+    def errors(self, truth: AnyFloats, prediction: Prediction) -> Floats:
+        """Each KL(N(truth, σ²) ‖ prediction), where a point predicts N(point, σ²)."""
         means, std, _ = prediction
         if std is not None and std.min() <= 0:
             raise ValueError(f"the learner's predicted std must be positive, got {std.min()}")
         with np.errstate(over="ignore"):  # the caller reports an infinite error
             log_ratio = 0.0 if std is None else 2 * (math.log(self.noise_std) - np.log(std))
             distance = (means - truth) / (self.noise_std if std is None else std)
-            return float(np.sum(distance**2 + (np.expm1(log_ratio) - log_ratio)) / 2)
+            return np.asarray((distance**2 + (np.expm1(log_ratio) - log_ratio)) / 2)
 
     def law(self, mean: AnyFloats) -> AnyFloats:
         return mean
@@ -73,10 +83,42 @@ class Categorical:
     name: ClassVar[str] = "categorical"
     metrics: ClassVar[tuple[str, ...]] = ("final", "average")
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.classes,)
+
     def error(self, truth: AnyFloats, prediction: Prediction) -> float:
-        """The sum of KL(truth ‖ prediction)."""
+        return max(float(self._terms(truth, prediction).sum()), 0.0)
+
+    def errors(self, truth: AnyFloats, prediction: Prediction) -> Floats:
+        """Each KL(truth ‖ prediction)."""
+        return np.asarray(np.maximum(self._terms(truth, prediction).sum(axis=-1), 0))
+
+    def joint_error(self, truth: AnyFloats, draws: Prediction, labels: NDArray[Any]) -> float:
+        """An unbiased sum over groups of KL(truth ‖ the mixture of draws), on a group's labels.
+
+        `labels` (groups, points) were drawn from the truth, and `draws` is (draws, groups, points,
+        classes). The marginals' share is exact, so only what joins the labels is noisy.
+        """
+        from scipy.special import logsumexp
+
+        laws = self._checked(draws)
+        marginal = self.error(truth, Prediction(laws.mean(axis=0)))
+        chances = np.take_along_axis(laws, labels[None, ..., None], axis=-1)[..., 0]
+        with np.errstate(divide="ignore"):
+            together = logsumexp(np.log(chances).sum(axis=-1), axis=0) - math.log(len(laws))
+        if np.isinf(together).any():
+            raise DivergedError(_IMPOSSIBLE)
+        return marginal + float(np.log(chances.mean(axis=0)).sum() - together.sum())
+
+    def _terms(self, truth: AnyFloats, prediction: Prediction) -> Floats:
         from scipy.special import rel_entr
 
+        if np.isinf(terms := rel_entr(self.law(truth), self._checked(prediction))).any():
+            raise DivergedError(_IMPOSSIBLE)
+        return np.asarray(terms)
+
+    def _checked(self, prediction: Prediction) -> AnyFloats:
         name, given = "the learner's probabilities", prediction.values
         if given.min() < 0:
             raise ValueError(
@@ -89,15 +131,21 @@ class Categorical:
         if prediction.floor:
             given = np.maximum(given, prediction.floor)
             sums = given.sum(axis=-1, keepdims=True)
-        if math.isinf(total := float(rel_entr(self.law(truth), given / sums).sum())):
-            raise DivergedError(
-                f"{name} are 0 for an outcome that can happen, so its error is infinite: "
-                "smooth them, or pass min_probability, such as 0.01"
-            )
-        return max(total, 0.0)
+        return np.asarray(given / sums)
 
     def law(self, mean: AnyFloats) -> AnyFloats:
         return mean
+
+    def observe(self, mean: Floats, normals: Floats) -> NDArray[Any]:
+        from scipy.special import ndtr
+
+        passed = mean[..., :-1].cumsum(axis=-1) < ndtr(normals)[..., None]
+        return np.asarray(passed.sum(axis=-1), np.int32)
+
+    def log_density(self, mean: Floats, y: NDArray[Any]) -> tuple[float, Floats]:
+        is_label = y[:, None] == np.arange(self.classes)
+        chances = np.maximum(mean, 1e-100)
+        return np.log(chances[is_label]).sum(), is_label / chances
 
     def _native(self) -> _core.Likelihood:
         return _core.Likelihood.categorical(self.classes)
@@ -110,6 +158,10 @@ class Bernoulli(Categorical):
     classes: int = 2
 
     name: ClassVar[str] = "bernoulli"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
 
     def law(self, mean: AnyFloats) -> AnyFloats:
         return np.stack([1 - mean, mean], axis=-1)

@@ -1,4 +1,4 @@
-"""Linear regression with a Gaussian prior, and its one-number special case."""
+"""Linear regression, and its one-number special case."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +8,13 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks
+from infocurves.processes.base import later
 from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Gaussian
+
+PRIORS = ("gaussian", "sparse", "rademacher", "laplace", "uniform")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +30,18 @@ class LinearTeacher:
         return checks.finite(outputs, "the output overflows: scale x down")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Linear(IidProcess):
-    """y = θ·x + N(0, σ²), with θ ~ N(0, s·I).
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Linear(NormalInputs):
+    """y = θ·x + N(0, σ²), with independent weights of mean 0 and variance s.
 
     Args:
         dim: Input dimension d.
         noise_std: Standard deviation σ of the output noise.
         prior_variance: s. Left out, it is 1/d, so that θ·x has variance 1.
+        prior: Each weight's law: "gaussian", "sparse", "rademacher", "laplace" or "uniform".
+        density: For "sparse", the chance that a weight is Gaussian, and not 0.
+        input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
+        input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
     """
 
     kind = "linear"
@@ -41,6 +49,10 @@ class Linear(IidProcess):
     dim: int
     noise_std: float
     prior_variance: float | None = None
+    prior: str = later("gaussian")
+    density: float | None = later(None)
+    input_decay: float = later(0.0)
+    input_covariance: ArrayLike | None = later(None)
 
     def __post_init__(self) -> None:
         variance = self.prior_variance
@@ -50,7 +62,15 @@ class Linear(IidProcess):
             prior_variance=None
             if variance is None
             else checks.positive("prior_variance", variance, 1e-50, 1e50),
+            prior=checks.choice("prior", self.prior, PRIORS),
         )
+        if self.prior == "sparse":
+            self._set(
+                density=checks.positive('density, for prior="sparse",', self.density, 1e-9, 1)
+            )
+        elif self.density is not None:
+            raise ValueError(f'density needs prior="sparse", got prior={self.prior!r}')
+        self._check_inputs()
 
     @property
     def weight_variance(self) -> float:
@@ -58,14 +78,28 @@ class Linear(IidProcess):
         return self.prior_variance or 1 / self.dim
 
     def describe(self) -> Description:
-        return Description(family="linear", likelihood=Gaussian(self.noise_std))
+        family = "linear" if self.prior == "gaussian" else f"{self.prior}-linear"
+        return Description(
+            inputs=self._input_law, family=family, likelihood=Gaussian(self.noise_std)
+        )
 
     def _native(self) -> _core.Linear:
-        _require_visible_noise(self.noise_std, self.dim * self.weight_variance)
-        return _core.Linear(self.dim, self.noise_std, self.weight_variance)
+        require_visible_noise(self.noise_std, self._signal_variance)
+        if self.input_covariance and self._input_root.shape[1] > 1:
+            # Rounding would give a singular covariance more directions to learn from.
+            require_visible_noise(self.noise_std, self._signal_variance, "correlate float32 inputs")
+        prior = getattr(_core.Prior, self.prior), self.density or 1
+        return self._with_inputs(
+            _core.Linear(self.dim, self.noise_std, self.weight_variance, *prior)
+        )
+
+    @property
+    def _signal_variance(self) -> float:
+        total = float((self._input_root**2).sum()) if self.input_covariance else self.dim
+        return total * self.weight_variance
 
     def _check_inference(self, metric: str) -> None:
-        _require_visible_noise(self.noise_std, self.dim * self.weight_variance, "anneal")
+        require_visible_noise(self.noise_std, self._signal_variance, "anneal")
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters[: self.dim])
@@ -100,11 +134,11 @@ class Scalar(IidProcess):
         return Description(inputs="constant", family="linear", likelihood=Gaussian(self.noise_std))
 
     def _native(self) -> _core.Linear:
-        _require_visible_noise(self.noise_std, 1)
+        require_visible_noise(self.noise_std, 1)
         return _core.Scalar(self.noise_std)
 
     def _check_inference(self, metric: str) -> None:
-        _require_visible_noise(self.noise_std, 1, "anneal")
+        require_visible_noise(self.noise_std, 1, "anneal")
 
     def _teacher(self, parameters: Floats) -> LinearTeacher:
         return LinearTeacher(parameters[: self.dim])
@@ -114,12 +148,12 @@ def _checked_noise(noise_std: Any) -> float:
     return checks.positive("noise_std", noise_std, 1e-50, 1e50)
 
 
-def _require_visible_noise(
+def require_visible_noise(
     noise_std: float, signal_variance: float, task: str = "simulate data"
 ) -> None:
     if task == "anneal":  # in float32, like the networks
         checks.positive("noise_std, to anneal,", noise_std, 1e-6, 1e6)
-    if noise_std < (least := (1e-6 if task == "anneal" else 1e-12) * signal_variance**0.5):
+    if noise_std < (least := (1e-12 if task == "simulate data" else 1e-6) * signal_variance**0.5):
         raise ValueError(
             f"noise_std must be at least {least:g} to {task}, or rounding hides it; "
             f"got {noise_std:g}. Exact curves and bounds have no such limit"

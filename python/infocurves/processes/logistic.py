@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks
+from infocurves.processes.base import later
 from infocurves.processes.description import Description
-from infocurves.processes.iid import IidProcess
+from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Bernoulli
 from infocurves.processes.linear import LinearTeacher
 
@@ -22,20 +23,25 @@ class LogisticTeacher(LinearTeacher):
         return np.asarray(np.exp(-np.logaddexp(0, -super().__call__(x))))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Logistic(IidProcess):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Logistic(NormalInputs):
     """y ~ Bernoulli(sigmoid(θ·x)), with θ ~ N(0, I/d).
 
     Args:
         dim: Input dimension d.
+        input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
+        input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
     """
 
     kind = "logistic"
 
     dim: int
+    input_decay: float = later(0.0)
+    input_covariance: ArrayLike | None = later(None)
 
     def __post_init__(self) -> None:
         self._set(dim=checks.units("dim", self.dim))
+        self._check_inputs()
 
     @property
     def noise_std(self) -> None:
@@ -43,10 +49,10 @@ class Logistic(IidProcess):
         return None
 
     def describe(self) -> Description:
-        return Description(family="linear", likelihood=Bernoulli())
+        return Description(inputs=self._input_law, family="linear", likelihood=Bernoulli())
 
     def _native(self) -> _core.IidProcess:
-        return _core.Logistic(self.dim)
+        return self._with_inputs(_core.Logistic(self.dim))
 
     def _teacher(self, parameters: Floats) -> LogisticTeacher:
         return LogisticTeacher(parameters[: self.dim])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -11,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import AnyFloats, Floats, checks, track
+from infocurves._support import AnyFloats, Floats, checks, seeds, track
 from infocurves.processes.base import Run
 from infocurves.processes.batch import Batch, Teachers
 from infocurves.processes.iid import IidProcess
-from infocurves.processes.likelihoods import Bernoulli, Gaussian
 
 # Each block of points has a stream of its own, so that more samples keep the earlier ones.
 BLOCK = 1024
@@ -46,21 +46,15 @@ class PythonProcess(IidProcess):
 
     @abc.abstractmethod
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
-        """(n,) at x (n, dim)."""
+        """(n,), or the laws (n, classes), at x (n, dim)."""
 
     def _inputs(self, key: int) -> AnyFloats:
         """One block, (BLOCK, dim)."""
-        return _normals(key, BLOCK * self.dim).reshape(BLOCK, -1)
+        return seeds.normals(key, BLOCK * self.dim).reshape(BLOCK, -1)
 
     def _gradient(self) -> Gradient | None:
         """Maps z, x and c (n,) to the gradient by z of Σ c·mean."""
         return None
-
-    @property
-    def _likelihood(self) -> Gaussian | Bernoulli:
-        likelihood = self.describe().likelihood
-        assert isinstance(likelihood, Gaussian | Bernoulli)
-        return likelihood
 
     def _native(self) -> _core.IidProcess:
         raise TypeError(f"{self} runs in Python, and this needs a built-in process")
@@ -69,14 +63,18 @@ class PythonProcess(IidProcess):
         return CustomTeacher(self, parameters)
 
     def _footprint(self, samples: int) -> _core.Footprint:
-        parameters, data = 8.0 * self.latent_dim, samples * (8.0 * self.dim + 24)
+        width = math.prod(self.describe().likelihood.shape)
+        parameters, data = 8.0 * self.latent_dim, samples * (8.0 * self.dim + 8 + 16 * width)
         teacher = parameters + 8.0 * BLOCK * self.dim
         return _core.Footprint(
-            parameters, teacher, data, 2 * data + 4 * teacher + 2000 * parameters
+            parameters,
+            teacher,
+            data,
+            2 * data + 4 * teacher + 2000 * parameters + 2e7 * (width - 1),
         )
 
     def _latent(self, seed: int, trial: int) -> Floats:
-        return _normals(self._key(seed, trial, "teacher"), self.latent_dim)
+        return seeds.normals(self._key(seed, trial, "teacher"), self.latent_dim)
 
     def _test_points(
         self, seed: int, trial: int, count: int, purpose: str = "test"
@@ -88,19 +86,16 @@ class PythonProcess(IidProcess):
 
     def _sample(self, seed: int, first: int, teachers: int, samples: int, run: Run) -> Batch:
         self._require_room(teachers, samples)
-        x, mean = np.empty((teachers, samples, self.dim)), np.empty((teachers, samples))
-        noise, latents = np.empty_like(mean), np.empty((teachers, self.latent_dim))
+        likelihood, axes = self.describe().likelihood, (teachers, samples)
+        x, mean = np.empty((*axes, self.dim)), np.empty((*axes, *likelihood.shape))
+        noise, latents = np.empty(axes), np.empty((teachers, self.latent_dim))
         with track(run.progress, teachers, "sampling") as report:
             for row, trial in enumerate(range(first, first + teachers)):
                 for index, block in enumerate(self._test_points(seed, trial, samples, "inputs")):
                     at = slice(index * BLOCK, (index + 1) * BLOCK)
                     x[row, at], mean[row, at] = block
-                noise[row] = _normals(self._key(seed, trial, "noise"), samples)
+                noise[row] = seeds.normals(self._key(seed, trial, "noise"), samples)
                 latents[row] = self._latent(seed, trial)
                 report(row + 1)
-        y = self._likelihood.observe(mean, noise)
+        y = likelihood.observe(mean, noise)
         return Batch(x, y, mean, Teachers(self._teacher, latents), seed, first)
-
-
-def _normals(key: int, count: int) -> Floats:
-    return _core.normals(key, 0, -(-count // 64))[:count].astype(np.float64)

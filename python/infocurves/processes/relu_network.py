@@ -45,4 +45,5 @@ class ReluNetwork(NetworkProcess):
         return [self.dim, *[self.width] * self.hidden_layers, 1]
 
     def _native(self) -> _core.IidProcess:
-        return _core.ReluNetwork(self.layer_sizes, self.noise_std, self.bias)
+        outputs = self.describe().likelihood._native()
+        return _core.GaussianNetwork(self.layer_sizes, _core.Activation.relu, outputs, self.bias, 1)

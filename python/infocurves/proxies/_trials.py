@@ -1,7 +1,7 @@
 """Runs a simulation over teachers, a bounded number at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from infocurves._support import (
     seeds,
     track,
 )
-from infocurves.processes import Process
+from infocurves.processes import Network, Process
 from infocurves.processes.base import Run
 from infocurves.processes.network import NetworkProcess
 
@@ -32,6 +32,13 @@ def settings(name: str, value: Any, least: float, most: float) -> Floats:
     if values.ndim != 1 or not 0 < values.size <= checks.MOST_LISTED:
         raise ValueError(f"{name} must be a number or a list of numbers, got {checks.show(value)}")
     return values
+
+
+def as_relu_network(process: Process) -> Process:
+    """A `Network` that a proxy accepts has the very teachers and data of a `ReluNetwork`."""
+    if isinstance(process, Network) and process.noise_std is not None:
+        return replace(process._twin, noise_std=process.noise_std)
+    return process
 
 
 @dataclass(frozen=True)

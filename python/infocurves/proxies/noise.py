@@ -16,7 +16,7 @@ from infocurves._support import Floats, Progress, Rng
 from infocurves.processes import Linear, Logistic, Process, ReluNetwork, Scalar
 from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
-from infocurves.proxies._trials import Networks, Trials, settings
+from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
 from infocurves.results.crossing import standard_error
 
@@ -56,6 +56,7 @@ def gaussian_noise(
         _NETWORKS if is_network else _BITS if process.describe().likelihood.classes else _LINEAR
     )
     support.require(process, "use a Scalar, Linear, Logistic or ReluNetwork")
+    process = as_relu_network(process)
     bound = targets = settings("epsilon", epsilon, 1e-12, 100)
     run = Trials(process, trials, test_points, rng, threads, progress)
     more: dict[str, Floats] = {}

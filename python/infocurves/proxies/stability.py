@@ -12,7 +12,7 @@ from infocurves._support import Floats, Progress, Rng
 from infocurves.processes import DirichletNetwork, Process, ReluNetwork
 from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
-from infocurves.proxies._trials import Networks, Trials, settings
+from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
 
@@ -90,6 +90,7 @@ def layer_stability(
     """
     support = Support("layer_stability", ("gaussian-network", "dirichlet-network"))
     support.require(require_process(process), "use a ReluNetwork or a DirichletNetwork")
+    process = as_relu_network(process)
     assert isinstance(process, ReluNetwork | DirichletNetwork)
     distances = settings("distance", distance, 1e-3, 1e6)
     run = Trials(process, trials, test_points, rng, threads, progress)

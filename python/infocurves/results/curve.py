@@ -7,7 +7,7 @@ import math
 import pickle
 import warnings
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Curve(Result):
     Attributes:
         samples: The sample sizes T, (sizes,).
         errors: Each trial's error at each size, (trials, sizes).
-        metric: "plugin", "final" or "average".
+        metric: "plugin", "final", "average" or "joint".
         seed: Pass it as `rng` to get this curve again.
         label: The learner's name.
         process: The process that generated the data. Only its name survives a sweep, or pickling
@@ -57,8 +57,11 @@ class Curve(Result):
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
     trial_numbers: Any = None
 
+    _least_samples: ClassVar[int] = 1
+
     def __post_init__(self) -> None:
-        samples, errors = checks.sample_sizes(self.samples), checks.array("errors", self.errors)
+        samples = checks.sample_sizes(self.samples, self._least_samples)
+        errors = checks.array("errors", self.errors)
         if errors.shape[1:] != samples.shape or errors.size == 0:
             raise ValueError(
                 f"errors must have shape (trials, {len(samples)}), a column for each of the "
@@ -202,6 +205,12 @@ class Curve(Result):
                 f"it failed on {np.sum(marked):.0f} samples that held one class, at samples="
                 f"{self.samples[np.any(marked, axis=0)].tolist()}. Those trials predict add-one "
                 'frequencies, and "fit.one_class" marks them'
+            )
+        if np.any(marked := self.details.get("fit.unseen_class", 0)):
+            found.append(
+                f"{np.sum(marked):.0f} samples lacked a class, at samples="
+                f"{self.samples[np.any(marked, axis=0)].tolist()}. It got its add-one frequency, "
+                'as did every class where the learner failed, and "fit.unseen_class" marks them'
             )
         spreads = np.median(self.details.get("fit.spread", [[1]]), axis=0)
         if (narrow := spreads < _NARROW_SPREAD).any():

@@ -1,4 +1,4 @@
-"""The optimum's `average` error beside the default upper bound, for every built-in process."""
+"""The optimum's `average` error beside the default upper bound, for every process of the papers."""
 
 from __future__ import annotations
 

@@ -17,6 +17,7 @@ from infocurves.evaluation import scoring
 from infocurves.evaluation.method import REVISIONS, Method
 from infocurves.learners import KINDS
 from infocurves.processes import Process
+from infocurves.processes.inputs import Covariance
 from infocurves.sweeps.registry import make_learner
 
 
@@ -38,13 +39,16 @@ class Cell:
     factory: str | None = None
     source: str = ""
     min_probability: float | None = None
+    joint_points: int = scoring.JOINT_POINTS
 
     def learner(self) -> Any:
         return make_learner(self.learner_kind, self.options, self.process)
 
     @functools.cached_property
     def method(self) -> Method[Any]:
-        return scoring.prepare(self.process, self.learner(), self.metric, self.min_probability)
+        return scoring.prepare(
+            self.process, self.learner(), self.metric, self.min_probability, self.joint_points
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker makes its own method, since a user's learner need not pickle."""
@@ -76,6 +80,8 @@ class Cell:
             identity["factory"] = self.factory
         if self.method.floor:
             identity["min_probability"] = self.method.floor
+        if self.method.joint_points:
+            identity["joint_points"] = self.method.joint_points
         if (revision := REVISIONS[self.method.name]) > 1:
             identity["revision"] = revision
         return hashlib.blake2b(
@@ -87,6 +93,7 @@ class Cell:
         """What a table shows of the cell. A list is text, so that it can be grouped by."""
         learner = {"kind": self.learner_kind} | self._learner_settings()
         learner |= {"min_probability": self.method.floor} if self.method.floor else {}
+        learner |= {"joint_points": self.joint_points} if self.method.joint_points else {}
         process = _process_columns("process", self.process)
         process |= {"process.factory": self.factory} if self.factory else {}
         for name, value in _plain(self.arguments).items():
@@ -121,12 +128,11 @@ class Cell:
 
 def _process_columns(prefix: str, process: Process) -> dict[str, Any]:
     columns: dict[str, Any] = {f"{prefix}.kind": process.kind}
-    for field in dataclasses.fields(process):
-        value = getattr(process, field.name)
+    for name, value in process._fields().items():
         if isinstance(value, Process):
-            columns |= _process_columns(f"{prefix}.{field.name}", value)
-        elif field.repr:
-            columns[f"{prefix}.{field.name}"] = value
+            columns |= _process_columns(f"{prefix}.{name}", value)
+        else:
+            columns[f"{prefix}.{name}"] = repr(value) if isinstance(value, Covariance) else value
     return columns
 
 

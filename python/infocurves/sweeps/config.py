@@ -6,12 +6,13 @@ import functools
 import inspect
 import itertools
 import math
+import numbers
 import os
 import re
 import tomllib
 import typing
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +22,7 @@ import numpy as np
 from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds, stopping
 from infocurves.evaluation.precision import checked_rtol
+from infocurves.evaluation.scoring import JOINT_POINTS
 from infocurves.evaluation.search import Search
 from infocurves.processes import Process
 from infocurves.sweeps import fingerprint
@@ -46,6 +48,7 @@ _KEYS = (
     "min_samples",
     "max_samples",
     "min_probability",
+    "joint_points",
     "process",
     "learner",
 )
@@ -146,6 +149,7 @@ def _study(config: Mapping[str, Any]) -> Study:
     ]
     if (floor := config.get("min_probability")) is not None:
         checks.positive("min_probability", floor, most=0.5)
+    points = checks.integer("joint_points", config.get("joint_points", JOINT_POINTS), most=1024)
     metrics = _axis("metric", config, [None])
     with _located("[process]"):
         teachers = [each for table in _tables("process", config) for each in _processes(table)]
@@ -162,7 +166,9 @@ def _study(config: Mapping[str, Any]) -> Study:
         process, arguments, factory, source = teacher
         source += "".join(source_of(name) for name in (factory or "", kind) if ":" in name)
         origin = arguments, factory, source
-        cell = Cell(process, kind, options, process._metric(metric), seed, label, *origin, floor)
+        cell = Cell(
+            process, kind, options, process._metric(metric), seed, label, *origin, floor, points
+        )
         with _located("[learner]"):
             least = cell.method.least_samples
         cells.setdefault(cell.key, cell)
@@ -260,12 +266,21 @@ def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
             if parameter.default is parameter.empty and name not in rest:
                 raise ValueError(f"{kind} needs the key {name!r}")
         axes = {name: _axis(name, rest, []) for name in rest}
+        if _is_one_covariance(axes.get("input_covariance", [None])):
+            axes["input_covariance"] = [rest["input_covariance"]]
         types = typing.get_type_hints(factory) if dataclasses.is_dataclass(factory) else {}
         for name in axes:
             if inner := getattr(types.get(name), "kind", None):
                 axes[name] = [t.process for part in axes[name] for t in _processes(part, inner)]
         found += [_teacher(factory(**values), kind, values) for values in _grid(axes)]
     return found
+
+
+def _is_one_covariance(items: list[Any]) -> bool:
+    """Numbers are a diagonal and rows of them a matrix, so only a list of matrices is an axis."""
+    first = items[0]
+    entry = first[0] if checks.length(first) and isinstance(first, Sequence | np.ndarray) else first
+    return isinstance(entry, numbers.Real) and not any(item is None for item in items)
 
 
 def _teacher(process: Process, factory: str | None, values: dict[str, Any]) -> _Teacher:

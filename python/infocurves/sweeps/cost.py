@@ -24,7 +24,7 @@ _STORING_SECONDS = 2e-5
 # A fit's fixed cost, such as Adam's range test, is worth at most so many samples.
 _FIXED_SAMPLES = 2200
 # Well past the teacher's number of weights, error·T is about this share of it.
-_NATS_PER_WEIGHT = {"adam-network": 2.0, "own": math.inf}
+_NATS_PER_WEIGHT = {"adam-network": 2.0, "adam-classifier": 2.0, "own": math.inf}
 _OPTIMAL_NATS_PER_WEIGHT = 0.5
 
 

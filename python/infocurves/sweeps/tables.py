@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import warnings
 from collections import defaultdict
@@ -9,6 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from infocurves.evaluation.method import REVISIONS
+from infocurves.processes import KINDS
 from infocurves.results.crossing import rests_on_few
 from infocurves.sweeps.curves import (
     NEEDED,
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = ["complexities", "curves", "failures", "lines", "load", "load_cells", "studies"]
+
+_MARKS = ("lower", "fit.one_class", "fit.unseen_class", "fit.spread")
 
 
 def load(*stores: StorePath) -> pd.DataFrame:
@@ -73,7 +77,7 @@ def warn_about(frame: pd.DataFrame) -> None:
                 "keep them apart: before you average, drop the rows marked `outdated`",
                 stacklevel=3,
             )
-    if not (marks := [name for name in ("lower", "fit.one_class", "fit.spread") if name in frame]):
+    if not (marks := [name for name in _MARKS if name in frame]):
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a shard lacks trials, and is loaded for that
@@ -170,7 +174,18 @@ def _with_defaults(cells: list[Columns]) -> list[Columns]:
         for cell in cells:
             if ":" in cell.get(owner, ""):
                 cell.update(dict.fromkeys(sorted(nones[cell[owner]] - cell.keys()), "default"))
+    # A store leaves out a later field at its default. It shows where another cell has that field.
+    shown = {name for cell in cells for name in cell}
+    for cell in cells:
+        for name, default in _later_defaults(cell.get("process.kind", "")).items():
+            if name in shown:
+                cell.setdefault(name, default)
     return cells
+
+
+def _later_defaults(kind: str) -> Columns:
+    fields = dataclasses.fields(KINDS[kind]) if kind in KINDS else ()
+    return {f"process.{each.name}": each.default for each in fields if each.metadata.get("later")}
 
 
 def _query(stores: Sequence[StorePath], query: str) -> Iterator[Any]:

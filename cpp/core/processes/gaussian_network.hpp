@@ -1,17 +1,14 @@
-// Independent N(0, gain^2 / fan-in) weights. A bias is a constant input, so only the first layer
-// has one. With no hidden layer this is linear or logistic regression.
+// Independent N(0, 1 / fan-in) weights, with a gain on the last layer. A bias is a constant input,
+// so only the first layer has one. With no hidden layer this is linear or logistic regression.
 #pragma once
 
 #include "core/processes/iid_process.hpp"
 
 namespace infocurves {
 
-class ReluNetworkProcess : public IidProcess {
+class GaussianNetworkProcess : public IidProcess {
  public:
-  ReluNetworkProcess(LayerSizes sizes, double noise_std, bool bias)
-      : ReluNetworkProcess(std::move(sizes), relu_regression("gaussian-network", noise_std), bias,
-                           1) {}
-  ReluNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
+  GaussianNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
       : IidProcess(std::move(sizes), description), bias_(bias), gain_(gain) {}
 
   [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
@@ -19,11 +16,13 @@ class ReluNetworkProcess : public IidProcess {
     Index first = 0;
     for (std::size_t layer = 0; layer + 1 < sizes().size(); ++layer) {
       const Index inputs = fan_in(layer);
-      blocks.push_back({first, sizes()[layer + 1], inputs, inputs, gain_ / std::sqrt(inputs)});
+      blocks.push_back({first, sizes()[layer + 1], inputs, inputs, scale_of(layer)});
       first += sizes()[layer + 1] * inputs;
     }
     return blocks;
   }
+
+  [[nodiscard]] double gain() const override { return gain_; }
 
   [[nodiscard]] Index latent_count() const override {
     Index count = 0;
@@ -48,13 +47,17 @@ class ReluNetworkProcess : public IidProcess {
     return sizes()[layer] + (layer == 0 && bias_ ? 1 : 0);
   }
 
+  [[nodiscard]] double scale_of(std::size_t layer) const {
+    return (layer + 2 == sizes().size() ? gain_ : 1) / std::sqrt(fan_in(layer));
+  }
+
   // Calls visit(index in the dense form, standard deviation) in the order of the latents.
   template <class Visit>
   void for_each_weight(const Visit& visit) const {
     Index row = 0;
     for (std::size_t layer = 0; layer + 1 < sizes().size(); ++layer) {
       const Index inputs = fan_in(layer);
-      const double scale = gain_ / std::sqrt(inputs);
+      const double scale = scale_of(layer);
       for (Index unit = 0; unit < sizes()[layer + 1]; ++unit, row += sizes()[layer] + 1) {
         for (Index input = 0; input < inputs; ++input) visit(row + input, scale);
       }

@@ -1,0 +1,58 @@
+// The hidden units' functions, each with its slope.
+#pragma once
+
+#include "kernels/elementary.hpp"
+
+namespace infocurves {
+namespace {
+
+struct Activated {
+  Floats value;
+  Floats slope;
+};
+
+INFOCURVES_INLINE Floats magnitude(Floats z) { return (Floats)((Words)z & 0x7FFFFFFFU); }
+
+// z - z keeps a NaN, so that a diverged fit shows in its loss.
+INFOCURVES_INLINE Floats with_sign_of(Floats z, Floats size) {
+  return (Floats)((Words)size ^ ((Words)z & 0x80000000U)) + (z - z);  // NOLINT(misc-redundant-*)
+}
+
+INFOCURVES_INLINE Activated tanh_of(Floats z) {
+  const Floats decay = exp_minus(2 * magnitude(z));
+  const Floats size = (1 - decay) / (1 + decay);
+  return {with_sign_of(z, size), 1 - size * size};
+}
+
+// erf(z / sqrt(2)), by formula 7.1.26 of Abramowitz and Stegun, which errs by 1.5e-7.
+INFOCURVES_INLINE Activated erf_of(Floats z) {
+  const Floats bell = exp_minus(0.5F * z * z);
+  const Floats t = 1 / (1 + 0.23164189F * magnitude(z));
+  const Floats series =
+      t * (0.254829592F +
+           t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
+  return {with_sign_of(z, 1 - series * bell), 0.79788456F * bell};
+}
+
+inline void activate(Activation activation, float* values, float* slopes, Index count) {
+  const auto each = [&](const auto& function) INFOCURVES_LAMBDA {
+    for (Index at = 0; at < count; at += kLanes) {
+      const Activated unit = function(load(values + at));
+      store(values + at, unit.value);
+      store(slopes + at, unit.slope);
+    }
+  };
+  if (activation == Activation::kTanh) {
+    each([](Floats z) INFOCURVES_LAMBDA { return tanh_of(z); });
+  } else if (activation == Activation::kErf) {
+    each([](Floats z) INFOCURVES_LAMBDA { return erf_of(z); });
+  } else if (activation == Activation::kQuadratic) {
+    each([](Floats z) INFOCURVES_LAMBDA { return Activated{z * z, 2 * z}; });
+  } else {
+    each([](Floats z)
+             INFOCURVES_LAMBDA { return Activated{relu(z), z > 0 ? splat(1) : Floats{}}; });
+  }
+}
+
+}  // namespace
+}  // namespace infocurves

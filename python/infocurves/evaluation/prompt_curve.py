@@ -1,0 +1,130 @@
+"""Scoring a model that predicts at every position of a prompt in one call."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, stopping, track
+from infocurves.evaluation import scoring, seeding, tensors
+from infocurves.evaluation.prompts import Prompts, probed_positions, refuse_reading_ahead
+from infocurves.inference import exact
+from infocurves.processes import Process
+from infocurves.processes.base import Run, require_process
+from infocurves.processes.description import ANY, Support
+from infocurves.processes.likelihoods import Prediction
+from infocurves.results import Curve, Line, SampleComplexity
+
+_SUPPORT = Support("prompt_curve", ANY, ANY, ANY, ANY, code=ANY)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PromptCurve(Curve):
+    """A `Curve` over the positions of a prompt. At position t a model has seen t samples.
+
+    Its plot and its sample complexity leave out position 0, which a logarithmic axis cannot hold.
+    """
+
+    _least_samples: ClassVar[int] = 0
+
+    @property
+    def positions(self) -> Ints:
+        """0 to length − 1, the same as `samples`."""
+        return self.samples
+
+    @functools.cached_property
+    def optimum(self) -> "PromptCurve":
+        """The Bayes learner's curve on the same prompts, where that is exact."""
+        if not isinstance(self.process, Process) or not exact.exists(self.process):
+            raise AttributeError(f"{self.process} has no exact optimum: use bayes_curve")
+        size = self.trials, int(self.samples.max()) + 1
+        errors = exact.on_prompts(self.process, self.seed, *size, self.metric, checks.threads(None))
+        return dataclasses.replace(self, errors=errors[:, self.samples], label="Bayes optimum")
+
+    def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
+        """The least position from 1 on at which the mean is at most `epsilon` nats."""
+        if not self.samples.any():
+            raise ValueError("length must be at least 2 for a sample complexity")
+        return Curve.sample_complexity(self._at(self.samples > 0), epsilon, confidence=confidence)
+
+    def _lines(self) -> list[Line]:
+        return Curve._lines(self._at(self.samples > 0) if self.samples.any() else self)
+
+
+def prompt_curve(
+    process: Process,
+    model: Callable[..., Any],
+    length: int,
+    *,
+    trials: int = 1024,
+    batch_size: int = 256,
+    metric: str | None = None,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+    min_probability: float | None = None,
+) -> PromptCurve:
+    """An in-context model's error, in nats, at each position of its prompts.
+
+    Args:
+        process: What generates the prompts. Prompt i is teacher i of `process.sample`.
+        model: A function or a PyTorch module, on any device. `model(x, y)` gets (batch, length,
+            dim) and (batch, length), and `model(tokens)` gets (batch, start + length), with the
+            uniform tokens that open a sequence. Its output at position t predicts sample t, from
+            the earlier ones and its own x: means (batch, length), a tuple of means and spreads, or
+            probabilities (batch, length, classes). A model that reads the answer is refused.
+        length: The samples in a prompt.
+        trials: The number of prompts.
+        batch_size: The most prompts in one call.
+        metric: "plugin" or "final". None is "plugin" for regression, and "final" otherwise.
+
+    The other arguments are those of `learning_curve`.
+    """
+    _SUPPORT.require(require_process(process), "use sequential_curve")
+    if isinstance(model, type) or not callable(model):
+        raise TypeError(f"model must be a function or a module, got {checks.show(model)}")
+    length = checks.integer("length", length)
+    trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
+    batch_size = checks.integer("batch_size", batch_size)
+    metric, likelihood = process._metric(metric), process.describe().likelihood
+    checks.choice("metric", metric, [name for name in likelihood.metrics if name != "average"])
+    floor = (
+        0
+        if min_probability is None
+        else checks.positive("min_probability", min_probability, most=0.5)
+    )
+    memory.require(32.0 * trials * length, trials=trials, length=length)
+    seed, run, label = seeds.to_seed(rng), Run(checks.threads(threads)), scoring.label(model)
+
+    def predict(prompts: Prompts, first: int = 0) -> Prediction:
+        with seeding.seeded_globals(process._key(seed, "model", first) >> 32):
+            prediction = prompts.answered_by(model, likelihood)
+        stopping.check()
+        return prediction._replace(std=prediction.std if metric == "final" else None, floor=floor)
+
+    errors, probes = np.empty((trials, length)), probed_positions(length)
+    with stopping.users_code(), tensors.predicting(model), track(progress, trials, label) as report:
+        for first in range(0, len(probes), batch_size):
+            part = probes[first : first + batch_size]
+            batch = process._sample(seed, first, len(part), length, run)
+            refuse_reading_ahead(predict, Prompts.of(batch, model), part, likelihood.classes)
+        for first in range(0, trials, batch_size):
+            batch = process._sample(seed, first, min(batch_size, trials - first), length, run)
+            prediction = predict(Prompts.of(batch, model), first)
+            errors[first : first + batch_size] = likelihood.errors(batch.mean, prediction)
+            report(first + len(batch.y))
+    checks.finite(errors, "the model's error overflows: scale its output down")
+    label += f", min_probability={floor:g}" * bool(floor and likelihood.classes)
+    curve = PromptCurve(
+        samples=np.arange(length),
+        errors=errors,
+        metric=metric,
+        seed=seed,
+        label=label,
+        process=process,
+    )
+    curve._warn_of_heavy_trials()
+    return curve

@@ -1,0 +1,110 @@
+"""The Adam student's protocol, on cross-entropy."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves._support import Floats, Rng, checks
+from infocurves.learners import conventions
+from infocurves.learners.adam import AdamStudent
+from infocurves.learners.conventions import takes_capital_x
+from infocurves.processes import Process
+
+
+class AdamClassifier(AdamStudent):
+    """A network with an output for each class, fitted like `AdamNetwork` but on cross-entropy.
+
+    It has the arguments and attributes of `AdamNetwork`, and its losses are in nats.
+
+    Args:
+        classes: How many there are, for labels 0, 1, …, of which a sample may lack some. Curves
+            fill it in. None takes the labels that `y` holds, which may be text.
+
+    Attributes:
+        classes_: The labels, in the order of the probabilities.
+    """
+
+    kind = "adam-classifier"
+
+    def __init__(
+        self,
+        *,
+        width: int | str = "tune",
+        hidden_layers: int = 1,
+        max_width: int | None = None,
+        learning_rate: float | str = "auto",
+        batch_size: int = 64,
+        patience: int | None = 24,
+        max_epochs: int = 1500,
+        rng: Rng = None,
+        teacher_width: int | None = None,
+        random_state: Rng = None,
+        activation: str = "relu",
+        classes: int | None = None,
+    ) -> None:
+        self.classes = classes
+        super().__init__(
+            width=width,
+            hidden_layers=hidden_layers,
+            max_width=max_width,
+            learning_rate=learning_rate,
+            batch_size=batch_size,
+            patience=patience,
+            max_epochs=max_epochs,
+            rng=rng,
+            teacher_width=teacher_width,
+            random_state=random_state,
+            activation=activation,
+        )
+
+    def for_process(self, process: Process) -> Self:
+        """A copy that knows the teacher's width and its number of classes."""
+        ready, classes = super().for_process(process), process.describe().likelihood.classes
+        if self.classes not in (None, classes):
+            raise ValueError(f"classes must be None or {classes} for {process}, got {self.classes}")
+        return ready._replace(classes=classes)
+
+    @takes_capital_x
+    def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
+        """Fit to x (samples, dim) and labels y (samples,), as `AdamNetwork.fit` does."""
+        self._validate()
+        rows = conventions.rows(x, None, np.float32, type(self).__name__)
+        labels = conventions.labels(y, len(rows))
+        known = np.unique(labels) if self.classes is None else np.arange(round(self.classes))
+        if not np.isin(labels, known).all():
+            raise ValueError(
+                f"y must hold integers from 0 to {known[-1]} for classes={self.classes}"
+            )
+        if len(known) < 2 <= len(rows):
+            raise ValueError("y holds only one class: pass classes, to say how many there are")
+        self._fit(x, rows, np.searchsorted(known, labels).astype(np.float32), len(known), threads)
+        self.classes_ = known
+        return self
+
+    @takes_capital_x
+    def predict_proba(self, x: ArrayLike) -> Floats:
+        """The chance of each class, (samples, classes), at x (samples, dim)."""
+        rows = self._fresh_rows(x, np.float32)
+        return np.asarray(self.network_(rows))
+
+    @takes_capital_x
+    def sample_proba(self, x: ArrayLike, draws: int) -> Floats:
+        """(draws, samples, classes). It is one network, so every draw is the same."""
+        laws = self.predict_proba(x)
+        return np.tile(laws, (conventions.checked_draws(draws, *laws.shape), 1, 1))
+
+    @takes_capital_x
+    def predict(self, x: ArrayLike) -> Any:
+        """The likeliest labels (samples,) at x (samples, dim)."""
+        likeliest = self.predict_proba(x).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    @property
+    def _estimator_type(self) -> str:
+        return "classifier"
+
+    def _validate(self) -> None:
+        super()._validate()
+        if self.classes is not None:
+            checks.units("classes", self.classes, 2)

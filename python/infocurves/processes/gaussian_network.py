@@ -1,0 +1,115 @@
+"""Networks with independent Gaussian weights and any activation, for real outputs or classes."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves import _core, relu
+from infocurves._support import Floats, checks
+from infocurves.processes.base import later
+from infocurves.processes.description import Description
+from infocurves.processes.inputs import NormalInputs
+from infocurves.processes.likelihoods import Categorical, Gaussian
+from infocurves.processes.network import checked_noise
+from infocurves.processes.relu_network import ReluNetwork
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Network(NormalInputs):
+    """A network with the weights of `ReluNetwork`, for regression or for classes, in float32.
+
+    For one seed it has the same weights as `ReluNetwork`, so activations compare in pairs.
+
+    Args:
+        dim: Input dimension d.
+        width: Units N in each hidden layer.
+        noise_std: For regression, the standard deviation σ of the output noise.
+        activation: "relu", "tanh", "erf" for erf(z/√2), or "quadratic" for z².
+        hidden_layers: Number of hidden layers.
+        bias: Give x a constant 1, so that the first layer has a bias and fan-in d + 1.
+        classes: For labels, how many there are. Each has an output.
+        temperature: Labels follow softmax(outputs/temperature).
+        input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
+        input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
+    """
+
+    kind = "network"
+    dtype = np.float32
+
+    dim: int
+    width: int
+    noise_std: float | None = None
+    activation: str = "relu"
+    hidden_layers: int = 1
+    bias: bool = True
+    classes: int | None = None
+    temperature: float = 1.0
+    input_decay: float = later(0.0)
+    input_covariance: ArrayLike | None = later(None)
+
+    def __post_init__(self) -> None:
+        if (self.noise_std is None) == (self.classes is None):
+            raise ValueError("give noise_std for regression or classes for labels, and not both")
+        self._set(
+            **{name: value for name, value in vars(self._twin).items() if name != "noise_std"},
+            activation=checks.choice("activation", self.activation, relu.ACTIVATIONS),
+            temperature=checks.positive("temperature", self.temperature, 1e-3, 1e3),
+        )
+        if self.activation == "quadratic":  # each layer squares the last, and float32 overflows
+            checks.integer('hidden_layers, for "quadratic",', self.hidden_layers, most=3)
+        if self.classes is not None:
+            self._set(classes=checks.units("classes", self.classes, 2))
+        elif self.temperature == 1:
+            self._set(noise_std=checked_noise(self.noise_std))
+        else:
+            raise ValueError("temperature is for labels: give classes in place of noise_std")
+        self._check_inputs()
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        """The inputs, the units of each hidden layer, and the outputs."""
+        return [self.dim, *[self.width] * self.hidden_layers, self.classes or 1]
+
+    def describe(self) -> Description:
+        return Description(
+            inputs=self._input_law,
+            family="gaussian-network",
+            activation=self.activation,
+            likelihood=Categorical(self.classes) if self.classes else Gaussian(self.noise_std or 0),
+        )
+
+    @property
+    def _twin(self) -> ReluNetwork:
+        return ReluNetwork(
+            dim=self.dim,
+            width=self.width,
+            noise_std=1,
+            hidden_layers=self.hidden_layers,
+            bias=self.bias,
+        )
+
+    def _key(self, seed: int, *names: str | int) -> int:
+        return self._twin._key(seed, *names)
+
+    def _native(self) -> _core.IidProcess:
+        form = getattr(_core.Activation, self.activation), self.describe().likelihood._native()
+        return self._with_inputs(
+            _core.GaussianNetwork(self.layer_sizes, *form, self.bias, 1 / self.temperature)
+        )
+
+    def _teacher(self, parameters: Floats) -> relu.Network:
+        return self._network(self.layer_sizes, parameters)
+
+    def _student(self, sizes: list[int]) -> Callable[[Floats], relu.Network]:
+        return functools.partial(self._network, sizes)
+
+    def _network(self, sizes: list[int], parameters: Floats) -> relu.Network:
+        temperature = self.temperature if self.classes else None
+        network = relu.Network._from_dense(
+            sizes, parameters.astype(np.float32), self.activation, temperature
+        )
+        network.weights[-1] *= self.temperature  # the core's last layer has it folded in
+        return network

@@ -14,10 +14,11 @@ namespace infocurves {
 namespace {
 
 py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, Index first_teacher,
-                           Index teachers, Index samples, int threads, const py::object& progress) {
+                           Index teachers, Index samples, bool with_parameters, int threads,
+                           const py::object& progress) {
   const Index tasks = process.tasks();
   const Index length = process.lead() + samples;
-  const Index count = process.parameter_count();
+  const Index count = with_parameters ? process.parameter_count() : 0;
   Array<std::int32_t> tokens({teachers, tasks, length});
   Array<double> laws({teachers, tasks, samples, process.classes()});
   Array<double> parameters({teachers, count});
@@ -25,7 +26,7 @@ py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, In
   run_tasks(teachers, threads, progress, [&](Index i, const StopToken& stop) {
     const SequenceArrays out{all.tokens + i * tasks * length,
                              all.laws + i * tasks * samples * process.classes(),
-                             all.parameters + i * count};
+                             with_parameters ? all.parameters + i * count : nullptr};
     process.sample(Key{key}.child(first_teacher + i), samples, out, stop);
   });
   return py::make_tuple(tokens, laws, parameters);
@@ -94,7 +95,7 @@ void bind_processes(py::module_& module) {
   py::class_<SequenceProcess, Process>(module, "SequenceProcess")
       .def_property_readonly("lead", &SequenceProcess::lead)
       .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
-           "threads"_a, "progress"_a);
+           "with_parameters"_a, "threads"_a, "progress"_a);
   py::class_<IidProcess, Process>(module, "IidProcess")
       .def("correlate_inputs", &correlate_inputs, "root"_a);
   bind_sampling<sample<float>, sample<double>>(module);

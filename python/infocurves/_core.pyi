@@ -50,6 +50,7 @@ class SequenceProcess(Process):
         first_teacher: int,
         teachers: int,
         samples: int,
+        with_parameters: bool,
         threads: int,
         progress: _Report,
     ) -> tuple[NDArray[np.int32], _Doubles, _Doubles]: ...

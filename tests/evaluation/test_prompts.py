@@ -180,6 +180,9 @@ def test_labels_and_embeddings_reach_a_model():
     )
 
 
+CALLS = itertools.count()
+
+
 def peeks_at(position):
     return lambda x, y: 0.05 * y * (np.arange(y.shape[1]) == position) + x[..., 0]
 
@@ -191,6 +194,9 @@ def peeks_at(position):
         (LINEAR, lambda x, y: np.roll(y, -1, axis=1)),
         (LINEAR, lambda x, y: 0 * y + y.mean(axis=1, keepdims=True)),
         (LINEAR, lambda x, y: y + 0.1 * np.random.default_rng().normal(size=y.shape)),
+        (LINEAR, lambda x, y: y + np.random.default_rng(next(CALLS)).normal(size=y.shape)),
+        (LINEAR, lambda x, y: 0.8 * np.sign(y)),
+        (LINEAR, lambda x, y: (y, 0 * y + np.r_[1e6, np.ones(99)])),
         (Logistic(dim=2), lambda x, y: 0.1 + 0.8 * y),
         (CHAINS[1], lambda tokens: 0.1 + 0.7 * np.eye(3)[tokens]),
     ],
@@ -257,3 +263,12 @@ def test_a_stream_is_seeded_fresh_and_apart_from_curves():
     )
     np.testing.assert_array_equal(first, again)
     assert len(np.unique([first, LINEAR.sample(12, 3, rng=0).y])) == 72
+
+
+def test_a_large_chain_draws_a_whole_table_only_on_request():
+    chain = ic.processes.MarkovChain(states=64, concentration=1, order=3)  # 134 MB a teacher
+    batch = next(chain.stream(4096, 5, rng=0))
+    assert len(batch.teachers[5:9]) == 4
+    small = CHAINS[1].sample(6, 4, rng=0, first_teacher=2)
+    np.testing.assert_array_equal(small.teachers[-1](small.start[-1]), small.mean[-1, 0])
+    np.testing.assert_array_equal(small.teachers[::2].parameters, small.teachers.parameters[::2])

@@ -109,6 +109,30 @@ def test_other_peoples_classifiers_take_several_classes(learner):
     assert curve.mean[1] < curve.mean[0]
 
 
+@pytest.mark.filterwarnings("ignore:.*lacked a class")
+def test_a_learner_that_needs_unbroken_labels_is_fitted_to_them_and_a_fault_is_raised():
+    class Unbroken(GaussianNB):
+        def fit(self, x, y):
+            if len(set(y)) <= y.max():
+                raise ValueError("a label is missing")
+            return super().fit(x, y)
+
+    def faulty(x, y):
+        raise ValueError("a fault")
+
+    options = {"trials": 12, "rng": 0, "min_probability": 0.01}
+    kinds = [set(y) for y in THREE.sample(12, 6, rng=0).y]
+    assert {0, 2} in kinds or {1, 2} in kinds
+    has_several = np.array([len(each) > 1 for each in kinds])
+    strict, plain = (
+        ic.learning_curve(THREE, each, 6, **options).errors[has_several]
+        for each in (Unbroken(), GaussianNB())
+    )
+    np.testing.assert_allclose(strict, plain)
+    with pytest.raises(ValueError, match="a fault"):
+        ic.learning_curve(THREE, faulty, 2, **options)
+
+
 class TwoCoins:
     LAWS = np.array([[0.8, 0.1, 0.1], [0.2, 0.3, 0.5]])
 

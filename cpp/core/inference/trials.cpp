@@ -59,7 +59,8 @@ const LinearProcess* with_other_prior(const Process& process) {
 NetworkEnsemble pool_posterior(const TaskPoolProcess& prior, Rows rows, const StopToken& stop) {
   const PoolOptimum optimum(prior, stop);
   const Eigen::VectorXd chances = optimum.posterior(rows, stop);
-  NetworkEnsemble result{{}, prior.sizes()};
+  NetworkEnsemble result;
+  result.sizes = prior.sizes();
   std::vector<Index> kept;
   for (Index row = 0; row < chances.size(); ++row) {
     if (chances[row] <= kNegligibleDraw) continue;
@@ -75,7 +76,8 @@ NetworkEnsemble pool_posterior(const TaskPoolProcess& prior, Rows rows, const St
 NetworkEnsemble learn(const IidProcess& prior, Rows rows, Sampling sampling, const Context& run) {
   if (const auto* pool = dynamic_cast<const TaskPoolProcess*>(&prior))
     return pool_posterior(*pool, rows, run.stop);
-  NetworkEnsemble result{{}, prior.sizes()};
+  NetworkEnsemble result;
+  result.sizes = prior.sizes();
   Ensemble& latents = result;
   if (const LinearProcess* linear = with_other_prior(prior)) {
     latents = gibbs_ensemble(*linear, rows, run);

@@ -13,9 +13,9 @@ class MarkovChainProcess final : public SequenceProcess {
 
   [[nodiscard]] Index parameter_count() const override { return contexts_ * classes(); }
   [[nodiscard]] Footprint footprint(double samples) const override {
-    // Only the contexts that occur have a row and counts.
+    // Only the contexts that occur have a row and counts. A whole table is drawn on request.
     const double visited = std::min<double>(contexts_, samples + 1) * (16.0 * classes() + 128);
-    return {8.0 * parameter_count(), visited, token_bytes(samples), visited};
+    return {0, visited, token_bytes(samples), visited};
   }
   void sample(Key trial, Index samples, const SequenceArrays& out,
               const StopToken& stop) const override;

@@ -69,7 +69,7 @@ class Fitted:
     def prediction(self, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
         """What the likelihood scores, in the right shapes."""
         if likelihood.classes:
-            return Prediction(self._law(x, likelihood.classes))
+            return Prediction(self.law(x, likelihood.classes))
         if metric == "final" and self._has_spread:
             means, std = self._call("predict", x, return_std=True)
             std = checks.column("the learner's predicted std", tensors.to_numpy(std), len(x))
@@ -94,7 +94,8 @@ class Fitted:
         laws = self._by_class(given.reshape(len(given) * len(x), -1), len(given) * len(x), classes)
         return laws.reshape(len(given), len(x), classes)
 
-    def _law(self, x: AnyFloats, classes: int) -> AnyFloats:
+    def law(self, x: AnyFloats, classes: int) -> AnyFloats:
+        """The chance of each class, (n, classes)."""
         answer = self._call("predict_proba", x)
         given = checks.array(_LAWS, tensors.to_numpy(answer, is_law=np.ndim(answer) == 2))
         return self._by_class(given, len(x), classes)

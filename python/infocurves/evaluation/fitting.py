@@ -48,8 +48,13 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         except (ValueError, IndexError, DivergedError):
             if sample is None or sample.counts.all():
                 raise
-            row = self._score(adapters.Fitted(sample), seed, trial, samples, sample)
-            sample.was_helped = True
+            sample.was_helped, seen = True, np.flatnonzero(sample.counts)
+            fitted = adapters.Fitted(sample)
+            if len(seen) > 1:  # XGBoost, for one, takes only the labels 0 to k − 1
+                renumbered = np.searchsorted(seen, y).astype(y.dtype)
+                fitted = adapters.fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
+                fitted = adapters.Fitted(_Renumbered(fitted, seen))
+            row = self._score(fitted, seed, trial, samples, sample)
         if sample is not None:
             row["fit.one_class" if classes == 2 else "fit.unseen_class"] = int(sample.was_helped)
         return row | {"seconds": time.perf_counter() - start}
@@ -100,6 +105,20 @@ class JointTrials(FitAndPredict):
                 labels[at].reshape(-1, points),
             )
         return {"error": total / groups}
+
+
+@dataclass(frozen=True)
+class _Renumbered:
+    """A predictor that was fitted to the labels 0 to k − 1, which stand for `classes_`."""
+
+    fitted: adapters.Fitted
+    classes_: Ints
+
+    def predict_proba(self, x: AnyFloats) -> AnyFloats:
+        return self.fitted.law(x, len(self.classes_))
+
+    def sample_proba(self, x: AnyFloats, draws: int) -> AnyFloats:
+        return self.fitted.draws(x, draws, len(self.classes_))
 
 
 @dataclass

@@ -36,7 +36,7 @@ _Result = TypeVar("_Result")
 class Method(abc.ABC, Generic[_Learner]):
     """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it.
 
-    `floor` is the `min_probability` of a user's learner, or 0. `joint_points` is 0 but for "joint".
+    `floor` is `min_probability` where that applies, or 0. `joint_points` is 0 but for "joint".
     """
 
     process: Process

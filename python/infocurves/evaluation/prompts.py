@@ -15,9 +15,11 @@ from infocurves.evaluation import tensors
 from infocurves.evaluation.sequential import takes_embeddings
 from infocurves.processes import Batch
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
+from infocurves.results.crossing import standard_error
 
 _OUTPUT = "the model's output"
-_LEAK = 1e-3  # of the largest output, which leaves room for rounding
+_LEAK = 1e-3  # of an output's size, which leaves room for rounding
+_LEAK_IN_STDERRS = 5
 _PROBES = (64, 256)  # least and most; longer prompts have only some positions checked
 
 
@@ -83,9 +85,9 @@ class Prompts:
         return np.array(values[:, -shape[1] :])
 
     def with_answers_changed(self, first: NDArray[Any], classes: int | None) -> Prompts:
-        """Prompt i differs in every sample from position first[i] on."""
+        """Prompt i differs in every sample from position first[i] on, in sign and in size."""
         old = self.answers
-        new = (old + 1) % classes if classes else old + np.sign(old + 1e-30) * (1 + old.std())
+        new = (old + 1) % classes if classes else -old - np.sign(old + 1e-30) * (1 + old.std())
         is_later = np.arange(old.shape[1]) >= self.lead + first[:, None]
         return dataclasses.replace(self, answers=np.where(is_later, new, old).astype(old.dtype))
 
@@ -108,17 +110,23 @@ def refuse_reading_ahead(
         return np.atleast_3d(values) if std is None else np.stack([values, std], axis=-1)
 
     usual = outputs(prompts)
-    is_blind = np.arange(usual.shape[1]) <= first[:, None]
-    moved = is_blind * np.abs(outputs(prompts.with_answers_changed(first, classes)) - usual).max(
-        axis=-1
-    )
-    if moved.max() <= (rounding := _LEAK * np.abs(usual).max()):
+    is_blind = (np.arange(usual.shape[1]) <= first[:, None])[..., None]
+    moved = is_blind * np.abs(outputs(prompts.with_answers_changed(first, classes)) - usual)
+    largest = np.abs(usual).max(axis=0)  # by position and output, as a first spread may be huge
+    rounding = _LEAK * (1 if classes else np.maximum(largest, np.median(largest, axis=0)))
+    if (moved <= rounding).all():
         return
     # A model with a generator of its own never answers alike twice.
-    if moved.max() > rounding + 3 * np.abs(outputs(prompts) - usual).max():
-        row, position = np.unravel_index(moved.argmax(), moved.shape)
+    noise = np.abs(outputs(prompts) - usual)
+    excess = moved - rounding - 3 * noise.max(axis=(0, 1))
+    further = (moved - noise - rounding)[np.arange(len(first)), first].T
+    is_steady = len(first) >= _PROBES[0] // 2 and any(
+        each.mean() > _LEAK_IN_STDERRS * standard_error(each) for each in further
+    )
+    if excess.max() > 0 or is_steady:
+        row, position, _ = at = np.unravel_index(excess.argmax(), excess.shape)
         raise ValueError(
             f"the model reads the answer: its output at position {position} moved by "
-            f"{moved.max():.3g} when the samples from position {first[row]} on were changed. "
+            f"{moved[at]:.3g} when the samples from position {first[row]} on were changed. "
             "Shift its inputs one place to the right, and mask its attention to be causal"
         )

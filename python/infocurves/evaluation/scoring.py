@@ -73,14 +73,14 @@ def prepare(
     if metric == "average" and not chosen.gives_average:
         raise ValueError(
             'metric="average" scores a prediction after every sample, which only "bayes", '
-            'sequence models and BayesLinear on linear data give: use "final"'
+            'sequence models and BayesLinear on Gaussian linear data give: use "final"'
         )
     ready, name = adapters.for_process(learner, process), kind if kind in REVISIONS else "own"
     named = label(learner, process) + f", joint_points={points}" * (points not in (0, JOINT_POINTS))
     method = chosen(process, ready, metric, named, name, joint_points=points)
     if min_probability is not None:
         floor = checks.positive("min_probability", min_probability, most=0.5)
-        if name == "own" and process.describe().likelihood.classes:
+        if (name == "own" or points) and process.describe().likelihood.classes:
             named = f"{method.label}, min_probability={floor:g}"
             return dataclasses.replace(method, label=named, floor=floor)
     return method

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -34,6 +35,27 @@ class Teachers(Sequence[Any]):
         return f"Teachers({len(self)})"
 
 
+class LateTeachers(Teachers):
+    """Teachers whose parameters are drawn, by their numbers, only when they are asked for."""
+
+    def __init__(
+        self, build: Callable[[Floats], Any], draw: Callable[[range], Floats], numbers: range
+    ) -> None:
+        self._build, self._draw, self._numbers = build, draw, numbers
+
+    @functools.cached_property
+    def parameters(self) -> Floats:  # type: ignore[override]
+        return self._draw(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(chosen := self._numbers[index], range):
+            return LateTeachers(self._build, self._draw, chosen)
+        return self._build(self._draw(range(chosen, chosen + 1))[0])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Batch:
     """Teachers and their data. The axes are (teachers, samples) or (teachers, tasks, samples).
@@ -44,7 +66,7 @@ class Batch:
         mean: The noiseless outputs, the chance of a 1, or with a last axis the law of each class.
         start: For sequences, the uniform tokens that come before y and are not samples.
         teachers: One callable for each teacher, which shows its weights.
-        seed: Pass it as `rng` to draw this batch again.
+        seed: Pass it as `rng` to `sample`, with `first_teacher`, to draw this batch again.
         first_teacher: The number of the first teacher.
     """
 

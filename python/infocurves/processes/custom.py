@@ -61,7 +61,8 @@ class Custom(PythonProcess):
             latent_dim=checks.units("latent_dim", self.latent_dim),
         )
         if self.likelihood == "categorical":
-            shape = self._values(np.zeros(self.latent_dim), self._inputs(0)).shape
+            latent = np.random.default_rng(0).standard_normal(self.latent_dim)
+            shape = self._values(latent, self._inputs(0)).shape
             if shape[:2] != (1, BLOCK) or len(shape) != 3 or shape[2] < 2:
                 raise ValueError(
                     f"mean must return shape (chains, n, classes) = (1, {BLOCK}, 2 or more) for "

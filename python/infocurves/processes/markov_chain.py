@@ -51,6 +51,7 @@ class MarkovChain(SequenceProcess):
     """
 
     kind = "markov-chain"
+    _draws_teachers_late = True
 
     states: int
     concentration: float

@@ -210,7 +210,7 @@ class Curve(Result):
             found.append(
                 f"{np.sum(marked):.0f} samples lacked a class, at samples="
                 f"{self.samples[np.any(marked, axis=0)].tolist()}. It got its add-one frequency, "
-                'as did every class where the learner failed, and "fit.unseen_class" marks them'
+                'and "fit.unseen_class" marks them'
             )
         spreads = np.median(self.details.get("fit.spread", [[1]]), axis=0)
         if (narrow := spreads < _NARROW_SPREAD).any():

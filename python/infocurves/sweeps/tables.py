@@ -153,11 +153,13 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
 
 
 def _marked(columns: Columns) -> Columns:
-    """With its method and revision, which the first release did not store."""
+    """With its method, revision and activation, which the first release did not store."""
     method = columns.get("learner.kind")
     if method == "bayes":
         has_formula = columns["process.kind"] in ("scalar", "linear")
         method = "exact" if has_formula and columns["learner.method"] != "annealed" else "annealed"
+    if method == "adam-network":
+        columns.setdefault("learner.activation", "relu")
     columns.setdefault("method", method if method in REVISIONS else "own")
     revision = columns.setdefault("revision", 1)
     return columns | {"outdated": revision < REVISIONS.get(columns["method"], 1)}

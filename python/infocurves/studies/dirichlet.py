@@ -21,7 +21,7 @@ STUDY = PaperStudy(
                 "dirichlet-network",
                 "concentration",
                 doubling(1, 32),
-                {1: math.inf, 0.1: math.inf, 0.01: 32},
+                {1: math.inf, 0.1: 256, 0.01: 32},
             ),
             scaling.optimum("dirichlet-network", "concentration", [2, 8, 16], [2, 8, 16]),
         ],

@@ -19,7 +19,8 @@ STUDY = PaperStudy(
             *scaling.medium(
                 "relu-network", "width", doubling(1, 128), {1: math.inf, 0.1: 256, 0.01: 16}
             ),
-            scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32, 128]),
+            scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32]),
+            scaling.optimum("relu-network", "width", [2, 8], [128]),
         ],
         "paper": [
             config(doubling(1, 64), doubling(1, 64), [1, 0.1, 0.01]),

@@ -22,7 +22,14 @@ from infocurves.processes.description import UnsupportedError
 from infocurves.reporting.plot import plot
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 from infocurves.results.bayes_curve import WideBracketWarning
+from infocurves.results.comparison import Comparison, Efficiency, compare
 from infocurves.results.curve import HeavyTrialsWarning, PrecisionWarning
+from infocurves.results.extrapolation import (
+    Extrapolation,
+    ExtrapolationWarning,
+    Forecast,
+    SamplesNeeded,
+)
 from infocurves.results.power_law import PowerLaw, fit_power_law
 
 # These load at first use, to keep the import short. A value is the module that holds the name.
@@ -59,9 +66,14 @@ sys.meta_path.insert(0, moved.MovedModules())
 
 __all__ = [
     "BayesCurve",
+    "Comparison",
     "Curve",
     "DeviceError",
     "DivergedError",
+    "Efficiency",
+    "Extrapolation",
+    "ExtrapolationWarning",
+    "Forecast",
     "HeavyTrialsWarning",
     "InContextCurve",
     "LinearPosterior",
@@ -69,6 +81,7 @@ __all__ = [
     "PrecisionWarning",
     "PromptCurve",
     "SampleComplexity",
+    "SamplesNeeded",
     "StoreError",
     "SweepResult",
     "TooLargeError",
@@ -77,6 +90,7 @@ __all__ = [
     "__version__",
     "bayes_curve",
     "bounds",
+    "compare",
     "complexities",
     "dirichlet",
     "fit_power_law",

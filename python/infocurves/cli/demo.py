@@ -57,7 +57,8 @@ def demo(
     figure.set_size_inches(10, 4)  # room for legends that name each theorem
     frames = []
     for ax, (title, process, curves, bound) in zip(axes, panels, strict=True):
-        plot(*curves, bound, ax=ax).set_title(title, size=9)
+        ax.set_title(title, size=9)
+        plot(*curves, bound, ax=ax)
         found = [curve.sample_complexity(epsilon) for curve in curves for epsilon in _TARGETS]
         print(output.complexity_table(found), end="\n\n")
         frames += [curve.to_frame().assign(process=repr(process)) for curve in curves]

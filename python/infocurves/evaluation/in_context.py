@@ -31,6 +31,10 @@ class InContextCurve(Curve):
         """ln(N)/T in nats, (sizes,). It bounds the `average` error, and not the `final` one."""
         return np.asarray(math.log(self.process.components) / self.samples)
 
+    @property
+    def _on_data(self) -> bool:
+        return False  # it averages over a trial's documents
+
     def _statistics(self) -> dict[str, Any]:
         return super()._statistics() | {"ln(N)/T": self.bound}
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import Report, memory, seeds
+from infocurves._support import Ints, Report, memory, seeds
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, grid, stacked, test_points
 from infocurves.inference import exact
@@ -18,7 +18,7 @@ from infocurves.learners.adam import AdamStudent
 from infocurves.processes import Linear
 from infocurves.processes.description import on_the_kernels
 from infocurves.processes.iid import IidProcess
-from infocurves.results import BayesCurve
+from infocurves.results import BayesCurve, Curve
 from infocurves.results.crossing import standard_error
 
 _PILOT_TRIALS = 32
@@ -168,6 +168,10 @@ class OptimumOnData(Method[Bayes]):
                 "bayes"
             ]
         return {"error": errors[groups.restore]}
+
+    def curve(self, sizes: Ints, tables: Scores, seed: int) -> Curve:
+        exact_curve = cast(BayesCurve, super().curve(sizes, tables, seed))
+        return dataclasses.replace(exact_curve, _draws_data=True)
 
 
 class BracketedOptimum(Method[Bayes]):

@@ -40,12 +40,18 @@ class PromptCurve(Curve):
         """The Bayes learner's curve on the same prompts, where that is exact."""
         if not isinstance(self.process, Process) or not exact.exists(self.process):
             raise AttributeError(f"{self.process} has no exact optimum: use bayes_curve")
-        size = self.trials, int(self.samples.max()) + 1
+        size = int(self.trial_numbers.max()) + 1, int(self.samples.max()) + 1
         errors = exact.on_prompts(self.process, self.seed, *size, self.metric, checks.threads(None))
-        return dataclasses.replace(self, errors=errors[:, self.samples], label="Bayes optimum")
+        errors = errors[self.trial_numbers][:, self.samples]
+        return dataclasses.replace(self, errors=errors, label="Bayes optimum")
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
-        """The least position from 1 on at which the mean is at most `epsilon` nats."""
+        """The least position from 1 on at which the mean is at most `epsilon`.
+
+        Args:
+            epsilon: The target, in nats.
+            confidence: The interval's level.
+        """
         if not self.samples.any():
             raise ValueError("length must be at least 2 for a sample complexity")
         return Curve.sample_complexity(self._at(self.samples > 0), epsilon, confidence=confidence)

@@ -12,6 +12,7 @@ import numpy as np
 from infocurves.reporting import families, growth, style
 from infocurves.reporting.families import Name, grouped, joined
 from infocurves.results import Curve, Line
+from infocurves.results.base import Guide
 from infocurves.sweeps.curves import curve_parts, line_through
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ def scaling_panel(scaling: families.Scaling) -> style.Panel:
     along = np.geomspace(law.size.min(), law.size.max(), 60)
     lines.append(Line("power law", along, law(along), style="upper"))
     if len(set(law.size)) > 2:
-        lines.append(style.Guide("smoothed trend", along, families.smoothed(law.size, y, along)))
+        lines.append(Guide("smoothed trend", along, families.smoothed(law.size, y, along)))
     title = f"{joined(name.learner, name.family)}\nexponent {law.exponent:.2f}"
     if np.isfinite(law.interval).all():
         title += f" ({law.interval[0]:.2f} to {law.interval[1]:.2f})"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocurves._support import checks
 from infocurves._version import __version__
-from infocurves.reporting import families, growth
+from infocurves.reporting import contests, families, growth
 from infocurves.reporting import figures as drawing
 from infocurves.reporting.export import checked_output, replacing
 from infocurves.reporting.families import Columns, joined, shown
@@ -59,6 +59,7 @@ def report(
         tables.warn_about(frame)
         table = _complexities(frame, studies, targets)
         scalings = families.scalings(table)
+        compared = contests.rows(frame, table)
         drawn = {
             "curves": drawing.curves_figure(frame),
             "scaling": drawing.scaling_figure(table),
@@ -88,6 +89,7 @@ def report(
         cautions=[note for note in notes if "left out" not in note],
         images={name: _image(figure) for name, figure in drawn.items() if figure},
         complexities=_complexity_rows(table),
+        compared=compared,
         fits=[_fit_row(scaling) for scaling in scalings],
         growths=growths,
         symbols=[s for s in growth.SYMBOLS if any(s in each.exponents for each in growths)],

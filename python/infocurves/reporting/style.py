@@ -13,6 +13,7 @@ import numpy as np
 
 from infocurves._support import Floats
 from infocurves.results import Curve, Line
+from infocurves.results.base import Guide
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,20 +27,24 @@ _MARKERS = tuple("os^v<>PXph")
 _LOOKS: dict[str, dict[str, Any]] = {
     "measured": {},
     "points": {"linestyle": "none"},
+    "fitted": {"linestyle": "--"},
     "upper": {"linestyle": "--", "color": "0.25"},
     "lower": {"linestyle": ":", "color": "0.25"},
     "mark": {"linestyle": "none", "color": "k", "marker": "D", "zorder": 3},
     "guide": {"color": "0.6", "zorder": 1},
 }
-_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
+# For the first bound on some axes, the second, and so on: a colour, and dashes for each side.
+_BOUND_LOOKS = (
+    ("0.25", "--", ":"),
+    ("#882255", "-.", (0, (1, 3))),
+    ("#999933", (0, (8, 2)), (0, (1, 1, 1, 3))),
+    ("0.6", (0, (5, 1, 1, 1, 1, 1)), (0, (2, 3))),
+)
+LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 MOST_PANELS = 24
 _MOST_NUMBERED = 10  # rows or columns of a heat map
 
 _Panel = TypeVar("_Panel")
-
-
-class Guide(Line):
-    """A grey line behind the others, which is neither a measurement nor a bound."""
 
 
 class Panel(NamedTuple):
@@ -78,7 +83,7 @@ def curve_line(label: str, curve: Curve) -> Line:
 def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> Figure:
     """A grid of panels. A label that they share has one colour, and one legend serves them all."""
     whole, axes = panel_grid(len(panels), columns, share_y)
-    names = [list(dict.fromkeys(x.label for x in each.lines if _is_data(x))) for each in panels]
+    names = [list(dict.fromkeys(x.label for x in each.lines if is_data(x))) for each in panels]
     every_name = list(dict.fromkeys(name for some in names for name in some))
     shared = len(every_name) < sum(map(len, names)) and len(every_name) <= len(COLOURS)
     for ax, panel, own in zip(axes, panels, names, strict=True):
@@ -91,22 +96,22 @@ def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> 
             _draw_named(ax, panel, every_name if shared else own)
     for ax, panel in zip(axes, panels, strict=True):  # once a shared axis has all of its data
         finish_axes(ax)
-        sizes = np.unique([x for line in panel.lines if _is_data(line) for x in line.x])
+        sizes = np.unique([x for line in panel.lines if is_data(line) for x in line.x])
         few = 0 < len(sizes) <= 6 and (sizes % 1 == 0).all() and sizes[-1] < 1e6
         if few and (sizes[1:] > 1.49 * sizes[:-1]).all():
             ax.set_xticks(sizes, [f"{size:g}" for size in sizes])
             ax.set_xticks([], minor=True)
-        if not shared and len(panels) == 1 and len(_entries(ax)) > 4:
+        if not shared and len(panels) == 1 and len(entries(ax)) > 4:
             legend(ax, loc="center left", bbox_to_anchor=(1, 0.5))
             whole.set_figwidth(7.0)
         elif not shared:
             legend(ax, squeeze=False)
-    if shared and (entries := _entries(*axes)):
-        across = max(1, int(whole.get_figwidth() / (0.6 + 0.065 * min(max(map(len, entries)), 36))))
-        down = math.ceil(len(entries) / across)
+    if shared and (named := entries(*axes)):
+        across = max(1, int(whole.get_figwidth() / (0.6 + 0.065 * min(max(map(len, named)), 36))))
+        down = math.ceil(len(named) / across)
         whole.set_figheight(whole.get_figheight() + 0.2 * down)
-        across = math.ceil(len(entries) / down)
-        whole.legend(handles=entries.values(), loc="outside lower center", ncols=across, **_LEGEND)
+        across = math.ceil(len(named) / down)
+        whole.legend(handles=named.values(), loc="outside lower center", ncols=across, **LEGEND)
     return whole
 
 
@@ -181,12 +186,12 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
     x, y = line.x[order], line.y[order]
     shown = np.isfinite(y) & ((y > 0) | (ax.get_yscale() == "linear"))
     y, lone = np.where(shown, y, np.nan), shown.sum() == 1
-    plain: dict[str, Any] = {"linewidth": 1.2, "markersize": 3.5, "label": literal(label)}
-    if _is_data(line):
+    plain: dict[str, Any] = {"linewidth": 1.2, "markersize": 3.5, "label": label}
+    if is_data(line):
         used = sum(each.get_marker() in _MARKERS for each in ax.lines)
         plain["marker"] = _MARKERS[used % len(_MARKERS)]
         plain["markevery"] = len(x) // 12 if line.style == "measured" and len(x) > 50 else None
-    elif lone and line.style != "mark":  # a line needs two points
+    elif lone and _kind(line) not in ("mark", "guide"):  # a line needs two points
         plain |= {"marker": "_", "markersize": 12}
     if line.style == "mark" and line.low is not None:  # an interval of T; 1 stands for no bound
         ends = np.array([line.low, line.high])
@@ -200,12 +205,20 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
         for end, bounded, stub in ((low, low > y / 10, y / 2), (high, np.isfinite(high), y * 2)):
             dots: Any = ["solid" if each else "dotted" for each in bounded]
             ends = np.where(bounded, end, stub)
-            ax.vlines(x, y, ends, colors=colour, linestyles=dots, linewidth=0.8, alpha=0.6)
+            ax.vlines(
+                x, y, ends, colors=colour, linestyles=dots, linewidth=0.8, alpha=0.6 + 0.4 * lone
+            )
     else:
         # A band that reaches 0 would stretch a log axis without end.
         low, where = np.maximum(low, y / 10), (shown & np.isfinite(high)).tolist()
         ax.fill_between(x, low, high, where=where, color=colour, alpha=0.2, linewidth=0)
     return drawn
+
+
+def bound_look(line: Line, earlier: int) -> dict[str, Any]:
+    """The colour and dashes of one side of a bound, after `earlier` bounds on these axes."""
+    colour, upper, lower = _BOUND_LOOKS[earlier % len(_BOUND_LOOKS)]
+    return {"color": colour, "linestyle": upper if line.style == "upper" else lower}
 
 
 def finish_axes(ax: Axes) -> None:
@@ -229,8 +242,8 @@ def finish_axes(ax: Axes) -> None:
 
 def legend(ax: Axes, squeeze: bool = True, **place: Any) -> None:
     """Name the labelled lines. With `squeeze`, the axes shrink to make room for the names."""
-    if _entries(ax):
-        ax.legend(**_LEGEND, **place).set_in_layout(squeeze)
+    if entries(ax):
+        ax.legend(**LEGEND, **place).set_in_layout(squeeze)
 
 
 def literal(text: str) -> str:
@@ -239,19 +252,19 @@ def literal(text: str) -> str:
 
 
 def _entitle(ax: Axes, title: str) -> None:
-    ax.set_title("\n".join(literal(_wrapped(part)) for part in title.split("\n")), size=9)
+    ax.set_title("\n".join(literal(wrapped(part)) for part in title.split("\n")), size=9)
 
 
 def _draw_named(ax: Axes, panel: Panel, names: list[str]) -> None:
     index = 0
     for line in panel.lines:
         look = {}
-        if _is_data(line):
+        if is_data(line):
             index = names.index(line.label) % len(COLOURS)
             look = {"color": COLOURS[index], "marker": _MARKERS[index]}
         elif _kind(line) in ("upper", "lower") and not line.label:
             look = {"color": COLOURS[index]}
-        draw(ax, line, _wrapped(line.label), panel.bars, **look)
+        draw(ax, line, literal(wrapped(line.label)), panel.bars, **look)
 
 
 def _draw_shaded(ax: Axes, lines: Sequence[Line], quantity: str, values: Floats) -> None:
@@ -268,7 +281,8 @@ def _draw_shaded(ax: Axes, lines: Sequence[Line], quantity: str, values: Floats)
         draw(ax, bare, "", color=colour, linewidth=0.7, marker=".", markersize=2)
 
 
-def _entries(*axes: Axes) -> dict[str, Any]:
+def entries(*axes: Axes) -> dict[str, Any]:
+    """The labelled artists, by label."""
     return {
         str(each.get_label()): each for ax in axes for each in ax.get_legend_handles_labels()[0]
     }
@@ -278,9 +292,9 @@ def _kind(line: Line) -> str:
     return "guide" if isinstance(line, Guide) else line.style
 
 
-def _is_data(line: Line) -> bool:
+def is_data(line: Line) -> bool:
     return _kind(line) in ("measured", "points")
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, 36, max_lines=4, placeholder=" …")
+def wrapped(text: str, width: int = 36) -> str:
+    return textwrap.fill(text, width, max_lines=4, placeholder=" …")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import html
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """One line of a log-log plot, with an optional band."""
+    """One line of a log-log plot, with an optional band. `noise_std` is that of a regression."""
 
     label: str
     x: NDArray[Any]
@@ -23,9 +24,14 @@ class Line:
     low: NDArray[Any] | None = None
     high: NDArray[Any] | None = None
     metric: str | None = None
-    style: Literal["measured", "points", "upper", "lower", "mark"] = "measured"
+    style: Literal["measured", "points", "fitted", "upper", "lower", "mark"] = "measured"
     x_label: str = "samples T"
     y_label: str = "error (nats)"
+    noise_std: float | None = None
+
+
+class Guide(Line):
+    """A grey line behind the others, which is neither a measurement nor a bound."""
 
 
 class Result(abc.ABC):
@@ -43,11 +49,28 @@ class Result(abc.ABC):
 
         return pd.DataFrame(self._columns())
 
-    def plot(self, *, ax: Axes | None = None) -> Axes:
-        """Draw this result with `infocurves.plot`."""
+    def plot(self, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """Draw this result with `infocurves.plot`.
+
+        Args:
+            ax: The axes to draw on. None makes a figure.
+            options: `label`, `size` and `unit` as in `infocurves.plot`, and Matplotlib's styling
+                of a line, such as `color`.
+        """
         from infocurves.reporting.plot import plot
 
-        return plot(self, ax=ax)
+        shared = {name: options.pop(name) for name in ("size", "unit") if name in options}
+        return plot(self, ax=ax, labels=[options.pop("label", None)], styles=[options], **shared)
+
+    def _captions(self) -> list[str]:
+        """The title of its table, and any notes."""
+        return [repr(self).partition("\n")[0]]
+
+    def _repr_html_(self) -> str:
+        title, *notes = (f"<p>{html.escape(caption)}</p>" for caption in self._captions())
+        table = self.to_frame().to_html(index=False, max_rows=24, float_format="{:.4g}".format)
+        # Jupyter would read text between two dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{title}{table}{"".join(notes)}</div>'
 
 
 def text_table(title: str, columns: dict[str, Any], most_rows: int | None = 24) -> str:

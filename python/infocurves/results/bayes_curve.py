@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import Floats, Ints
+from infocurves._support import Floats, Ints, checks
 from infocurves.results import crossing
-from infocurves.results.base import Line
 from infocurves.results.crossing import standard_error
 from infocurves.results.curve import Curve
 
@@ -24,7 +23,17 @@ class WideBracketWarning(UserWarning):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BayesCurve(Curve):
-    """A `Curve` with a bracket. `mean` is its middle, and for an exact curve both of its ends."""
+    """A `Curve` with a bracket. `mean` is its middle, and for an exact curve both of its ends.
+
+    Attributes:
+        _draws_data: Internal. Whether an exact curve was computed on the data that learners see.
+    """
+
+    _draws_data: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.boolean("_draws_data", self._draws_data)
 
     @property
     def method(self) -> str:
@@ -164,6 +173,13 @@ class BayesCurve(Curve):
     def _columns(self) -> dict[str, Any]:
         return super()._columns() | {"lower": self.lower, "upper": self.upper}
 
-    def _lines(self) -> list[Line]:
-        low, high = self.lower - self.lower_stderr, self.upper + self.upper_stderr
-        return [Line(self.label, self.samples, self.mean, low, high, self.metric)]
+    def _drawn_band(self) -> tuple[Floats, Floats]:
+        return self.lower - self.lower_stderr, self.upper + self.upper_stderr
+
+    @property
+    def _bracket(self) -> list[Floats]:
+        return [self.errors] if self.method == "exact" else [self._end("lower"), self._end("upper")]
+
+    @property
+    def _on_data(self) -> bool:
+        return self._draws_data or self.method != "exact"

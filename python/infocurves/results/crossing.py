@@ -1,5 +1,6 @@
 """Where a curve first falls to a target, and how that varies over resampled trials."""
 
+import functools
 import math
 from statistics import NormalDist
 from typing import Any
@@ -31,7 +32,7 @@ def rests_on_few(trials: Any, total: Any, squares: Any) -> Any:
     return total**2 < squares * np.minimum(0.4 * trials, 16)
 
 
-def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:
+def first_crossing(samples: Ints | Floats, means: Floats, epsilon: float) -> Floats:
     """For each row of means (curves, sizes), the log-log interpolated least T with mean ≤ ε.
 
     `samples` must increase. The answer is inf for a row that never gets there, and samples[0] for
@@ -52,6 +53,7 @@ def first_crossing(samples: Ints, means: Floats, epsilon: float) -> Floats:
     return np.where(below.any(axis=1), crossing, np.inf)
 
 
+@functools.lru_cache(maxsize=2)  # a comparison asks for the same two at every size
 def _weights(trials: int, key: int) -> Floats:
     """(RESAMPLES, trials): each trial's share of each resample. A trial is kept whole."""
     shares = np.full(trials, 1 / trials)
@@ -61,6 +63,9 @@ def _weights(trials: int, key: int) -> Floats:
 def resampled_means(errors: Floats, key: int) -> Floats:
     """(RESAMPLES, sizes) bootstrap means of errors (trials, sizes)."""
     trials = len(errors)
+    if (gaps := np.isnan(errors)).any():  # in a user's table, where sizes have unlike trials
+        mean = np.nanmean(errors, axis=0)
+        return mean + resampled_means(np.where(gaps, 0, errors - mean) / (~gaps).mean(axis=0), key)
     if trials < NORMAL_FROM_TRIALS:
         return np.asarray(np.einsum("rt,ts->rs", _weights(trials, key), errors))
     mean = errors.mean(axis=0)

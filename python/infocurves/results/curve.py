@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import math
 import pickle
+import re
 import warnings
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,12 @@ from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.crossing import standard_error
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from infocurves.results.extrapolation import Extrapolation
+
+_NOISE_IN_A_NAME = re.compile(r"noise_std=([\d.e+-]+)")
 _MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
 _NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
 
@@ -33,12 +41,12 @@ class HeavyTrialsWarning(UserWarning):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curve(Result):
-    """Error, in nats, against sample size.
+    """Error against sample size. It is in nats, unless it is from your own measurements.
 
     Attributes:
         samples: The sample sizes T, (sizes,).
         errors: Each trial's error at each size, (trials, sizes).
-        metric: "plugin", "final", "average" or "joint".
+        metric: "plugin", "final", "average" or "joint", or "measured" for your own.
         seed: Pass it as `rng` to get this curve again.
         label: The learner's name.
         process: The process that generated the data. Only its name survives a sweep, or pickling
@@ -61,14 +69,14 @@ class Curve(Result):
 
     def __post_init__(self) -> None:
         samples = checks.sample_sizes(self.samples, self._least_samples)
-        errors = checks.array("errors", self.errors)
+        errors = self._checked_errors()
         if errors.shape[1:] != samples.shape or errors.size == 0:
             raise ValueError(
                 f"errors must have shape (trials, {len(samples)}), a column for each of the "
                 f"samples, got {errors.shape}"
             )
-        if (largest := max(errors.max(), -errors.min())) > _MOST_ERROR:
-            raise ValueError(f"errors must be at most {_MOST_ERROR:g} nats, got {largest:g}")
+        if (largest := max(np.nanmax(errors), -np.nanmin(errors))) > _MOST_ERROR:
+            raise ValueError(f"errors must be at most {_MOST_ERROR:g}, got {largest:g}")
         if not isinstance(self.details, dict) or any(
             np.shape(values) != errors.shape for values in self.details.values()
         ):
@@ -91,6 +99,95 @@ class Curve(Result):
         checked = {"samples": samples, "errors": errors, "seed": seed, "details": details}
         vars(self).update(checked, trial_numbers=numbers)
 
+    def _checked_errors(self) -> Floats:
+        return checks.array("errors", self.errors)
+
+    @staticmethod
+    def from_frame(
+        frame: pd.DataFrame,
+        *,
+        samples: Hashable = "samples",
+        error: Hashable = "error",
+        trial: Hashable | None = None,
+        unit: str | None = None,
+        label: str | None = None,
+    ) -> Curve:
+        """A curve from your own table, which has a row for each run of one learner.
+
+        Sizes may have unlike numbers of runs. `errors` is then NaN where a size lacks a trial.
+
+        Args:
+            frame: A pandas table, as from `pandas.read_csv`.
+            samples: The column of sample sizes.
+            error: The column of errors. Lower is better, and none is negative.
+            trial: The column that names each run's seed or split. None takes a column "trial" if
+                there is one, and otherwise counts the rows of each size.
+            unit: What the errors measure, such as "error rate", for plots and tables.
+            label: The learner's name. None is the name of the error column.
+
+        Examples:
+            >>> import pandas as pd
+            >>> runs = pd.DataFrame({"n": [100, 100, 400, 400], "wrong": [0.21, 0.19, 0.09, 0.11]})
+            >>> curve = Curve.from_frame(runs, samples="n", error="wrong", unit="error rate")
+            >>> curve.mean.round(2).tolist(), round(curve.sample_complexity(0.16).samples)
+            ([0.2, 0.1], 156)
+        """
+        from infocurves.results import measured
+
+        return measured.from_frame(frame, samples, error, trial, unit, label)
+
+    @staticmethod
+    def from_sklearn(
+        train_sizes: Any, errors: Any, *, unit: str | None = None, label: str = "learner"
+    ) -> Curve:
+        """A curve from scikit-learn's `learning_curve`, with a trial for each split.
+
+        Splits of one data set overlap, so its intervals leave out the luck of that data set.
+
+        Args:
+            train_sizes: The numbers of samples that it returned, (sizes,).
+            errors: Its test scores as errors, (sizes, splits): `1 - scores` for an accuracy, and
+                `-scores` for a scorer whose name starts with "neg".
+            unit: What the errors measure, such as "error rate", for plots and tables.
+            label: The learner's name.
+
+        Examples:
+            >>> import numpy as np
+            >>> accuracy = np.array([[0.7, 0.8], [0.85, 0.95]])
+            >>> Curve.from_sklearn([50, 200], 1 - accuracy).mean.round(2).tolist()
+            [0.25, 0.1]
+        """
+        from infocurves.results import measured
+
+        return measured.from_sklearn(train_sizes, errors, unit, label)
+
+    def extrapolate(self, *, floor: float | None = None, confidence: float = 0.95) -> Extrapolation:
+        """Fit floor + a·T^(−b), to predict the error at larger sizes.
+
+        The curve must fall, over at least four sizes.
+
+        Args:
+            floor: The error that no amount of data removes. None fits it.
+            confidence: The level of the band, which allows for noise and for a wrong model.
+
+        Examples:
+            >>> import numpy as np
+            >>> sizes = np.array([100, 200, 400, 800, 1600])
+            >>> fit = Curve.from_sklearn(sizes, 0.05 + 2 / np.sqrt(sizes)).extrapolate()
+            >>> round(fit.floor, 3), round(float(fit.predict(6400).mean), 3)
+            (0.05, 0.075)
+            >>> round(fit.samples_for(0.09).samples)
+            2500
+        """
+        from infocurves.results.extrapolation import extrapolate
+
+        return extrapolate(self, floor, confidence)
+
+    @property
+    def unit(self) -> str | None:
+        """Of its errors: "nats", or what your own measurements were given."""
+        return "nats"
+
     @property
     def trials(self) -> int:
         """The number of trials."""
@@ -98,12 +195,12 @@ class Curve(Result):
 
     @property
     def mean(self) -> Floats:
-        """The mean error over trials in nats, (sizes,)."""
+        """The mean error over trials, (sizes,)."""
         return np.asarray(self.errors.mean(axis=0))
 
     @property
     def stderr(self) -> Floats:
-        """The standard error of `mean` in nats, (sizes,)."""
+        """The standard error of `mean`, (sizes,)."""
         return standard_error(self.errors)
 
     @property
@@ -123,7 +220,12 @@ class Curve(Result):
         return Curve(**vars(self) | part)
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
-        """The least T at which this curve's mean is at most `epsilon` nats."""
+        """The least T at which this curve's mean is at most `epsilon`.
+
+        Args:
+            epsilon: The target, in the curve's unit. Past the last size, use `extrapolate`.
+            confidence: The interval's level.
+        """
         epsilon = checks.positive("epsilon", epsilon)
         confidence = checks.confidence(confidence)
         if self.trials < crossing.NORMAL_FROM_TRIALS:
@@ -178,6 +280,47 @@ class Curve(Result):
             self, samples=self.samples[order], errors=self.errors[:, order], details=details
         )
 
+    def _of_trials(self, rows: NDArray[Any]) -> Self:
+        details = {name: values[rows] for name, values in self.details.items()}
+        numbers = self.trial_numbers[rows]
+        return dataclasses.replace(
+            self, errors=self.errors[rows], details=details, trial_numbers=numbers
+        )
+
+    @property
+    def _rising(self) -> NDArray[Any]:
+        """The columns of its distinct positive sizes, in order."""
+        sizes, order = np.unique(self.samples, return_index=True)
+        return np.asarray(order[sizes > 0])
+
+    @property
+    def _bracket(self) -> list[Floats]:
+        """Arrays like `errors`, between whose means the true curve lies."""
+        return [self.errors]
+
+    @property
+    def _fewest_trials(self) -> int:
+        return self.trials
+
+    @property
+    def _trial_names(self) -> NDArray[Any]:
+        return np.asarray(self.trial_numbers)
+
+    @property
+    def _on_data(self) -> bool:
+        """Whether trial i saw the data of teacher i."""
+        return True
+
+    @property
+    def _data_name(self) -> str:
+        """Of a stored curve's process only the name is left. Noise levels share their draws."""
+        return _NOISE_IN_A_NAME.sub("", str(self.process))
+
+    @property
+    def _noise_std(self) -> float | None:
+        named = _NOISE_IN_A_NAME.search(str(self.process))
+        return float(named[1]) if named else None
+
     def _warn_of_cautions(self, stacklevel: int = 3) -> None:
         for caution in self._cautions():
             warnings.warn(f"{self.label} on {self.process}: {caution}", stacklevel=stacklevel)
@@ -230,8 +373,12 @@ class Curve(Result):
         return {"label": self.label} | self._statistics() | about | means
 
     def _lines(self) -> list[Line]:
-        mean, stderr = self.mean, self.stderr
-        return [Line(self.label, self.samples, mean, mean - stderr, mean + stderr, self.metric)]
+        low, high = self._drawn_band()
+        about: dict[str, Any] = {"metric": self.metric, "noise_std": self._noise_std}
+        return [Line(self.label, self.samples, self.mean, low, high, **about)]
+
+    def _drawn_band(self) -> tuple[Floats, Floats]:
+        return self.mean - self.stderr, self.mean + self.stderr
 
     def __getstate__(self) -> dict[str, Any]:
         # A lambda in a Custom process must not keep the numbers from being saved.
@@ -244,12 +391,15 @@ class Curve(Result):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"trial_numbers": np.arange(len(state["errors"]))} | state)
 
-    def __repr__(self) -> str:
+    def _captions(self) -> list[str]:
         title = (
             f"{self.label} on {self.process}: {self.metric} error in nats, "
             f"{self.trials} trials, seed {self.seed}"
         )
-        notes = [f"Note: {caution}." for caution in self._cautions()]
+        return [title, *(f"Note: {caution}." for caution in self._cautions())]
+
+    def __repr__(self) -> str:
+        title, *notes = self._captions()
         return "\n".join([text_table(title, self._statistics()), *notes])
 
 
@@ -258,7 +408,7 @@ class SampleComplexity(Result):
     """T_ε, the least sample size whose mean error is at most ε.
 
     Attributes:
-        epsilon: The target ε, in nats.
+        epsilon: The target ε, in the curve's unit.
         samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
         rung: The first measured size that reaches the target, or inf.
         interval: Where the ends of a bootstrap band around the curve reach ε. An end that lies
@@ -375,7 +525,8 @@ class SampleComplexity(Result):
         if self.reached:
             label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
             x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]
-            lines.append(Line(label, x, y, low, high, style="mark"))
+            mark: dict[str, Any] = {"label": label, "x": x, "y": y, "low": low, "high": high}
+            lines.append(dataclasses.replace(lines[0], **mark, style="mark"))
         return lines
 
     def __repr__(self) -> str:

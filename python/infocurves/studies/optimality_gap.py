@@ -10,6 +10,7 @@ from infocurves import bounds
 from infocurves.processes import ReluNetwork
 from infocurves.reporting import style
 from infocurves.results import BayesCurve, Curve, Line
+from infocurves.results.comparison import compare
 from infocurves.studies.base import (
     PAPER_TRIALS,
     PaperStudy,
@@ -58,7 +59,7 @@ def findings(frame: pd.DataFrame) -> Summary:
             process = ReluNetwork(dim=dim, width=width, noise_std=_NOISE)
             learners = {name: curves[dim, width, metric, kind] for kind, name in _LEARNERS.items()}
             best = cast(BayesCurve, curves[dim, width, metric, "bayes"])
-            found, lines = _compare(process, best, learners)
+            found, lines = _teacher_findings(process, best, learners)
             rows += found
             panels.append(style.Panel(f"d = {dim}, N = {width}", lines, f"{metric} error (nats)"))
         remark = "The papers' theorems " + ("bound" if metric == "final" else "do not bound")
@@ -68,12 +69,13 @@ def findings(frame: pd.DataFrame) -> Summary:
     return summary
 
 
-def _compare(
+def _teacher_findings(
     process: ReluNetwork, best: BayesCurve, learners: dict[str, Curve]
 ) -> tuple[Rows, list[Line]]:
     """One teacher's rows, and the lines of its panel."""
     lines = [style.curve_line("optimum, bracketed", best)]
     lines += [style.curve_line(name, curve) for name, curve in learners.items()]
+    against = {name: compare(curve, best) for name, curve in learners.items()}
     rows: Rows = []
     for at, size in enumerate(best.samples):
         row = {"d": process.dim, "N": process.width, "T": size}
@@ -82,6 +84,7 @@ def _compare(
         for name, curve in learners.items():
             row[name] = f"{curve.mean[at]:.3g} ± {curve.stderr[at]:.2g}"
             row[f"{name} / optimum"] = _over(curve.mean[at], best, at)
+            row[f"{name}, 95% interval"] = span(against[name].low[at], against[name].high[at])
         rows.append(row)
     if best.metric == "final":
         limits = np.asarray(bounds.error(process, best.samples, metric="final").upper)

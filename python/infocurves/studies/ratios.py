@@ -9,7 +9,9 @@ import numpy as np
 
 from infocurves._support import Floats
 from infocurves.reporting import style
-from infocurves.results import Line
+from infocurves.results import Curve, Line
+from infocurves.results.base import Guide
+from infocurves.results.comparison import compare
 from infocurves.results.crossing import resampled_means
 from infocurves.studies.base import (
     NOISE_LEVELS,
@@ -60,9 +62,12 @@ def findings(
     """`paper[σ][value of the setting]` is the paper's geometric mean and median of the ratio."""
     curves = curves_by(frame, "process.noise_std", f"learner.{setting}", "process")
 
+    def of_student(*wanted: Any) -> list[Curve]:
+        return [curve for key, curve in curves.items() if key[:2] == wanted]
+
     def errors(*wanted: Any) -> Floats:
         """(trials, points), a point for each teacher and T."""
-        return np.hstack([curve.errors for key, curve in curves.items() if key[:2] == wanted])
+        return np.hstack([curve.errors for curve in of_student(*wanted)])
 
     rows: Rows = []
     panels = []
@@ -70,10 +75,11 @@ def findings(
     for noise, published in paper.items():
         base = errors(noise, baseline)
         x = 1 / base.mean(axis=0)
-        lines: list[Line] = [style.Guide("", x, np.ones_like(x))]
+        lines: list[Line] = [Guide("", x, np.ones_like(x))]
         for value, (paper_mean, paper_median) in published.items():
             other = errors(noise, value)
-            ratios = other.mean(axis=0) / base.mean(axis=0)
+            found = list(map(compare, of_student(noise, value), of_student(noise, baseline)))
+            ratios = np.concatenate([each.ratio for each in found])
             # One key draws the same trials for both, which keeps the pairs.
             above, below = (resampled_means(each, key=0) for each in (other, base))
             draws = np.exp(np.log(above / below).mean(axis=1))
@@ -87,6 +93,8 @@ def findings(
                     "paper's median": paper_median,
                     "our median": round(float(np.median(ratios)), 2),
                     "points": len(ratios),
+                    "clearly worse": sum(int((each.low > 1).sum()) for each in found),
+                    "clearly better": sum(int((each.high < 1).sum()) for each in found),
                 }
             )
             lines.append(Line(f"{setting} = {value}", x, ratios, style="points"))

@@ -142,9 +142,11 @@ class _StoredCell:
             )
         if not complete.any():
             return None
-        return (
-            BayesCurve if columns.get("learner.kind") == "bayes" or "lower" in present else Curve
-        )(
+        kind: Any = Curve
+        if columns.get("learner.kind") == "bayes" or "lower" in present:
+            draws_data = "method" in rows and rows["method"].iloc[0] == "exact-on-data"
+            kind = functools.partial(BayesCurve, _draws_data=draws_data)
+        curve: Curve = kind(
             samples=sizes[complete],
             errors=errors[:, complete],
             metric=str(columns.get("metric", "plugin")),
@@ -154,6 +156,7 @@ class _StoredCell:
             details={name: table[name].to_numpy()[:, complete] for name in present},
             trial_numbers=table.index.to_numpy(np.int64),
         )
+        return curve
 
     def rungs(self, epsilon: float) -> Iterator[int]:
         """The doublings of an exact search, which also visits sizes between them."""

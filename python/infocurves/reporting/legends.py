@@ -1,0 +1,73 @@
+"""A legend that stays off the data: in a clear corner, or else under the axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from infocurves.reporting import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.legend import Legend
+    from matplotlib.transforms import Bbox
+
+_CORNERS = ("upper right", "lower left", "lower right", "upper left")
+_COMPACT: dict[str, Any] = {"labelspacing": 0.3, "borderaxespad": 0.2, "columnspacing": 1.2}
+_MARGIN = 1.5  # points
+
+
+def place(ax: Axes, inside: bool) -> None:
+    """A corner is clear only at the figure's present size, so `inside` says to try them."""
+    if not style.entries(ax):
+        return
+    if earlier := ax.get_legend():
+        earlier.remove()
+    figure: Any = ax.get_figure()
+    root = figure.figure
+    engine, cell = root.get_layout_engine(), ax.get_subplotspec()
+    if room := vars(ax).pop("_room_before_legend", None):
+        ax.set_position(room)
+    if engine:
+        engine.execute(root)
+    for corner in _CORNERS * inside:
+        legend = ax.legend(loc=corner, **style.LEGEND, **_COMPACT)
+        if _is_clear(ax, legend.get_window_extent().padded(_MARGIN * root.dpi / 72)):
+            return
+    height = _below(ax).get_window_extent().height / figure.bbox.height
+    if not engine and cell:  # nothing else would make room for it
+        room = vars(ax)["_room_before_legend"] = ax.get_position()
+        rise = min(1.1 * height, room.height / 2)
+        ax.set_position((room.x0, room.y0 + rise, room.width, room.height - rise))
+
+
+def _below(ax: Axes) -> Legend:
+    """With as many columns as fit, and at a fixed distance that clears the axis's label."""
+    from matplotlib.transforms import offset_copy
+
+    figure: Any = ax.get_figure()
+    labels = ax.xaxis.get_tightbbox() or ax.bbox
+    drop = (ax.bbox.y0 - labels.y0) * 72 / figure.dpi + _MARGIN
+    anchor = offset_copy(ax.transAxes, figure, y=-drop, units="points")
+    where: dict[str, Any] = {"bbox_to_anchor": (0.5, 0), "bbox_transform": anchor}
+    # Narrower than a paper's column, so that it still fits if the figure is shrunk to one.
+    widest = min(ax.bbox.width, 2.7 * figure.dpi)
+    for columns in (3, 2, 1):
+        legend = ax.legend(loc="upper center", ncols=columns, **where, **style.LEGEND, **_COMPACT)
+        if legend.get_window_extent().width <= widest:
+            break
+    return legend
+
+
+def _is_clear(ax: Axes, box: Bbox) -> bool:
+    """Whether the box lies within the axes, and touches no line, bar or band."""
+    if not all(ax.bbox.padded(1).contains(*corner) for corner in box.corners()):
+        return False
+    for line in ax.lines:
+        path = line.get_transform().transform_path(line.get_path())
+        if path.intersects_bbox(box, filled=False):
+            return False
+    return not any(
+        each.get_transform().transform_path(path).intersects_bbox(box)
+        for each in ax.collections
+        for path in each.get_paths()
+    )

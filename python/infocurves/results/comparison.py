@@ -1,0 +1,295 @@
+"""Which of two learners is better, and how many more samples the other needs."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from infocurves._support import Floats, Ints, checks
+from infocurves.results import crossing
+from infocurves.results.base import Guide, Line, Result, text_table
+from infocurves.results.curve import Curve
+from infocurves.results.measured import MeasuredCurve
+from infocurves.results.ratio import Limits, ratio_limits
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Efficiency(Result):
+    """How many times as many samples one learner needs as another, to reach the same error.
+
+    Attributes:
+        epsilon: The target ε.
+        ratio: T_ε of a over T_ε of b. Above 1, a needs more samples.
+        interval: For `ratio`. An end is 0 or inf where a crossing may lie outside the measured
+            sizes. It leaves out the error of interpolating between them.
+        samples: The two T_ε.
+        confidence: The interval's level.
+        paired: Whether the trials were resampled in pairs.
+        label: The two learners' names.
+    """
+
+    epsilon: float
+    ratio: float
+    interval: tuple[float, float]
+    samples: tuple[float, float]
+    confidence: float
+    paired: bool
+    label: str
+
+    def _columns(self) -> dict[str, Any]:
+        row = {"label": self.label, "epsilon": self.epsilon, "ratio": self.ratio}
+        row |= dict(zip(("low", "high"), self.interval, strict=True))
+        row |= dict(zip(("samples_a", "samples_b"), self.samples, strict=True))
+        return {name: [value] for name, value in (row | {"paired": self.paired}).items()}
+
+    def _lines(self) -> list[Line]:
+        x, y, low, high = np.array([self.epsilon, self.ratio, *self.interval])[:, None]
+        axes: dict[str, Any] = {"x_label": "target ε", "y_label": "ratio of sample complexities"}
+        around = self.epsilon * np.array([0.5, 2])
+        return [Line(self.label, x, y, low, high, **axes), Guide("", around, np.ones(2), **axes)]
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"Efficiency({self.label}: epsilon={self.epsilon:g}, ratio={self.ratio:.3g}, "
+            f"interval=({low:.3g}, {high:.3g}), paired={self.paired})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Result):
+    """The mean error of one curve over that of another, at the sizes that they share.
+
+    Attributes:
+        samples: Those sizes, rising, (sizes,).
+        ratio: The mean of a over the mean of b, (sizes,). Below 1, a is better.
+        low: The interval's lower end, (sizes,). Against a bracket it allows for both of its ends.
+        high: The interval's upper end, (sizes,).
+        p_value: Two-sided, for equal means, (sizes,). Each size is a test of its own.
+        paired: Whether the trials share their teachers and data, and so were compared in pairs.
+        confidence: The interval's level.
+        a: The first curve. In a paired comparison it keeps only the trials that both have.
+        b: The second curve, likewise.
+        note: Why the comparison is unpaired, or an empty string.
+    """
+
+    samples: Ints
+    ratio: Floats
+    low: Floats
+    high: Floats
+    p_value: Floats
+    paired: bool
+    confidence: float
+    a: Curve
+    b: Curve
+    note: str = ""
+
+    def efficiency(self, epsilon: float) -> Efficiency:
+        """How many times as many samples a needs as b, to reach a mean error of `epsilon`.
+
+        Args:
+            epsilon: The target, in the curves' unit. Each must cross it between two of its sizes.
+        """
+        epsilon = checks.positive("epsilon", epsilon)
+        curves = [each._at(each._rising) for each in (self.a, self.b)]
+        above, below = (_crossing(each, epsilon) for each in curves)
+        return Efficiency(
+            epsilon=epsilon,
+            ratio=above / below,
+            interval=self._crossings_interval(curves, epsilon),
+            samples=(above, below),
+            confidence=self.confidence,
+            paired=self.paired,
+            label=self._label,
+        )
+
+    def _crossings_interval(self, curves: list[Curve], epsilon: float) -> tuple[float, float]:
+        """Bootstrap percentiles, stretched by as much as Student's quantile exceeds the normal."""
+        from scipy.special import stdtrit
+
+        # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
+        counts = [each._fewest_trials for each in curves if each.stderr.any()]
+        if (trials := min(counts, default=crossing.RESAMPLES)) < 2:
+            return 0.0, math.inf
+        level = (1 + self.confidence) / 2
+        stretch = stdtrit(trials - 1, level) / NormalDist().inv_cdf(level)
+        stretch *= math.sqrt(trials / (trials - 1))
+        ends = []
+        for a, b in itertools.product(*(each._bracket for each in curves)):
+            if self.paired:
+                both = crossing.resampled_means(np.hstack([a, b]), key=0)
+                means = np.hsplit(both, [a.shape[1]])
+            else:
+                means = [crossing.resampled_means(each, key) for key, each in enumerate((a, b))]
+            above, below = (
+                _log_crossings(curve, np.vstack([np.nanmean(errors, axis=0), resampled]), epsilon)
+                for curve, errors, resampled in zip(curves, (a, b), means, strict=True)
+            )
+            for side, extreme, tail in ((0, -np.inf, 1 - level), (1, np.inf, level)):
+                with np.errstate(invalid="ignore"):  # both may lie outside their sizes
+                    logs = above[side] - below[1 - side]
+                    end = np.quantile(logs[1:], tail, method="nearest")
+                    end = logs[0] + stretch * (end - logs[0])
+                ends.append(end if np.isfinite(end) else extreme)
+        with np.errstate(over="ignore"):
+            return float(np.exp(min(ends))), float(np.exp(max(ends)))
+
+    @property
+    def _label(self) -> str:
+        return f"{self.a.label} / {self.b.label}"
+
+    def _statistics(self) -> dict[str, Any]:
+        names = "samples", "ratio", "low", "high", "p_value"
+        return {name: getattr(self, name) for name in names}
+
+    def _columns(self) -> dict[str, Any]:
+        about = {"paired": self.paired, "confidence": self.confidence}
+        return {"a": self.a.label, "b": self.b.label} | self._statistics() | about
+
+    def _lines(self) -> list[Line]:
+        axes: dict[str, Any] = {"y_label": "ratio of mean errors"}
+        x, y, low, high = (v[self.samples > 0] for v in list(self._statistics().values())[:4])
+        return [Line(self._label, x, y, low, high, **axes), Guide("", x, np.ones(len(x)), **axes)]
+
+    def _captions(self) -> list[str]:
+        trials = f"{self.a.trials} paired" if self.paired else "unpaired"
+        title = (
+            f"{self._label}: ratio of mean errors, {self.confidence:.4g} interval, {trials} trials"
+        )
+        return [title, *[f"Note: {self.note}."] * bool(self.note)]
+
+    def __repr__(self) -> str:
+        title, *notes = self._captions()
+        return "\n".join([text_table(title, self._statistics()), *notes])
+
+
+def compare(
+    a: Curve, b: Curve, *, confidence: float = 0.95, paired: bool | None = None
+) -> Comparison:
+    """The mean error of `a` over that of `b`, with an interval and a p-value at each size.
+
+    Curves of one process and one `rng` share their teachers and data. They are compared in pairs,
+    which removes the luck of the teachers and narrows the interval.
+
+    Args:
+        a: A curve.
+        b: A curve in the same metric, with some of the same sizes. It may be a bracket.
+        confidence: The intervals' level.
+        paired: None pairs the trials that are known to share data. False pairs none. True vouches
+            that your own measurements with the same `trial` share their data.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = ic.processes.Linear(dim=8, noise_std=0.5)
+        >>> sizes = [8, 16, 32, 64, 128]
+        >>> too_sure = ic.learners.BayesLinear(noise_std=0.5, prior_covariance=0.005)
+        >>> right = ic.learners.BayesLinear(noise_std=0.5)
+        >>> a, b = (ic.learning_curve(process, each, sizes, rng=0) for each in (too_sure, right))
+        >>> found = ic.compare(a, b)
+        >>> found.paired, bool(found.low[2] > 1), found.efficiency(0.3).ratio > 2
+        (True, True, True)
+    """
+    confidence = checks.confidence(confidence)
+    _require_alike(a, b)
+    if not len(sizes := np.intersect1d(a.samples, b.samples)):
+        raise ValueError(
+            f"a and b must share a sample size, got {checks.show(a.samples.tolist())} and "
+            f"{checks.show(b.samples.tolist())}"
+        )
+    wish = paired if paired is None else checks.boolean("paired", paired)
+    if not (reason := _why_unpaired(a, b, wish)):
+        _, of_a, of_b = np.intersect1d(a._trial_names, b._trial_names, return_indices=True)
+        a, b = a._of_trials(of_a), b._of_trials(of_b)
+    elif wish:
+        raise ValueError(f"paired cannot be True, as {reason}")
+    rows = [_at_size(a, b, size, not reason, confidence) for size in sizes]
+    ratio, low, high, p_value = np.array(rows).T
+    return Comparison(
+        samples=sizes,
+        ratio=ratio,
+        low=low,
+        high=high,
+        p_value=p_value,
+        paired=not reason,
+        confidence=confidence,
+        a=a,
+        b=b,
+        note=f"the trials are unpaired, as {reason}" * bool(reason),
+    )
+
+
+def _require_alike(a: Curve, b: Curve) -> None:
+    for name, curve in (("a", a), ("b", b)):
+        if not isinstance(curve, Curve):
+            raise TypeError(f"{name} must be a Curve, got {checks.show(curve)}")
+    if a.unit != b.unit:
+        raise ValueError(f"a and b must have one unit, got {a.unit!r} and {b.unit!r}")
+    if a.metric != b.metric and not any(isinstance(each, MeasuredCurve) for each in (a, b)):
+        raise ValueError(f"a and b must have one metric, got {a.metric!r} and {b.metric!r}")
+
+
+def _why_unpaired(a: Curve, b: Curve, wish: bool | None) -> str:
+    """An empty string if the trials pair."""
+    if wish is False:
+        return "paired=False asks"
+    if not (a._on_data and b._on_data):
+        return "an exact optimum of this kind has draws of its own"
+    if a.process is None or b.process is None:
+        if not wish:
+            return "a table does not say which data a trial saw: if they match, pass paired=True"
+    elif a._data_name != b._data_name:
+        return "the processes differ"
+    elif a.seed != b.seed:
+        return "the seeds differ: give both curves one rng"
+    shared = len(np.intersect1d(a._trial_names, b._trial_names))
+    if 2 * shared < min(a.trials, b.trials) or shared < min(a.trials, b.trials, 2):
+        return f"only {shared} trials are in both curves"
+    return ""
+
+
+def _at_size(a: Curve, b: Curve, size: int, paired: bool, confidence: float) -> list[float]:
+    """The ratio, its two limits and its p-value."""
+    a, b = (each._at(np.flatnonzero(each.samples == size)[:1]) for each in (a, b))
+    for name, curve in (("a", a), ("b", b)):
+        if curve.mean[0] <= 0:
+            raise ValueError(
+                f"{name} must have positive mean errors for a ratio, got {curve.mean[0]:g} at "
+                f"samples={size}"
+            )
+    found = []
+    for above, below in itertools.product(a._bracket, b._bracket):
+        has_a, has_b = ~np.isnan(above), ~np.isnan(below)
+        if paired and (has_a != has_b).any():
+            raise ValueError(f"paired needs a and b to have the same trials at samples={size}")
+        found.append(ratio_limits(above[has_a], below[has_b], paired, confidence))
+    return [a.mean[0] / b.mean[0], *_spanning(found)]
+
+
+def _spanning(found: list[Limits]) -> Limits:
+    """Over a bracket's ends. Where they disagree on who is better, the means may be equal."""
+    low, high, p_value = np.array(found).T
+    with np.errstate(invalid="ignore"):
+        agree = len(set(low * high > 1)) == 1
+    return Limits(low.min(), high.max(), p_value.max() if agree else 1.0)
+
+
+def _crossing(curve: Curve, epsilon: float) -> float:
+    found = curve.sample_complexity(epsilon)
+    if not found.reached or found.starts_below:
+        cause, remedy = (
+            ("starts below", "smaller") if found.reached else ("never reaches", "larger")
+        )
+        raise ValueError(f"{curve.label} {cause} epsilon={epsilon:g}: measure {remedy} sizes")
+    return found.samples
+
+
+def _log_crossings(curve: Curve, means: Floats, epsilon: float) -> Floats:
+    """The least and the greatest log T_ε of each row, which differ outside the measured sizes."""
+    sizes = curve.samples
+    means = np.array([curve._trend(sizes, mean) for mean in means])
+    logs = np.log(crossing.first_crossing(sizes, means, epsilon))
+    least = np.where(means[:, 0] <= epsilon, -np.inf, np.minimum(logs, math.log(sizes[-1])))
+    return np.array([least, logs])

@@ -242,6 +242,7 @@ def first_input(x, y):
 
 def function_calls():
     curve = ic.bayes_curve(LINEAR, [1, 8, 64], trials=4, rng=0)
+    fit = ic.Curve.from_sklearn([1, 2, 4, 8], [0.3, 0.2, 0.1, 0.06]).extrapolate()
     law = ic.fit_power_law([1, 2, 4], [1, 3, 8])
     frame = pd.DataFrame({"samples": [2, 2, 4, 4], "trial": [0, 1, 0, 1], "error": [4.0, 3, 1, 2]})
     axes = Figure().subplots()
@@ -279,9 +280,26 @@ def function_calls():
             for kind in (ic.Curve, ic.BayesCurve)
         },
         "Curve.sample_complexity": call(curve.sample_complexity, epsilon=0.1),
-        "Curve.plot": call(curve.plot, ax=axes),
+        "Curve.plot": call(lambda ax: curve.plot(ax=ax), ax=axes),
+        "Curve.from_frame": call(ic.Curve.from_frame, frame=frame),
+        "Curve.from_sklearn": call(
+            ic.Curve.from_sklearn,
+            Call.then,
+            "train_sizes errors",
+            train_sizes=SIZES,
+            errors=X[:2] ** 2,
+        ),
+        "Curve.extrapolate": call(fit.curve.extrapolate),
+        "Extrapolation.predict": call(fit.predict, samples=SIZES),
+        "Extrapolation.samples_for": call(fit.samples_for, epsilon=0.02),
+        "compare": call(ic.compare, a=curve, b=curve),
+        "Comparison.efficiency": call(ic.compare(curve, curve).efficiency, epsilon=0.1),
         "plot": call(
-            lambda results, ax, labels: ic.plot(results, ax=ax, labels=labels),
+            lambda results, ax, labels, styles, unit: ic.plot(
+                results, ax=ax, labels=labels, styles=styles, unit=unit
+            ),
+            styles=[{"color": "k"}],
+            unit="mse",
             results=curve,
             ax=axes,
             labels=["a"],

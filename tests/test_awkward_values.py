@@ -47,12 +47,13 @@ def test_the_table_has_every_public_function_and_method():
     errors = {n for n, v in PUBLIC.items() if inspect.isclass(v) and issubclass(v, Exception)}
     only_returned = {
         *("PowerLaw", "SampleComplexity", "SweepResult", "InContextCurve", "PromptCurve"),
+        *("Comparison", "Efficiency", "Extrapolation", "Forecast", "SamplesNeeded"),
         "processes.Batch",
         *("bounds.Bound", "dirichlet.UniqueCounts", "relu.Gradients"),
         *("proxies.LayerStability", "proxies.ProxyDistortion", "processes.Description"),
     }
     abstract = {"processes.Process", "learners.Learner", "Learner.predict", "Bayes.predict"}
-    assert missing - errors == only_returned | abstract | {"Learner.set_params"}
+    assert missing - errors == only_returned | abstract | {"Learner.set_params", "Result.plot"}
 
 
 @pytest.mark.parametrize("name", CALLS)

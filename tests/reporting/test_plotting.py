@@ -1,12 +1,15 @@
 import dataclasses
 import io
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import infocurves as ic
 from infocurves.reporting import style
 
+LINEAR = ic.processes.Linear(dim=2, noise_std=0.3)
 CURVE = ic.Curve(
     samples=np.array([8, 2, 4]),
     errors=np.array([[1.0, 4, 2], [1.2, 6, 3]]),
@@ -19,16 +22,71 @@ CURVE = ic.Curve(
 def test_a_plot_is_log_log_labelled_and_banded(ax):
     assert CURVE.sample_complexity(2).plot(ax=ax) is ax
     assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("samples T", "error (nats)")
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("samples T", "plugin error (nats)")
     np.testing.assert_allclose(ax.lines[0].get_xydata(), [[2, 5], [4, 2.5], [8, 1.1]])
     assert ax.collections[0].get_paths()[0].vertices[:, 1].max() == pytest.approx(6)
-    assert "(plugin)" in ax.get_legend().get_texts()[0].get_text()
     ax.figure.savefig(io.BytesIO())  # would fail if the label were read as mathematics
 
 
-def test_mixed_metrics_warn(ax):
+def names(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_mixed_metrics_warn_and_are_named_even_across_calls(ax):
+    final = dataclasses.replace(CURVE, metric="final", label="b")
     with pytest.warns(UserWarning, match="final, plugin"):
-        ic.plot(CURVE, dataclasses.replace(CURVE, metric="final"), ax=ax)
+        final.plot(ax=CURVE.plot(ax=ax))
+    assert (names(ax)[1], ax.get_ylabel()) == ("b (final)", "error (nats)")
+
+
+def test_labels_and_styles_are_used_as_given(ax):
+    curve = dataclasses.replace(CURVE, metric="average")
+    bounds = [ic.bounds.error(each, [2, 8]) for each in (LINEAR, ic.processes.Logistic(dim=2))]
+    labels = [r"$\alpha = 1$", "linear", "logistic", "", r"$\oops$"]
+    styles = [{"c": "red", "lw": 3}, None, None, None, None]
+    ic.plot(curve, *bounds, curve, curve, ax=ax, labels=labels, styles=styles)
+    assert names(ax) == [*labels[:3], r"\$\oops\$"]
+    assert (ax.lines[0].get_color(), ax.lines[0].get_linewidth()) == ("red", 3)
+    first, second = (line for line in ax.lines if line.get_label() in labels[1:3])
+    assert first.get_color() != second.get_color()
+    assert first.get_linestyle() != second.get_linestyle()
+    with pytest.raises(ValueError, match=r"styles.*colour"):
+        CURVE.plot(ax=ax, colour="red")
+
+
+@pytest.mark.parametrize("lines", [1, 7])
+@pytest.mark.parametrize("how", ["size", "shrunk", "own axes"])
+def test_at_a_columns_width_the_legend_is_on_the_page_and_off_the_data(how, lines):
+    where = {
+        "size": {"size": (3.3, 2.8)},
+        "shrunk": {},
+        "own axes": {"ax": Figure((3.3, 2.8)).add_subplot()},
+    }[how]
+    curves = [dataclasses.replace(CURVE, errors=CURVE.errors ** (1 - k / 3)) for k in range(lines)]
+    ax = ic.plot(*curves, labels=[f"learner number {k}" for k in range(lines)], **where)
+    plt.close()
+    ax.figure.set_size_inches(3.3, 2.8)
+    ax.figure.draw_without_rendering()
+    box = ax.get_legend().get_window_extent()
+    assert all(ax.figure.bbox.contains(*corner) for corner in box.corners())
+    for line in ax.lines:
+        points = ax.transData.transform(line.get_xydata())
+        assert not box.count_contains(np.linspace(points[:-1], points[1:]).reshape(-1, 2))
+
+
+def test_the_mean_squared_error_is_that_of_the_predictions(ax):
+    curve = ic.learning_curve(LINEAR, lambda x, y: lambda x: 0 * x[:, 0], 4, trials=64, rng=0)
+    line = curve.plot(ax=ax, unit="mse").lines[0]
+    squares = np.sum(LINEAR.sample(64, 0, rng=0).teachers.parameters[:, :2] ** 2, axis=1)
+    assert line.get_ydata()[0] == pytest.approx(squares.mean(), rel=0.02)
+    with pytest.raises(ValueError, match="plugin"):
+        ic.bounds.error(LINEAR, 4).plot(ax=ax, unit="mse")
+
+
+def test_a_notebook_shows_a_table_in_which_labels_stay_text():
+    page = dataclasses.replace(CURVE, label="<script>")._repr_html_()
+    assert "<td>8</td>" in page
+    assert "<script>" not in page
 
 
 def test_a_bound_at_one_size_is_visible(ax):

@@ -33,10 +33,10 @@ def place(ax: Axes, inside: bool) -> None:
         legend = ax.legend(loc=corner, **style.LEGEND, **_COMPACT)
         if _is_clear(ax, legend.get_window_extent().padded(_MARGIN * root.dpi / 72)):
             return
-    height = _below(ax).get_window_extent().height / figure.bbox.height
+    box = _below(ax).get_window_extent()
     if not engine and cell:  # nothing else would make room for it
         room = vars(ax)["_room_before_legend"] = ax.get_position()
-        rise = min(1.1 * height, room.height / 2)
+        rise = min(1.05 * max(box.height, -box.y0) / figure.bbox.height, 0.7 * room.height)
         ax.set_position((room.x0, room.y0 + rise, room.width, room.height - rise))
 
 

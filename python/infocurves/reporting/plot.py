@@ -167,7 +167,7 @@ def _draw(
     ax: Axes, lines: list[Line], labels: list[str], look: dict[str, Any], drawn: _Drawn
 ) -> None:
     """One result. Its styling goes to its data, or if it has none to its bounds."""
-    has_data, colour = any(map(style.is_data, lines)), None
+    data_lines, colour = sum(map(style.is_data, lines)), None
     for line, label in zip(lines, labels, strict=True):
         own: dict[str, Any] = {}
         if style.is_data(line):
@@ -175,7 +175,8 @@ def _draw(
         elif line.style == "fitted":
             own = look | {"color": colour, "linestyle": "--", "marker": "none", "label": ""}
         elif line.style in ("upper", "lower"):
-            own = style.bound_look(line, drawn.bounds) | ({} if has_data else look)
+            own = style.bound_look(line, drawn.bounds) | ({} if data_lines else look)
+            own |= {"color": colour} if data_lines > 1 else {}  # each bounds the line before it
         own = dict(own)
         colour = style.draw(ax, line, own.pop("label", label), **own).get_color()
     drawn.bounds += any(line.style in ("upper", "lower") for line in lines)

@@ -11,7 +11,7 @@ import numpy as np
 from infocurves._support import Floats, Ints, checks
 from infocurves.results import crossing
 from infocurves.results.base import Guide, Line, Result, text_table
-from infocurves.results.curve import Curve
+from infocurves.results.curve import Curve, SampleComplexity
 from infocurves.results.measured import MeasuredCurve
 from infocurves.results.ratio import Limits, ratio_limits
 
@@ -95,25 +95,25 @@ class Comparison(Result):
         """
         epsilon = checks.positive("epsilon", epsilon)
         curves = [each._at(each._rising) for each in (self.a, self.b)]
-        above, below = (_crossing(each, epsilon) for each in curves)
+        found = [_crossing(each, epsilon) for each in curves]
+        above, below = (each.samples for each in found)
+        # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
+        near = [each.curve._at(each._neighbours) for each in found if each.curve.stderr.any()]
+        trials = min((each._fewest_trials for each in near), default=crossing.RESAMPLES)
         return Efficiency(
             epsilon=epsilon,
             ratio=above / below,
-            interval=self._crossings_interval(curves, epsilon),
+            interval=self._interval(curves, epsilon, trials) if trials > 1 else (0.0, math.inf),
             samples=(above, below),
             confidence=self.confidence,
             paired=self.paired,
             label=self._label,
         )
 
-    def _crossings_interval(self, curves: list[Curve], epsilon: float) -> tuple[float, float]:
+    def _interval(self, curves: list[Curve], epsilon: float, trials: int) -> tuple[float, float]:
         """Bootstrap percentiles, stretched by as much as Student's quantile exceeds the normal."""
         from scipy.special import stdtrit
 
-        # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
-        counts = [each._fewest_trials for each in curves if each.stderr.any()]
-        if (trials := min(counts, default=crossing.RESAMPLES)) < 2:
-            return 0.0, math.inf
         level = (1 + self.confidence) / 2
         stretch = stdtrit(trials - 1, level) / NormalDist().inv_cdf(level)
         stretch *= math.sqrt(trials / (trials - 1))
@@ -276,14 +276,14 @@ def _spanning(found: list[Limits]) -> Limits:
     return Limits(low.min(), high.max(), p_value.max() if agree else 1.0)
 
 
-def _crossing(curve: Curve, epsilon: float) -> float:
+def _crossing(curve: Curve, epsilon: float) -> SampleComplexity:
     found = curve.sample_complexity(epsilon)
     if not found.reached or found.starts_below:
         cause, remedy = (
             ("starts below", "smaller") if found.reached else ("never reaches", "larger")
         )
         raise ValueError(f"{curve.label} {cause} epsilon={epsilon:g}: measure {remedy} sizes")
-    return found.samples
+    return found
 
 
 def _log_crossings(curve: Curve, means: Floats, epsilon: float) -> Floats:

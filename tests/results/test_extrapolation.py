@@ -1,0 +1,100 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import infocurves as ic
+
+SIZES = 16 * 2 ** np.arange(7)
+LAW = 0.05 + 2 / np.sqrt(SIZES)
+
+
+def fitted(errors, sizes=SIZES, **options):
+    return ic.Curve.from_sklearn(sizes, errors).extrapolate(**options)
+
+
+@given(
+    st.sampled_from([0, 0.01, 0.3, 1]),
+    st.floats(0.1, 2),
+    st.sampled_from([1e-9, 1, 1e9]),
+    st.booleans(),
+)
+def test_an_exact_law_is_recovered(floor, exponent, scale, is_given):
+    def law(sizes):
+        return scale * (floor + (sizes / 1024) ** -exponent)
+
+    fit = fitted(law(SIZES), floor=scale * floor if is_given else None)
+    assert fit.exponent == pytest.approx(exponent, rel=1e-4)
+    assert fit.floor / scale == pytest.approx(floor, abs=1e-4)
+    assert fit.prefactor == pytest.approx(scale * 1024**exponent, rel=1e-3)
+    assert fit.predict(4096).mean == pytest.approx(law(4096), rel=1e-4)
+    needed = fit.samples_for(law(4096))
+    assert needed.interval[0] < needed.samples == pytest.approx(4096, rel=1e-3)
+    assert needed.samples < needed.interval[1]
+
+
+def test_the_band_holds_a_noisy_law_and_widens_with_distance():
+    rng, hits = np.random.default_rng(0), []
+    for splits in [1, 5] * 30:
+        found = fitted(LAW[:, None] * rng.gamma(400, 1 / 400, (7, splits))).predict([2048, 4096])
+        hits.append(found.low[1] < 0.05 + 2 / 64 < found.high[1])
+        assert np.diff(found.high / found.low) > 0
+    assert np.mean(hits) >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(hits))
+
+
+def test_a_curve_that_defeats_its_backtests_gets_a_wider_band():
+    plain, bent = fitted(LAW), fitted(1 / (1 + (SIZES / 100) ** 2))
+    np.testing.assert_allclose(plain.backtest["ratio"], 1, rtol=1e-5)
+    assert bent.backtest["ratio"].min() > 1.1
+    assert (bent.backtest["fitted_to"] < bent.backtest["samples"]).all()
+    plain, bent = plain.predict(2048), bent.predict(2048)
+    assert bent.mean / bent.low > 1.2 * plain.mean / plain.low
+
+
+def test_it_predicts_an_exact_optimum(ax):
+    process = ic.processes.Linear(dim=4, noise_std=0.5)
+    fit = ic.bayes_curve(process, SIZES, trials=1024, rng=0).extrapolate(floor=0)
+    found = pickle.loads(pickle.dumps(fit)).predict(4096)
+    assert found.low < 4 / (2 * 4096) < found.high  # d/2T
+    assert found.mean == pytest.approx(4 / (2 * 4096), rel=0.05)
+    measured, law = fit.plot(ax=ax, color="red").lines
+    assert (law.get_color(), law.get_xdata()[-1]) == (measured.get_color(), 4096)
+
+
+def test_targets_under_the_floor_or_far_out_say_so():
+    fit = fitted(LAW)
+    with pytest.warns(ic.ExtrapolationWarning, match="floor of 0.05"):
+        needed = fit.samples_for(0.04)
+    assert needed.samples == needed.interval[1] == np.inf
+    assert "floor" in repr(needed)
+    with pytest.warns(ic.ExtrapolationWarning, match="too far out"):
+        assert fit.samples_for(0.052).samples == pytest.approx(1e6, rel=0.01)
+    with pytest.warns(ic.ExtrapolationWarning, match="too far out"):
+        assert "too far out" in repr(fit.predict(1e5))
+
+
+def test_a_target_that_was_reached_is_read_from_the_curve():
+    assert fitted(LAW).samples_for(LAW[2]).samples == pytest.approx(SIZES[2])
+
+
+def test_the_fit_starts_at_the_top_of_a_hump_in_any_order():
+    fit = fitted(np.r_[0.1, LAW[1:]][::-1], SIZES[::-1])
+    assert (fit.curve.samples[0], fit.exponent) == (32, pytest.approx(0.5))
+
+
+@pytest.mark.parametrize(
+    ("errors", "options", "cause"),
+    [
+        (LAW[:3], {}, "at least 4 sample sizes"),
+        (1 - LAW, {}, "rising.*accuracy"),
+        (np.ones(7), {}, "flat"),
+        (np.r_[LAW[:6], 0.3], {}, "rising from"),
+        (np.r_[LAW[:6], 0], {}, "positive mean errors"),
+        (LAW, {"floor": 0.2}, "floor must be under"),
+    ],
+)
+def test_a_curve_that_cannot_be_fitted_names_the_cause(errors, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        fitted(errors, SIZES[: len(errors)], **options)

@@ -63,7 +63,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    assert page == README or f"({page.relative_to(CHECKOUT)})" in text(README)
+    if page != README and page.stem != "index" and page.parent.name != "reference":
+        assert f"({page.relative_to(CHECKOUT)})" in text(README)
     for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text(page)):
         target = page.parent / path if path else page
         assert target.exists()

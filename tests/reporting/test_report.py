@@ -205,3 +205,21 @@ def test_the_noise_is_named_once():
     cells = [{"label": "A", "process.noise_std": s, "learner.noise_std": s} for s in (0.1, 0.2)]
     name = families.names(cells)[0]
     assert (name.learner, name.process) == ("A", "noise_std=0.1")
+
+
+def test_learners_are_compared_with_each_other_and_with_the_optimum(tmp_path):
+    process = ic.processes.Linear(dim=2, noise_std=0.3, input_decay=1)
+    wrong = {"kind": "bayes-linear", "prior_covariance": 0.02, "label": "<wrong>"}
+    study = {"process": process, "samples": [2, 16, 128], "trials": 32}
+    store = ic.sweep(study | {"learner": ["bayes", wrong, "bayes-linear"]}, tmp_path / "a.db").store
+    report(store, out=tmp_path / "a.html", epsilon=0.2)
+    table = (
+        (tmp_path / "a.html").read_text().partition('id="comparisons"')[2].partition("</table>")[0]
+    )
+    learner = ic.learners.BayesLinear(noise_std=0.3, prior_covariance=0.02)
+    a, b = (ic.learning_curve(process, each, [2, 16, 128], rng=0) for each in (learner, "bayes"))
+    found = ic.compare(a, b)
+    (row,) = re.findall(r"&lt;wrong&gt;</td><td>Bayes optimum.*T = 16<.*", table)
+    assert f"{found.low[1]:.3g} to {found.high[1]:.3g}" in row
+    assert table.count("32 paired") == 3 * 4
+    assert f">{found.efficiency(0.2).ratio:.3g}<" in table

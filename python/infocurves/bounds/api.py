@@ -43,6 +43,12 @@ def error(
             `.quantity` says which that is.
         theorem: One closed form, such as "F22". Left out, the best valid bound.
         published: Give `theorem` as printed, with a warning if that form is known to be false.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> bound = ic.bounds.error(ic.processes.Logistic(dim=8), [100, 1000], theorem="F25")
+        >>> bound.upper.round(3).tolist()
+        [0.097, 0.018]
     """
     theory, metric = _theory(process), _metric(process, metric)
     sizes = arguments.counts("samples", samples)
@@ -83,7 +89,18 @@ def sample_complexity(
 ) -> Bound:
     """Bounds on T_ε, the least T whose Bayes error is at most `epsilon` nats.
 
-    `epsilon` has any shape, and values from 1e-100 to 1e100. The rest is as in `error`.
+    Args:
+        process: A process, or a `RateDistortion`.
+        epsilon: Targets in nats, of any shape, from 1e-100 to 1e100.
+        metric: "average" or "final". No theorem bounds "plugin".
+        theorem: One closed form, such as "F22". Left out, the best valid bound.
+        published: Give `theorem` as printed, with a warning if that form is known to be false.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> bound = ic.bounds.sample_complexity(ic.processes.Linear(dim=10, noise_std=1), 0.01)
+        >>> bool(1000 < bound.lower < bound.upper < 5000)
+        True
     """
     theory, metric = _theory(process), _metric(process, metric)
     targets = arguments.epsilons(epsilon)
@@ -101,8 +118,20 @@ def rate_distortion(
 ) -> Bound:
     """Bounds on H(ε): the nats needed to describe a teacher to within `epsilon` nats per sample.
 
-    The two sides are equal for `Scalar` and `Linear`. `samples` is one T, for the rates that depend
-    on it (F43, F52, and F48 as published). The rest is as in `sample_complexity`.
+    The two sides are equal for `Scalar`, and for `Linear` with a Gaussian prior.
+
+    Args:
+        process: A process, or a `RateDistortion`.
+        epsilon: Targets in nats, of any shape, from 1e-100 to 1e100.
+        samples: One T, for the rates that depend on it: F43, F52, and F48 as published.
+        theorem: One closed form, such as "F22". Left out, the best valid bound.
+        published: Give `theorem` as printed, with a warning if that form is known to be false.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> rate = ic.bounds.rate_distortion(ic.processes.Scalar(noise_std=0.1), 0.1)
+        >>> round(float(rate.upper), 3)
+        3.056
     """
     theory, distortions = _theory(process), arguments.epsilons(epsilon)
     size = None if samples is None else float(checks.integer("samples", samples, most=10**100))

@@ -44,13 +44,21 @@ def learning_curve(
             "plugin" for regression, and "final" otherwise.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: For built-in learners. None is every CPU this process may use.
-        progress: True, False, None (a bar in terminals and notebooks), or a function of
-            (finished, total).
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
         device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
-        min_probability: Raise your own learner's probabilities to this, and rescale them to sum
-            to 1. Without it a probability of 0, whose error is infinite, is refused.
+        min_probability: Raise your own learner's probabilities to this, and rescale them to sum to
+            1. Without it a probability of 0, whose error is infinite, is refused.
         joint_points: For "joint", how many labels are predicted together. The learner needs
             `sample_proba(x, draws)`.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = ic.processes.ReluNetwork(dim=4, width=4, noise_std=0.1)
+        >>> adam = ic.learners.AdamNetwork()
+        >>> curve = ic.learning_curve(process, adam, [32, 256], trials=4, rng=0)
+        >>> curve.errors.shape, bool(curve.mean[1] < curve.mean[0])
+        ((4, 2), True)
     """
     method = scoring.prepare(process, learner, metric, min_probability, joint_points)
     curve = _measure(method, samples, trials, rng, threads, progress, device)
@@ -136,15 +144,28 @@ def sequential_curve(
     Args:
         process: A process that emits tokens.
         predictor: `predictor(earlier_tasks, prefix)` returns the next token's probabilities,
-            (classes,), or with two classes the chance of a 1. `earlier_tasks` is
-            (tasks − 1, start + T) and `prefix` is (start + position,), both int64, where start
-            counts the uniform tokens that open a sequence. If it has a parameter `embeddings`,
-            that gets the teacher's. It runs on the calling thread, and must not learn across calls.
+            (classes,), or with two classes the chance of a 1. `earlier_tasks` is (tasks − 1, start
+            + T) and `prefix` is (start + position,), both int64, where start counts the uniform
+            tokens that open a sequence. If it has a parameter `embeddings`, that gets the
+            teacher's. It runs on the calling thread, and must not learn across calls.
+        samples: One length T or several.
+        trials: The number of independent teachers.
         metric: "final", the default, is the KL divergence after T samples, and compares with
             `bayes_curve`. "average" is its mean after 0 to T − 1 samples. With several tasks that
             covers the last task alone, so its optimum lies between the Bayes curve and its `task`.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: The predictor runs on the calling thread, whatever this is.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
+        device: Only "cpu" serves it.
+        min_probability: Raise the model's probabilities to this, and rescale them to sum to 1.
 
-    The other arguments are those of `learning_curve`.
+    Examples:
+        >>> import infocurves as ic
+        >>> chain = ic.processes.MarkovChain(states=2, concentration=2)
+        >>> curve = ic.sequential_curve(chain, lambda earlier, prefix: 0.5, [8, 64], rng=0)
+        >>> curve.metric, curve.errors.shape
+        ('final', (32, 2))
     """
     if require_process(process).describe().inputs != "tokens":
         raise TypeError(f"process must emit tokens, got {process}: use learning_curve")
@@ -175,17 +196,30 @@ def bayes_curve(
     """The error, in nats, of the Bayes-optimal learner at each sample size.
 
     Args:
+        process: What generates the data.
+        samples: One sample size T or several.
+        metric: "plugin", "final" or "average". None is "plugin" for regression, and "final"
+            otherwise.
+        trials: The number of draws. None suits the process.
         method: "exact" serves `Scalar`, `Linear` with a Gaussian prior, `TaskPool` and
             `MarkovChain`. "annealed" brackets the error of any process but the last two. "auto" is
             exact where it can be.
         effort: Scales the chains' work. More narrows the bracket, and a wide one warns.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
+        device: Only "cpu" serves it.
         gap: The bracket's width over its middle, to aim for. At each size the effort doubles, on
             pilot teachers, until they reach it. At 64 times `effort` it stops, and warns.
-        sampler: "annealer" suits small models, and "curvature" large networks. "auto" chooses
-            from the sizes.
-        trials: The number of draws. None suits the process.
+        sampler: "annealer" suits small models, and "curvature" large networks. "auto" chooses from
+            the sizes.
 
-    The other arguments are those of `learning_curve`.
+    Examples:
+        >>> import infocurves as ic
+        >>> best = ic.bayes_curve(ic.processes.Linear(dim=10, noise_std=0.1), 1000, rng=0)
+        >>> best.method, best.mean.round(3).tolist()  # about d/2T
+        ('exact', [0.005])
     """
     chosen = scoring.prepare(
         process, Bayes(method=method, effort=effort, gap=gap, sampler=sampler), metric

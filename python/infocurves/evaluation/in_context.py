@@ -61,9 +61,22 @@ def in_context_curve(
     Args:
         process: The mixture.
         samples: The numbers of tokens T read in a document, after its uniform first one.
+        trials: The number of independent teachers.
         metric: "final", the default, or "average", which is `bayes_curve(...).task`.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
 
-    The other arguments are those of `learning_curve`.
+    Examples:
+        >>> import infocurves as ic
+        >>> one = ic.processes.Transformer(vocabulary=4, dim=2, context=3, layers=1)
+        >>> mixture = ic.processes.TransformerMixture(
+        ...     component=one, components=10, concentration=2, tasks=4
+        ... )
+        >>> curve = ic.in_context_curve(mixture, [4, 64], metric="average", rng=0)
+        >>> (curve.mean < curve.bound).tolist()
+        [True, True]
     """
     _SUPPORT.require(require_process(process), "use a TransformerMixture")
     sizes = checks.sample_sizes(samples)

@@ -86,8 +86,18 @@ def prompt_curve(
         trials: The number of prompts.
         batch_size: The most prompts in one call.
         metric: "plugin" or "final". None is "plugin" for regression, and "final" otherwise.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: For drawing the prompts. None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
+        min_probability: Raise the model's probabilities to this, and rescale them to sum to 1.
 
-    The other arguments are those of `learning_curve`.
+    Examples:
+        >>> import infocurves as ic
+        >>> pool = ic.processes.TaskPool(dim=2, size=4, noise_std=0.5)
+        >>> curve = ic.prompt_curve(pool, lambda x, y: x @ pool.pool.mean(axis=0), 8, rng=0)
+        >>> bool(curve.optimum.mean[-1] < curve.mean[-1])
+        True
     """
     _SUPPORT.require(require_process(process), "use sequential_curve")
     if isinstance(model, type) or not callable(model):

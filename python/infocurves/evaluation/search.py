@@ -265,16 +265,38 @@ def sample_complexity(
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
-    T doubles from `min_samples` (2) until the target is reached. A target not reached by
-    `max_samples` (2²⁰) gives `inf`, and the result keeps its curve. `confidence` is the level of
-    the bootstrap interval. The other arguments are those of `learning_curve`, with 32 trials.
+    T doubles until the target is reached. Where the optimum has a formula, bisection then narrows
+    the crossing to 1%. With `rtol`, the search chooses its own sizes and trial counts.
 
-    `learner="bayes"` is the optimum. Where that has a formula, T runs from 1 to 2⁵³ with the trials
-    of `bayes_curve`, and bisection then narrows the crossing to 1%.
+    Args:
+        process: What generates the data.
+        learner: As in `learning_curve`, or "bayes" for the optimum.
+        epsilon: The target mean error, in nats.
+        trials: The teachers at each size. None is 32, or more for an exact optimum. With `rtol` it
+            is a cap, and None is at least 8,192.
+        metric: "plugin", "final" or "average". None is "plugin" for regression, and "final"
+            otherwise.
+        min_samples: The first size. None is 2, or 1 for an optimum with a formula.
+        max_samples: A target that is not reached by this size gives `inf`. None is 2²⁰, or 2⁵³ for
+            an optimum with a formula.
+        confidence: The interval's level.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: For built-in learners. None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
+        device: "cpu", or "cuda" for `AdamNetwork` with one hidden layer.
+        min_probability: Raise your own learner's probabilities to this, and rescale them to sum to
+            1.
+        rtol: Such as 0.15: go on until the interval is within `samples`·(1 ± rtol), or else warn.
+            The result's curve then holds only the sizes around the crossing.
+        joint_points: For `metric="joint"`, how many labels are predicted together.
 
-    With `rtol`, such as 0.15, the search chooses its sizes and trial counts until the interval is
-    within `samples`·(1 ± rtol). `trials` then caps the trials at one size, by default at 8,192. A
-    search that falls short warns. The result's curve holds the sizes around the crossing.
+    Examples:
+        >>> import infocurves as ic
+        >>> process = ic.processes.Linear(dim=10, noise_std=0.1)
+        >>> found = ic.sample_complexity(process, "bayes", epsilon=0.01, rng=0)
+        >>> round(found.samples, -1)  # about d + d/2ε
+        510.0
     """
     epsilon = checks.positive("epsilon", epsilon)
     confidence = checks.confidence(confidence)

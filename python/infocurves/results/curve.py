@@ -127,6 +127,7 @@ class Curve(Result):
 
         Examples:
             >>> import pandas as pd
+            >>> from infocurves import Curve
             >>> runs = pd.DataFrame({"n": [100, 100, 400, 400], "wrong": [0.21, 0.19, 0.09, 0.11]})
             >>> curve = Curve.from_frame(runs, samples="n", error="wrong", unit="error rate")
             >>> curve.mean.round(2).tolist(), round(curve.sample_complexity(0.16).samples)
@@ -153,6 +154,7 @@ class Curve(Result):
 
         Examples:
             >>> import numpy as np
+            >>> from infocurves import Curve
             >>> accuracy = np.array([[0.7, 0.8], [0.85, 0.95]])
             >>> Curve.from_sklearn([50, 200], 1 - accuracy).mean.round(2).tolist()
             [0.25, 0.1]
@@ -172,6 +174,7 @@ class Curve(Result):
 
         Examples:
             >>> import numpy as np
+            >>> from infocurves import Curve
             >>> sizes = np.array([100, 200, 400, 800, 1600])
             >>> fit = Curve.from_sklearn(sizes, 0.05 + 2 / np.sqrt(sizes)).extrapolate()
             >>> round(fit.floor, 3), round(float(fit.predict(6400).mean), 3)

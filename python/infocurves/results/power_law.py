@@ -86,6 +86,12 @@ def fit_power_law(
         results: `SampleComplexity` objects, a table from `complexities`, or plain numbers.
         times_epsilon: Fit ε·T_ε, to pool results of different ε.
         confidence: The interval's level.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> law = ic.fit_power_law([1, 2, 4, 8], [10, 40, 160, 640])
+        >>> round(law.exponent, 3), round(law.prefactor, 3)
+        (2.0, 10.0)
     """
     confidence = checks.confidence(confidence)
     times_epsilon = checks.boolean("times_epsilon", times_epsilon)

@@ -239,13 +239,25 @@ def lines(frame: pd.DataFrame) -> list[Line]:
 def complexities(
     frame: pd.DataFrame, epsilon: Any, *, confidence: float = 0.95, rtol: float | None = None
 ) -> pd.DataFrame:
-    """T_ε for each cell of a table from `load`, and each of one or more `epsilon`, in nats.
+    """T_ε for each cell of a sweep, as a table.
 
     A row has the cell's columns, the fields of `SampleComplexity` with the interval as `low` and
-    `high`, the number of `trials`, and the object itself as `result`.
+    `high`, the number of `trials`, and the object itself as `result`. After a search with `rtol`,
+    each T_ε is read from the most trials around its crossing, and `precise` says if it met that.
 
-    After a search with `rtol`, each T_ε is read from the most trials around its crossing, and
-    `precise` says whether it is that good. Give `rtol` only if the table has lost its `attrs`.
+    Args:
+        frame: A table from `load`.
+        epsilon: One target or several, in nats.
+        confidence: The interval's level.
+        rtol: That of the search. Give it only if the table has lost its `attrs`, as in a CSV file.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = {"kind": "linear", "dim": [2, 8], "noise_std": 0.1}
+        >>> study = {"process": process, "learner": "bayes-linear", "epsilon": 0.1}
+        >>> table = ic.complexities(ic.sweep(study, "search.db").to_frame(), epsilon=0.1)
+        >>> table.sort_values("samples")["process.dim"].tolist()
+        [2, 8]
     """
     import pandas as pd
 

@@ -97,9 +97,19 @@ def sweep(
             `concurrent.futures.Executor`.
         shard: "3/100" runs that share of the work. Give each shard its own store.
         threads: Local threads, or the workers of a `concurrent.futures.Executor`.
-        progress: As in `learning_curve`. A search's total grows as it climbs.
-        device: "cpu", or "cuda" if every learner is `AdamNetwork` with one hidden layer. With
-            an executor, it is each worker's device.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total). A search's total grows as it climbs.
+        device: "cpu", or "cuda" if every learner is `AdamNetwork` with one hidden layer. With an
+            executor, it is each worker's device.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = {"kind": "linear", "dim": [2, 8], "noise_std": 0.1}
+        >>> study = {"process": process, "learner": "bayes-linear", "samples": [16, 64]}
+        >>> ic.sweep(study, "sweep.db").computed
+        128
+        >>> ic.sweep(study, "sweep.db").computed  # the store has them all
+        0
     """
     start = time.perf_counter()
     study, share = read_study(config), Shard.parse(shard)

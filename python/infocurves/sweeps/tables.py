@@ -36,6 +36,17 @@ def load(*stores: StorePath) -> pd.DataFrame:
 
     `error` is in nats. A trial that several stores hold appears once. Failed trials have no row,
     and raise a warning. So do a wide bracket, and rows that must not be averaged together.
+
+    Args:
+        stores: The paths of the files that `sweep` wrote.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = {"kind": "linear", "dim": [2, 8], "noise_std": 0.1}
+        >>> study = {"process": process, "learner": "bayes-linear", "samples": [16, 64]}
+        >>> table = ic.load(ic.sweep(study, "load.db").store)
+        >>> table.groupby("process.dim").size().to_dict()
+        {2: 64, 8: 64}
     """
     if not stores:
         raise TypeError("stores must name at least one store")

@@ -1,0 +1,85 @@
+site_name: infocurves
+site_description: How many samples does it take to learn this?
+site_dir: build/site
+strict: true
+use_directory_urls: false  # so that the built pages also open from a folder
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false  # no request leaves the reader's machine
+  features: [content.code.copy, navigation.sections, navigation.footer]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_section_style: list
+            filters: ["!^_", "^__call__$"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - index.md
+  - tutorial.md
+  - Answers:
+      - curves.md
+      - comparing.md
+      - extrapolating.md
+      - plots.md
+      - metrics.md
+  - Guides:
+      - guides/own-learner.md
+      - guides/own-prior.md
+      - guides/own-bound.md
+      - guides/classifiers.md
+      - guides/transformer.md
+      - guides/in-context.md
+      - guides/slurm.md
+  - Problems and theory:
+      - processes.md
+      - training.md
+      - linear.md
+      - annealing.md
+      - bounds.md
+      - proxies.md
+      - dirichlet.md
+  - Studies:
+      - sweeps.md
+      - reports.md
+      - reproducing.md
+      - optimality.md
+  - Running it:
+      - command-line.md
+      - limits.md
+      - cuda.md
+      - performance.md
+      - architecture.md
+  - Reference:
+      - reference/measuring.md
+      - reference/answers.md
+      - reference/results.md
+      - reference/sweeps.md
+      - reference/errors.md
+      - reference/processes.md
+      - reference/learners.md
+      - reference/bounds.md
+      - reference/proxies.md
+      - reference/dirichlet.md
+      - reference/relu.md

@@ -62,6 +62,11 @@ def read(text):
     return pd.read_csv(io.StringIO(text))
 
 
+def test_a_table_as_people_type_it():
+    curve = ic.Curve.from_frame(read("Samples, Trial, Error \n4, a, 2\n,,\n8, a, 1\n"))
+    assert (curve.samples.tolist(), curve.errors.tolist()) == ([4, 8], [[2, 1]])
+
+
 @pytest.mark.parametrize(
     ("frame", "cause"),
     [
@@ -77,7 +82,6 @@ def read(text):
         (pd.concat([RUNS, RUNS]).drop(columns="trial"), "drop_duplicates"),
         (RUNS[:0], "at least one row"),
         (read("samples;error\n1;2\n"), "its sep"),
-        (read("samples, error\n1, 2\n"), "' error'"),
     ],
 )
 def test_a_bad_table_names_the_cause(frame, cause):

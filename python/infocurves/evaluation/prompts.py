@@ -111,7 +111,9 @@ def refuse_reading_ahead(
 
     usual = outputs(prompts)
     is_blind = (np.arange(usual.shape[1]) <= first[:, None])[..., None]
-    moved = is_blind * np.abs(outputs(prompts.with_answers_changed(first, classes)) - usual)
+    moved: AnyFloats = is_blind * np.abs(
+        outputs(prompts.with_answers_changed(first, classes)) - usual
+    )
     largest = np.abs(usual).max(axis=0)  # by position and output, as a first spread may be huge
     rounding = _LEAK * (1 if classes else np.maximum(largest, np.median(largest, axis=0)))
     if (moved <= rounding).all():
@@ -124,9 +126,9 @@ def refuse_reading_ahead(
         each.mean() > _LEAK_IN_STDERRS * standard_error(each) for each in further
     )
     if excess.max() > 0 or is_steady:
-        row, position, _ = at = np.unravel_index(excess.argmax(), excess.shape)
+        row, position, output = np.unravel_index(excess.argmax(), excess.shape)
         raise ValueError(
             f"the model reads the answer: its output at position {position} moved by "
-            f"{moved[at]:.3g} when the samples from position {first[row]} on were changed. "
+            f"{moved[row, position, output]:.3g} when the samples from position {first[row]} on were changed. "
             "Shift its inputs one place to the right, and mask its attention to be causal"
         )

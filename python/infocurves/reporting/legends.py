@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.legend import Legend
     from matplotlib.transforms import Bbox
 
-_CORNERS = ("upper right", "lower left", "lower right", "upper left")
+_CORNERS: tuple[Any, ...] = ("upper right", "lower left", "lower right", "upper left")
 _COMPACT: dict[str, Any] = {"labelspacing": 0.3, "borderaxespad": 0.2, "columnspacing": 1.2}
 _MARGIN = 1.5  # points
 

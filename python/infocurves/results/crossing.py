@@ -65,7 +65,8 @@ def resampled_means(errors: Floats, key: int) -> Floats:
     trials = len(errors)
     if (gaps := np.isnan(errors)).any():  # in a user's table, where sizes have unlike trials
         mean = np.nanmean(errors, axis=0)
-        return mean + resampled_means(np.where(gaps, 0, errors - mean) / (~gaps).mean(axis=0), key)
+        shifts = np.where(gaps, 0, errors - mean) / (~gaps).mean(axis=0)
+        return np.asarray(mean + resampled_means(shifts, key))
     if trials < NORMAL_FROM_TRIALS:
         return np.asarray(np.einsum("rt,ts->rs", _weights(trials, key), errors))
     mean = errors.mean(axis=0)

@@ -100,7 +100,7 @@ class Curve(Result):
         vars(self).update(checked, trial_numbers=numbers)
 
     def _checked_errors(self) -> Floats:
-        return checks.array("errors", self.errors)
+        return np.asarray(checks.array("errors", self.errors), np.float64)
 
     @staticmethod
     def from_frame(

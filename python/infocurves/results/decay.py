@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infocurves._support import Floats
+from infocurves._support import Floats, Ints
 
 FEWEST_SIZES = 4
 _EXPONENTS = (0.02, 4.0)
@@ -27,7 +27,7 @@ class Law(NamedTuple):
     exponent: Floats
     last: float
 
-    def __call__(self, sizes: Floats) -> Floats:
+    def __call__(self, sizes: Floats | Ints) -> Floats:
         """(fits, sizes)."""
         return np.asarray(self.floor + self.height * (sizes / self.last) ** -self.exponent)
 

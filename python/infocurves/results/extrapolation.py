@@ -269,7 +269,8 @@ def _noise(curve: Curve) -> Floats:
     shares = curve.stderr / curve.mean
     known = np.isfinite(shares)
     squares = np.where(known, shares, shares[known].max(initial=0)) ** 2
-    return np.sqrt(np.convolve(np.pad(squares, 1, "edge"), np.full(3, 1 / 3), "valid"))
+    smoothed = np.convolve(np.pad(squares, 1, "edge"), np.full(3, 1 / 3), "valid")
+    return np.asarray(np.sqrt(smoothed))
 
 
 def _falling_part(curve: Curve) -> Curve:

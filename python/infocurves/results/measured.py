@@ -104,19 +104,23 @@ def from_frame(
         raise TypeError(
             f"frame must be a pandas DataFrame, as from pandas.read_csv, got {checks.show(frame)}"
         )
+    frame = frame.dropna(how="all")  # a spreadsheet's empty rows
+    samples, error = _spelt(frame, samples), _spelt(frame, error)
     sizes, errors = _numbers(frame, "samples", samples), _numbers(frame, "error", error)
     if samples == error:
         raise ValueError(f"samples and error must name different columns, got {error!r} twice")
     if frame.empty:
         raise ValueError("frame must have at least one row")
     sizes = checks.within(f"the samples column {samples!r}", sizes, 1, checks.MOST_SAMPLES, True)
-    if trial is None and "trial" in frame and "trial" not in (samples, error):
+    if trial is None and _spelt(frame, "trial") in set(frame) - {samples, error}:
         trial = "trial"
     if trial is None:
         _check_unnamed_trials(frame, sizes, [samples, error])
         names = pd.Series(sizes).groupby(sizes).cumcount()
     else:
-        names = _column(frame, "trial", trial).convert_dtypes()  # so 1.0 and 1 are one trial
+        names = _column(
+            frame, "trial", _spelt(frame, trial)
+        ).convert_dtypes()  # so 1.0 and 1 are one trial
     rows, labels = pd.factorize(names.astype(str).str.strip())
     distinct, columns = np.unique(sizes, return_inverse=True)
     if (again := pd.Series(rows * len(distinct) + columns).duplicated().to_numpy()).any():
@@ -143,8 +147,8 @@ def from_sklearn(train_sizes: Any, errors: Any, unit: str | None, label: str) ->
         )
     if len(np.unique(sizes)) < len(sizes):
         raise ValueError(f"train_sizes must not repeat a size, got {checks.show(sizes.tolist())}")
-    table = table.reshape(len(sizes), -1).T.copy()
-    return _curve(sizes, table, np.arange(len(table)).astype(str), unit, label)
+    by_split = np.array(table.reshape(len(sizes), -1).T, np.float64)
+    return _curve(sizes, by_split, np.arange(len(by_split)).astype(str), unit, label)
 
 
 def _curve(
@@ -164,6 +168,14 @@ def _curve(
         measured_in=None if unit is None else checks.text("unit", unit),
         trial_labels=trials,
     )
+
+
+def _spelt(frame: pd.DataFrame, name: Any) -> Any:
+    """As the table has it, if just one column differs from it only in case or in spaces around."""
+    if not isinstance(name, str):
+        return name
+    alike = [each for each in frame if str(each).strip().lower() == name.strip().lower()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def _column(frame: pd.DataFrame, role: str, name: Any) -> pd.Series[Any]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infocurves.evaluation.trials import Scores, stacked
+from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Process
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.plan import scores_of
 from infocurves.sweeps.store import Row
@@ -20,6 +21,7 @@ _TELLING_SIZE = 256
 _SECONDS_PER_SIZE = 0.06
 _MOST_TRIALS = 64
 _SHORT_TRIAL_SECONDS = 0.15
+_LEAST_SLOPE = 0.3
 _STORING_SECONDS = 2e-5
 # A fit's fixed cost, such as Adam's range test, is worth at most so many samples.
 _FIXED_SAMPLES = 2200
@@ -64,13 +66,13 @@ class CostModel:
         """Beyond the points it keeps its slope, until it meets a tail that falls as 1/T."""
         x, y = np.log([(each.samples, each.error) for each in self.points]).T
         # A stretch that is flat by chance would cost a rehearsed search thousands of trials.
-        y = np.minimum.accumulate(y + 0.3 * x) - 0.3 * x
+        tilted = np.minimum.accumulate(y + _LEAST_SLOPE * x)
         if (beyond := math.log(samples) - x[-1]) <= 0:
-            return math.exp(np.interp(math.log(samples), x, y))
+            return float(np.exp(np.interp(math.log(samples), x, tilted)) / samples**_LEAST_SLOPE)
+        y = tilted - _LEAST_SLOPE * x
         slope = max((y[-1] - y[-2]) / (x[-1] - x[-2]), -1) if len(x) > 1 else -0.5
-        process, name = self.cell.process, self.cell.method.name
-        weights = process._native().parameter_count if process.describe().code == "core" else 1
-        tail = weights * _NATS_PER_WEIGHT.get(name, _OPTIMAL_NATS_PER_WEIGHT)
+        weights = _weights_that_matter(self.cell.process)
+        tail = weights * _NATS_PER_WEIGHT.get(self.cell.method.name, _OPTIMAL_NATS_PER_WEIGHT)
         if math.isinf(tail) or self.points[-1].samples > 8 * weights:
             tail = math.exp(y[-1] + x[-1])
         # Around T = weights the error falls faster, and then meets the tail from above.
@@ -95,6 +97,17 @@ class CostModel:
     def _within(self, name: str, samples: float) -> float:
         x, y = np.log([(each.samples, getattr(each, name)) for each in self.points]).T
         return math.exp(np.interp(math.log(samples), x, y))
+
+
+def _weights_that_matter(process: Process) -> float:
+    """Under a Dirichlet prior of concentration M, about M·ln(1 + N/M) of N units do."""
+    if process.describe().code != "core":
+        return 1
+    weights = process._native().parameter_count
+    if isinstance(process, DirichletNetwork | DirichletProcessNetwork):
+        spare = process.layer_sizes[1] / process.concentration
+        return weights * math.log1p(spare) / spare
+    return weights
 
 
 def fit_cost(

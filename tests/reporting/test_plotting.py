@@ -79,6 +79,8 @@ def test_the_mean_squared_error_is_that_of_the_predictions(ax):
     line = curve.plot(ax=ax, unit="mse").lines[0]
     squares = np.sum(LINEAR.sample(64, 0, rng=0).teachers.parameters[:, :2] ** 2, axis=1)
     assert line.get_ydata()[0] == pytest.approx(squares.mean(), rel=0.02)
+    with pytest.warns(UserWarning, match="do not compare"):
+        curve.plot(ax=ax)
     with pytest.raises(ValueError, match="plugin"):
         ic.bounds.error(LINEAR, 4).plot(ax=ax, unit="mse")
 

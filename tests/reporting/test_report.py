@@ -223,3 +223,13 @@ def test_learners_are_compared_with_each_other_and_with_the_optimum(tmp_path):
     assert f"{found.low[1]:.3g} to {found.high[1]:.3g}" in row
     assert table.count("32 paired") == 3 * 4
     assert f">{found.efficiency(0.2).ratio:.3g}<" in table
+
+
+def test_searches_with_rtol_are_compared_at_every_target(tmp_path):
+    learners = ["bayes", {"kind": "bayes-linear", "prior_covariance": 0.002}]
+    study = {"process": LINEAR | {"dim": 8}, "learner": learners, "epsilon": [2, 0.1], "rtol": 0.3}
+    report(ic.sweep(study, tmp_path / "a.db").store, out=tmp_path / "a.html")
+    assert re.findall(r"samples for ε = ([\d.]+)", (tmp_path / "a.html").read_text()) == [
+        "2",
+        "0.1",
+    ]

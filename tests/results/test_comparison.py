@@ -150,6 +150,31 @@ def test_a_crossing_near_the_last_size_leaves_that_end_open():
     assert high == np.inf
 
 
+def test_a_learner_on_two_grids_is_as_efficient_as_itself():
+    process = dataclasses.replace(LINEAR, dim=32, noise_std=0.1)
+    coarse, fine = (
+        ic.learning_curve(process, BayesLinear(noise_std=0.1), sizes, rng=0)
+        for sizes in ([8, 32, 128], [8, 16, 32, 48, 64, 128])
+    )
+    found = ic.compare(coarse, fine).efficiency(1)
+    assert found.interval[0] <= 1 < found.ratio
+    assert "from T = 32 to 128" in repr(found)
+
+
+def test_searches_compare_though_they_share_no_size():
+    a, b = (ic.sample_complexity(LINEAR, each, 0.5, rtol=0.2, rng=0) for each in (WRONG, RIGHT))
+    found = ic.compare(a, b).efficiency(0.5)
+    assert found.paired
+    assert 1 < found.interval[0] < found.ratio == pytest.approx(a.samples / b.samples)
+
+
+def test_a_mean_of_0_and_tied_runs_have_no_interval():
+    a, b = (ic.Curve.from_sklearn([4, 8], [[x, x], [y, y]]) for x, y in ((0.3, 0), (0.2, 0.1)))
+    found = ic.compare(a, b)
+    np.testing.assert_allclose([found.ratio, found.p_value], [[1.5, 0], [1, 1]])
+    assert "[4, 8] have no interval" in found.note
+
+
 def test_one_trial_and_no_spread():
     found = ic.compare(curve([2]), curve([1]))
     assert (found.low, found.high, found.p_value) == (0, np.inf, 1)
@@ -163,7 +188,8 @@ def test_one_trial_and_no_spread():
         ("share a sample size", lambda: ic.compare(curve([1]), curve([1], [9]))),
         ("one metric", lambda: ic.compare(curve([1]), curve([1], metric="final"))),
         ("one unit", lambda: ic.compare(curve([1]), ic.Curve.from_sklearn([8], [1]))),
-        ("b must have positive", lambda: ic.compare(curve([1]), curve([0]))),
+        ("b must have no negative", lambda: ic.compare(curve([1]), curve([-1]))),
+        ("joint_points", lambda: ic.compare(curve([1]), curve([1], label="a, joint_points=2"))),
         ("never reaches", lambda: ic.compare(curve([2]), curve([1])).efficiency(0.1)),
         ("starts below", lambda: ic.compare(curve([2]), curve([1])).efficiency(3)),
     ],

@@ -31,10 +31,12 @@ def test_an_exact_law_is_recovered(floor, exponent, scale, is_given):
     assert fit.prefactor == pytest.approx(scale * 1024**exponent, rel=1e-3)
     assert fit.predict(4096).mean == pytest.approx(law(4096), rel=1e-4)
     needed = fit.samples_for(law(4096))
-    assert needed.interval[0] < needed.samples == pytest.approx(4096, rel=1e-3)
+    assert 16 < needed.interval[0] < needed.samples
+    assert needed.samples == pytest.approx(4096, rel=1e-3)
     assert needed.samples < needed.interval[1]
 
 
+@pytest.mark.filterwarnings("ignore:.*steepening")  # noise can look like it, in single runs
 def test_the_band_holds_a_noisy_law_and_widens_with_distance():
     rng, hits = np.random.default_rng(0), []
     for splits in [1, 5] * 30:
@@ -75,6 +77,15 @@ def test_targets_under_the_floor_or_far_out_say_so():
         assert "too far out" in repr(fit.predict(1e5))
 
 
+def test_a_curve_that_still_steepens_and_sizes_before_the_fit_say_so():
+    process = ic.processes.Linear(dim=64, noise_std=0.1)
+    fit = ic.bayes_curve(process, [4, 8, 16, 32], trials=256, rng=0).extrapolate()
+    with pytest.warns(ic.ExtrapolationWarning, match="steepening"):
+        fit.predict(128)
+    with pytest.warns(ic.ExtrapolationWarning, match="below T = 16"):
+        fitted(LAW).predict(8)
+
+
 def test_a_target_that_was_reached_is_read_from_the_curve():
     assert fitted(LAW).samples_for(LAW[2]).samples == pytest.approx(SIZES[2])
 
@@ -89,7 +100,8 @@ def test_the_fit_starts_at_the_top_of_a_hump_in_any_order():
     [
         (LAW[:3], {}, "at least 4 sample sizes"),
         (1 - LAW, {}, "rising.*accuracy"),
-        (np.ones(7), {}, "flat"),
+        (1 + LAW / 1000, {}, "flat"),
+        (np.outer([4, 2.5, 2, 2.1, 2.2], [1, 1.001]), {}, "rising from"),
         (np.r_[LAW[:6], 0.3], {}, "rising from"),
         (np.r_[LAW[:6], 0], {}, "positive mean errors"),
         (LAW, {"floor": 0.2}, "floor must be under"),

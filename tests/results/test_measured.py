@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import datasets, model_selection, naive_bayes
 
 import infocurves as ic
@@ -89,9 +90,25 @@ def test_a_bad_table_names_the_cause(frame, cause):
         ic.Curve.from_frame(frame)
 
 
-def test_two_learners_in_one_table_are_not_averaged_silently():
+@pytest.mark.parametrize("trial", [{}, {"trial": [0, 0, 1, 1, 2, 2]}])
+@pytest.mark.parametrize("kinds", [list("aabbbb"), [0.1] * 2 + [0.01] * 4])
+def test_two_learners_in_one_table_are_not_averaged_silently(kinds, trial):
+    frame = pd.DataFrame({"samples": [4, 8] * 3, "error": range(1, 7), "model": kinds} | trial)
     with pytest.warns(UserWarning, match="column 'model'"):
-        ic.Curve.from_frame(RUNS.rename(columns={"trial": "model"}))
+        ic.Curve.from_frame(frame)
+
+
+def test_rows_without_names_do_not_pair():
+    curve = ic.Curve.from_frame(RUNS.drop(columns="trial"))
+    with pytest.raises(ValueError, match="no trial column"):
+        ic.compare(curve, curve, paired=True)
+
+
+def test_three_runs_give_students_interval():
+    errors = np.outer([4, 2, 1, 0.5], [0.97, 1, 1.03])
+    low, high = ic.Curve.from_sklearn([10, 20, 40, 80], errors).sample_complexity(1.5).interval
+    reach = stats.t.ppf(0.975, 2) * 0.03 / 3**0.5
+    assert (low, high) == pytest.approx(40 / 1.5 * np.array([1 - reach, 1 + reach]))
 
 
 def test_scikit_learns_curve():

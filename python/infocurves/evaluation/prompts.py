@@ -111,9 +111,8 @@ def refuse_reading_ahead(
 
     usual = outputs(prompts)
     is_blind = (np.arange(usual.shape[1]) <= first[:, None])[..., None]
-    moved: AnyFloats = is_blind * np.abs(
-        outputs(prompts.with_answers_changed(first, classes)) - usual
-    )
+    changed = outputs(prompts.with_answers_changed(first, classes))
+    moved = np.where(is_blind, np.abs(changed - usual), 0)
     largest = np.abs(usual).max(axis=0)  # by position and output, as a first spread may be huge
     rounding = _LEAK * (1 if classes else np.maximum(largest, np.median(largest, axis=0)))
     if (moved <= rounding).all():
@@ -129,6 +128,7 @@ def refuse_reading_ahead(
         row, position, output = np.unravel_index(excess.argmax(), excess.shape)
         raise ValueError(
             f"the model reads the answer: its output at position {position} moved by "
-            f"{moved[row, position, output]:.3g} when the samples from position {first[row]} on were changed. "
-            "Shift its inputs one place to the right, and mask its attention to be causal"
+            f"{moved[row, position, output]:.3g} when the samples from position {first[row]} on "
+            "were changed. Shift its inputs one place to the right, and mask its attention to be "
+            "causal"
         )

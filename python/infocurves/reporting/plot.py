@@ -24,6 +24,7 @@ class _Drawn:
     """What earlier calls have put on some axes."""
 
     metrics: set[str] = field(default_factory=set)
+    quantities: set[str] = field(default_factory=set)
     bounds: int = 0
 
 
@@ -38,7 +39,7 @@ def plot(
     """Draw results on log-log axes, and return the axes.
 
     A curve's band is one standard error. That of a comparison or an extrapolation is its interval.
-    Lines with different metrics raise a warning, and the legend then names each one's.
+    Lines with different metrics raise a warning, and their own names then say which.
 
     Args:
         results: Curves, bounds, comparisons, extrapolations or any other results.
@@ -75,6 +76,10 @@ def plot(
         warnings.warn(
             f"the lines have different metrics ({metrics}), so they do not compare", stacklevel=2
         )
+    drawn.quantities |= {line.y_label for line in lines}
+    if len(drawn.quantities) > 1:
+        shown = " and ".join(sorted(drawn.quantities))
+        warnings.warn(f"these axes now hold {shown}, which do not compare", stacklevel=2)
     ax.set(xscale="log", yscale="log")
     for group, name, look in zip(groups, names, looks, strict=True):
         _draw(ax, group, _labels(group, name, is_mixed), look, drawn)
@@ -130,7 +135,8 @@ def _in_squares(line: Line) -> Line:
     scale = 2 * line.noise_std**2
     names = ("y",) if line.style == "mark" else ("y", "low", "high")  # a mark's interval is of T
     scaled = {name: scale * getattr(line, name) for name in names}
-    return dataclasses.replace(line, **scaled, metric=None, y_label=_SQUARES)
+    label = line.label + " nats" * (line.style == "mark")
+    return dataclasses.replace(line, **scaled, label=label, metric=None, y_label=_SQUARES)
 
 
 def _labels(lines: list[Line], given: Any, is_mixed: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -13,7 +14,7 @@ from infocurves.results import crossing
 from infocurves.results.base import Guide, Line, Result, text_table
 from infocurves.results.curve import Curve, SampleComplexity
 from infocurves.results.measured import MeasuredCurve
-from infocurves.results.ratio import Limits, ratio_limits
+from infocurves.results.ratio import UNKNOWN, Limits, ratio_limits
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,6 +30,7 @@ class Efficiency(Result):
         confidence: The interval's level.
         paired: Whether the trials were resampled in pairs.
         label: The two learners' names.
+        note: What a reader of `ratio` must also know, or an empty string.
     """
 
     epsilon: float
@@ -38,12 +40,16 @@ class Efficiency(Result):
     confidence: float
     paired: bool
     label: str
+    note: str = ""
 
     def _columns(self) -> dict[str, Any]:
         row = {"label": self.label, "epsilon": self.epsilon, "ratio": self.ratio}
         row |= dict(zip(("low", "high"), self.interval, strict=True))
         row |= dict(zip(("samples_a", "samples_b"), self.samples, strict=True))
-        return {name: [value] for name, value in (row | {"paired": self.paired}).items()}
+        return {
+            name: [value]
+            for name, value in (row | {"paired": self.paired, "note": self.note}).items()
+        }
 
     def _lines(self) -> list[Line]:
         x, y, low, high = np.array([self.epsilon, self.ratio, *self.interval])[:, None]
@@ -55,7 +61,8 @@ class Efficiency(Result):
         low, high = self.interval
         return (
             f"Efficiency({self.label}: epsilon={self.epsilon:g}, ratio={self.ratio:.3g}, "
-            f"interval=({low:.3g}, {high:.3g}), paired={self.paired})"
+            f"interval=({low:.3g}, {high:.3g}), paired={self.paired}"
+            + (f", note={self.note!r})" if self.note else ")")
         )
 
 
@@ -73,7 +80,7 @@ class Comparison(Result):
         confidence: The interval's level.
         a: The first curve. In a paired comparison it keeps only the trials that both have.
         b: The second curve, likewise.
-        note: Why the comparison is unpaired, or an empty string.
+        note: Why the comparison is unpaired, and where it has no interval, or an empty string.
     """
 
     samples: Ints
@@ -100,20 +107,30 @@ class Comparison(Result):
         # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
         near = [each.curve._at(each._neighbours) for each in found if each.curve.stderr.any()]
         trials = min((each._fewest_trials for each in near), default=crossing.RESAMPLES)
+        ends = list(self._interval(curves, epsilon, trials))
+        # Two grids interpolate one curve differently, so allow for what the shared sizes say.
+        if any(len(each.samples) > len(self.samples) > 1 for each in curves):
+            shared = [each._at(np.isin(each.samples, self.samples)) for each in curves]
+            if all(each.mean[0] > epsilon >= each.mean.min() for each in shared):
+                alike = [each.sample_complexity(epsilon) for each in shared]
+                ends.append(alike[0].samples / alike[1].samples)
         return Efficiency(
             epsilon=epsilon,
             ratio=above / below,
-            interval=self._interval(curves, epsilon, trials) if trials > 1 else (0.0, math.inf),
+            interval=(min(ends), max(ends)),
             samples=(above, below),
             confidence=self.confidence,
             paired=self.paired,
             label=self._label,
+            note="; ".join(note for each in found for note in _doubts(each)),
         )
 
     def _interval(self, curves: list[Curve], epsilon: float, trials: int) -> tuple[float, float]:
         """Bootstrap percentiles, stretched by as much as Student's quantile exceeds the normal."""
         from scipy.special import stdtrit
 
+        if trials < 2:
+            return 0.0, math.inf
         level = (1 + self.confidence) / 2
         stretch = stdtrit(trials - 1, level) / NormalDist().inv_cdf(level)
         stretch *= math.sqrt(trials / (trials - 1))
@@ -167,7 +184,11 @@ class Comparison(Result):
 
 
 def compare(
-    a: Curve, b: Curve, *, confidence: float = 0.95, paired: bool | None = None
+    a: Curve | SampleComplexity,
+    b: Curve | SampleComplexity,
+    *,
+    confidence: float = 0.95,
+    paired: bool | None = None,
 ) -> Comparison:
     """The mean error of `a` over that of `b`, with an interval and a p-value at each size.
 
@@ -175,7 +196,7 @@ def compare(
     which removes the luck of the teachers and narrows the interval.
 
     Args:
-        a: A curve.
+        a: A curve, or the result of a search. Two searches need share no size, for `efficiency`.
         b: A curve in the same metric, with some of the same sizes. It may be a bracket.
         confidence: The intervals' level.
         paired: None pairs the trials that are known to share data. False pairs none. True vouches
@@ -193,11 +214,13 @@ def compare(
         (True, True, True)
     """
     confidence = checks.confidence(confidence)
+    are_searches = isinstance(a, SampleComplexity) and isinstance(b, SampleComplexity)
+    a, b = (each._read_from if isinstance(each, SampleComplexity) else each for each in (a, b))
     _require_alike(a, b)
-    if not len(sizes := np.intersect1d(a.samples, b.samples)):
+    if not len(sizes := np.intersect1d(a.samples, b.samples)) and not are_searches:
         raise ValueError(
             f"a and b must share a sample size, got {checks.show(a.samples.tolist())} and "
-            f"{checks.show(b.samples.tolist())}"
+            f"{checks.show(b.samples.tolist())}. For two searches, pass their results"
         )
     wish = paired if paired is None else checks.boolean("paired", paired)
     if not (reason := _why_unpaired(a, b, wish)):
@@ -206,7 +229,11 @@ def compare(
     elif wish:
         raise ValueError(f"paired cannot be True, as {reason}")
     rows = [_at_size(a, b, size, not reason, confidence) for size in sizes]
-    ratio, low, high, p_value = np.array(rows).T
+    ratio, low, high, p_value = np.reshape(rows, (-1, 4)).T
+    notes = [f"the trials are unpaired, as {reason}"] * bool(reason)
+    if len(blank := sizes[(low == 0) & np.isinf(high)]):
+        cause = "which needs trials that differ, and mean errors above 0"
+        notes.append(f"samples={blank.tolist()} have no interval, {cause}")
     return Comparison(
         samples=sizes,
         ratio=ratio,
@@ -217,7 +244,7 @@ def compare(
         confidence=confidence,
         a=a,
         b=b,
-        note=f"the trials are unpaired, as {reason}" * bool(reason),
+        note="; ".join(notes),
     )
 
 
@@ -229,6 +256,9 @@ def _require_alike(a: Curve, b: Curve) -> None:
         raise ValueError(f"a and b must have one unit, got {a.unit!r} and {b.unit!r}")
     if a.metric != b.metric and not any(isinstance(each, MeasuredCurve) for each in (a, b)):
         raise ValueError(f"a and b must have one metric, got {a.metric!r} and {b.metric!r}")
+    # Only its label says how many labels a curve predicted together.
+    if len({tuple(re.findall(r"joint_points=\d+", each.label)) for each in (a, b)}) > 1:
+        raise ValueError(f"a and b must have one joint_points, got {a.label} and {b.label}")
 
 
 def _why_unpaired(a: Curve, b: Curve, wish: bool | None) -> str:
@@ -237,6 +267,8 @@ def _why_unpaired(a: Curve, b: Curve, wish: bool | None) -> str:
         return "paired=False asks"
     if not (a._on_data and b._on_data):
         return "an exact optimum of this kind has draws of its own"
+    if any(isinstance(each, MeasuredCurve) and not each.names_trials for each in (a, b)):
+        return "a table has no trial column"
     if a.process is None or b.process is None:
         if not wish:
             return "a table does not say which data a trial saw: if they match, pass paired=True"
@@ -254,11 +286,17 @@ def _at_size(a: Curve, b: Curve, size: int, paired: bool, confidence: float) -> 
     """The ratio, its two limits and its p-value."""
     a, b = (each._at(np.flatnonzero(each.samples == size)[:1]) for each in (a, b))
     for name, curve in (("a", a), ("b", b)):
-        if curve.mean[0] <= 0:
+        if curve.mean[0] < 0:
             raise ValueError(
-                f"{name} must have positive mean errors for a ratio, got {curve.mean[0]:g} at "
-                f"samples={size}"
+                f"{name} must have no negative mean error, got {curve.mean[0]:g} at samples={size}"
             )
+    if a.mean[0] == 0 or b.mean[0] == 0:
+        return [math.inf if a.mean[0] else float(b.mean[0] == 0), *UNKNOWN]
+    # A table's runs can tie by chance, where a formula's agree because it is exact.
+    if isinstance(a, MeasuredCurve) and not (
+        a.stderr > 1e-12 * a.mean or b.stderr > 1e-12 * b.mean
+    ):
+        return [a.mean[0] / b.mean[0], *UNKNOWN]
     found = []
     for above, below in itertools.product(a._bracket, b._bracket):
         has_a, has_b = ~np.isnan(above), ~np.isnan(below)
@@ -284,6 +322,16 @@ def _crossing(curve: Curve, epsilon: float) -> SampleComplexity:
         )
         raise ValueError(f"{curve.label} {cause} epsilon={epsilon:g}: measure {remedy} sizes")
     return found
+
+
+def _doubts(found: SampleComplexity) -> list[str]:
+    label, near = found.curve.label, found.curve.samples[found._neighbours]
+    doubts = [f"{label} rises above the target again"] * found.rises_again
+    if near[-1] > 2 * near[0] + 1:
+        doubts.append(
+            f"{label} is interpolated from T = {near[0]} to {near[-1]}: add sizes between"
+        )
+    return doubts
 
 
 def _log_crossings(curve: Curve, means: Floats, epsilon: float) -> Floats:

@@ -25,7 +25,7 @@ _MOST_SIZES = 1000
 
 
 class ExtrapolationWarning(UserWarning):
-    """A size or a target is too far out to trust, or a target lies under the fitted floor."""
+    """A prediction should not be trusted, or a target lies under the fitted floor."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -152,14 +152,14 @@ class Extrapolation(Result):
         return table.assign(ratio=table["predicted"] / table["measured"])
 
     def predict(self, samples: Any) -> Forecast:
-        """The mean error with its band. Past 10 times the curve's last size, it warns.
+        """The mean error with its band. Where it should not be trusted, it warns.
 
         Args:
             samples: One sample size or several.
         """
         sizes = checks.within("samples", samples, 1, checks.MOST_SAMPLES, room=8000)
         low, mean, high = (each.reshape(sizes.shape)[()] for each in self._band(sizes.ravel()))
-        note = _warned(self._doubt(sizes.max(initial=self._law.last)))
+        note = _warned(self._doubt(sizes))
         return Forecast(samples=sizes[()], mean=mean, low=low, high=high, note=note, fit=self)
 
     def samples_for(self, epsilon: float) -> SamplesNeeded:
@@ -172,12 +172,13 @@ class Extrapolation(Result):
         """
         epsilon = checks.positive("epsilon", epsilon)
         measured = self.curve.sample_complexity(epsilon, confidence=self.confidence)
-        beyond = np.geomspace(self._law.last, max(checks.MOST_SAMPLES, self._law.last), 1000)
-        low, _, high = crossing.first_crossing(beyond, self._band(beyond), epsilon).tolist()
-        if measured.interval[0] < self._law.last:
-            low = measured.interval[0]
+        last = self._law.last
+        sizes = np.r_[self.curve.samples[:-1], np.geomspace(last, checks.MOST_SAMPLES, 1000)]
+        low, _, high = crossing.first_crossing(sizes, self._band(sizes), epsilon).tolist()
         if measured.reached:
-            samples, high, note = measured.samples, min(high, measured.interval[1]), measured.note
+            samples, note = measured.samples, measured.note
+            if self.curve._fewest_trials > 1 or measured.starts_below:
+                low, high = measured.interval[0], min(high, measured.interval[1])
         elif epsilon <= self.floor:
             samples = math.inf
             cause = f"epsilon={epsilon:g} is not above the floor of {self.floor:.3g}"
@@ -185,18 +186,23 @@ class Extrapolation(Result):
         else:
             ahead = math.log(self._law.height.item()) - math.log(epsilon - self.floor)
             samples = self._law.last * math.exp(np.clip(ahead / self.exponent, 0, 600))
-            note = _warned(self._doubt(samples))
-        interval = min(low, samples, beyond[-1]), max(high, samples)
+            note = _warned(self._doubt(np.array(samples)))
+        interval = min(low, samples, sizes[-1]), max(high, samples)
         return SamplesNeeded(
             epsilon=epsilon, samples=samples, interval=interval, note=note, fit=self
         )
 
-    def _doubt(self, samples: float) -> str:
-        times = samples / self._law.last
-        return (
-            f"T = {samples:.3g} is {times:.3g} times the last size measured, which is too far out "
-            "to trust: measure larger sizes"
-        ) * bool(times > _TRUSTED_REACH)
+    def _doubt(self, sizes: Floats) -> str:
+        first, last = self.curve.samples[[0, -1]]
+        largest = sizes.max(initial=last)
+        doubts = {
+            f"T = {largest:.3g} is {largest / last:.3g} times the last size measured, which is too "
+            "far out to trust: measure larger sizes": largest > _TRUSTED_REACH * last,
+            "the curve is still steepening, which the law cannot follow, so the error may fall far "
+            "below the band: measure larger sizes": largest > last and _is_steepening(self.curve),
+            f"the law does not hold below T = {first}, where its fit starts": (sizes < first).any(),
+        }
+        return "; ".join(doubt for doubt, applies in doubts.items() if applies)
 
     def _band(self, sizes: Floats) -> Floats:
         """(3, sizes): the lower end, the law and the upper end."""
@@ -273,6 +279,16 @@ def _noise(curve: Curve) -> Floats:
     return np.asarray(np.sqrt(smoothed))
 
 
+def _is_steepening(curve: Curve) -> bool:
+    """Whether its last stretch clearly falls faster on log-log axes than the one before."""
+    step = max(1, (len(curve.samples) - 1) // 4)
+    at = np.array([-2 * step, -step, 0]) - 1
+    gaps = np.diff(np.log(curve.samples[at]))
+    before, last = -np.diff(np.log(curve.mean[at])) / gaps
+    noise = np.maximum(_noise(curve)[at], 0.01) * [1 / gaps[0], np.sum(1 / gaps), 1 / gaps[1]]
+    return bool(last - before > max(0.2 * before, 2.5 * math.hypot(*noise)))
+
+
 def _falling_part(curve: Curve) -> Curve:
     """From its highest point on, since many curves have a hump near the number of weights."""
     if not decay.FEWEST_SIZES <= len(order := curve._rising) <= _MOST_SIZES:
@@ -290,13 +306,15 @@ def _falling_part(curve: Curve) -> Curve:
     noise, peak = _noise(curve), int(mean.argmax())
     lowest = peak + int(mean[peak:].argmin())
     rise = math.log(mean[-1] / mean[lowest])
-    if len(sizes) - peak < decay.FEWEST_SIZES or mean[-1] == mean[peak]:
+    is_high = mean > 0.99 * mean[peak]
+    if len(sizes) - peak < decay.FEWEST_SIZES or is_high[lowest]:
         raise ValueError(
             f"extrapolate needs a curve that falls over its last {decay.FEWEST_SIZES} sizes, and "
-            f"this one is flat or rising up to samples={sizes[mean == mean[peak]][-1]}: measure "
+            f"this one is flat or rising up to samples={sizes[is_high][-1]}: measure "
             "larger sizes, and if it holds a score such as accuracy, turn that into an error"
         )
-    if rise > max(3 * math.hypot(noise[-1], noise[lowest]), 0.2):
+    # Single runs do not show their noise, so they get more room.
+    if rise > max(3 * math.hypot(noise[-1], noise[lowest]), 0.03 if noise.any() else 0.15):
         raise ValueError(
             f"extrapolate needs a curve that falls, and this one is rising from "
             f"{mean[lowest]:.3g} at samples={sizes[lowest]} to {mean[-1]:.3g} at {sizes[-1]}"

@@ -19,6 +19,8 @@ from infocurves.results.curve import Curve
 if TYPE_CHECKING:
     import pandas as pd
 
+_FEWEST_TO_RESAMPLE = 8
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MeasuredCurve(Curve):
@@ -27,10 +29,12 @@ class MeasuredCurve(Curve):
     Attributes:
         measured_in: The unit of its errors, or None.
         trial_labels: What the table calls each trial, as text, (trials,).
+        names_trials: Whether those are the table's own, rather than a count of each size's rows.
     """
 
     measured_in: str | None
     trial_labels: NDArray[np.str_]
+    names_trials: bool = True
 
     @property
     def unit(self) -> str | None:
@@ -68,8 +72,17 @@ class MeasuredCurve(Curve):
         return dataclasses.replace(self, errors=self.errors[rows], trial_labels=labels)
 
     def _band(self, confidence: float) -> Floats:
-        columns, key = self._by_size, self._bootstrap_key()
-        return np.hstack([crossing.confidence_band(e[:, None], confidence, key) for e in columns])
+        from scipy.special import stdtrit
+
+        key, counts = self._bootstrap_key(), np.array(list(map(len, self._by_size)))
+        band = np.hstack(
+            [crossing.confidence_band(e[:, None], confidence, key) for e in self._by_size]
+        )
+        # A few runs have too few different resamples, so those take Student's limits.
+        few = (counts > 1) & (counts < _FEWEST_TO_RESAMPLE)
+        reach = stdtrit(counts[few] - 1, (1 + confidence) / 2) * self.stderr[few]
+        band[:, few] = self.mean[few] + [-reach, reach]
+        return band
 
     def _statistics(self) -> dict[str, Any]:
         return super()._statistics() | {"trials": np.array(list(map(len, self._by_size)))}
@@ -115,7 +128,7 @@ def from_frame(
     if trial is None and _spelt(frame, "trial") in set(frame) - {samples, error}:
         trial = "trial"
     if trial is None:
-        _check_unnamed_trials(frame, sizes, [samples, error])
+        _refuse_repeated_rows(frame)
         names = pd.Series(sizes).groupby(sizes).cumcount()
     else:
         names = _column(
@@ -132,9 +145,12 @@ def from_frame(
     memory.require(64.0 * len(labels) * len(distinct), **{"frame.shape": frame.shape})
     table = np.full((len(labels), len(distinct)), np.nan)
     table[rows, columns] = errors
-    return _curve(
-        distinct, table, np.array(labels, str), unit, str(error) if label is None else label
+    _warn_of_groups(
+        frame.drop(columns=[samples, error]), sizes, len(labels) if trial is not None else None
     )
+    name = str(error) if label is None else label
+    curve = _curve(distinct, table, np.array(labels, str), unit, name)
+    return dataclasses.replace(curve, names_trials=trial is not None)
 
 
 def from_sklearn(train_sizes: Any, errors: Any, unit: str | None, label: str) -> MeasuredCurve:
@@ -214,20 +230,27 @@ def _numbers(frame: pd.DataFrame, role: str, name: Any) -> Floats:
     return values
 
 
-def _check_unnamed_trials(frame: pd.DataFrame, sizes: Floats, read: list[Hashable]) -> None:
-    """The rows of a size count as separate runs of one learner, which they may not be."""
-    text = frame.astype(str)
-    if (again := text.duplicated().to_numpy()).any():
+def _refuse_repeated_rows(frame: pd.DataFrame) -> None:
+    if (again := frame.astype(str).duplicated().to_numpy()).any():
         raise ValueError(
             f"{_row(frame, again.argmax())} of frame repeats an earlier one: call "
             "frame.drop_duplicates(), or if they are separate runs, number them in a trial column"
         )
-    for name, column in text.items():
-        is_grouping = column.duplicated().any() and column.groupby(sizes).nunique().max() > 1
-        if is_grouping and name not in read and frame[name].to_numpy().dtype.kind != "f":
+
+
+def _warn_of_groups(others: pd.DataFrame, sizes: Floats, trials: int | None) -> None:
+    """Of a column such as a model's name: it splits a size's rows, and each value recurs."""
+    import pandas as pd
+
+    for name, column in others.astype(str).items():
+        values = column.to_numpy()
+        recurs = pd.Series(sizes).groupby(values).nunique().min() > 1
+        splits = pd.Series(values).groupby(sizes).nunique().max() > 1
+        if recurs and splits and column.nunique() < (trials or np.inf):
+            remedy = "drop it" if trials else f"pass trial={name!r}"
             warnings.warn(
                 f"rows that differ in the column {name!r} are averaged as runs of one learner: "
-                f"select one of its values, or pass trial={name!r}",
+                f"select one of its values, or if that is meant, {remedy}",
                 stacklevel=4,
             )
             return

@@ -17,6 +17,9 @@ class Limits(NamedTuple):
     p_value: float
 
 
+UNKNOWN = Limits(0.0, math.inf, 1.0)
+
+
 def ratio_limits(a: Floats, b: Floats, paired: bool, confidence: float) -> Limits:
     """For mean(a)/mean(b), from each side's trials. Paired trials are in the same order.
 
@@ -26,7 +29,7 @@ def ratio_limits(a: Floats, b: Floats, paired: bool, confidence: float) -> Limit
     from scipy.special import stdtr, stdtrit
 
     if min(len(a), len(b)) < 2:
-        return Limits(0.0, math.inf, 1.0)
+        return UNKNOWN
     if min(a.mean(), b.mean()) <= 0:  # the end of a loose bracket
         ratio = 0.0 if a.mean() <= 0 else math.inf
         return Limits(ratio, ratio, 0.0)

@@ -16,11 +16,8 @@ from infocurves.processes.likelihoods import Categorical, Gaussian
 ON_DEVICES = Support(
     "the CUDA back end", ANY, inputs=("normal", "constant"), likelihood=("gaussian", "bernoulli")
 )
-
-
-def later(default: Any) -> Any:
-    """A field added after a release. At its default it shows nowhere, so stored names stay."""
-    return dataclasses.field(default=default, metadata={"later": True})
+#: Marks a field added after a release. At its default it shows nowhere, so stored names stay.
+LATER = {"later": True}
 
 
 class Run(NamedTuple):

@@ -2,14 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core, relu
 from infocurves._support import Floats, checks
-from infocurves.processes.base import later
+from infocurves.processes.base import LATER
 from infocurves.processes.description import Description
 from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Categorical, Gaussian
@@ -47,8 +47,8 @@ class Network(NormalInputs):
     bias: bool = True
     classes: int | None = None
     temperature: float = 1.0
-    input_decay: float = later(0.0)
-    input_covariance: ArrayLike | None = later(None)
+    input_decay: float = field(default=0.0, metadata=LATER)
+    input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
 
     def __post_init__(self) -> None:
         if (self.noise_std is None) == (self.classes is None):

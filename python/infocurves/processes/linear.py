@@ -1,6 +1,6 @@
 """Linear regression, and its one-number special case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks
-from infocurves.processes.base import later
+from infocurves.processes.base import LATER
 from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.inputs import NormalInputs
@@ -49,10 +49,10 @@ class Linear(NormalInputs):
     dim: int
     noise_std: float
     prior_variance: float | None = None
-    prior: str = later("gaussian")
-    density: float | None = later(None)
-    input_decay: float = later(0.0)
-    input_covariance: ArrayLike | None = later(None)
+    prior: str = field(default="gaussian", metadata=LATER)
+    density: float | None = field(default=None, metadata=LATER)
+    input_decay: float = field(default=0.0, metadata=LATER)
+    input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
 
     def __post_init__(self) -> None:
         variance = self.prior_variance

@@ -1,13 +1,13 @@
 """Logistic regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks
-from infocurves.processes.base import later
+from infocurves.processes.base import LATER
 from infocurves.processes.description import Description
 from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Bernoulli
@@ -36,8 +36,8 @@ class Logistic(NormalInputs):
     kind = "logistic"
 
     dim: int
-    input_decay: float = later(0.0)
-    input_covariance: ArrayLike | None = later(None)
+    input_decay: float = field(default=0.0, metadata=LATER)
+    input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
 
     def __post_init__(self) -> None:
         self._set(dim=checks.units("dim", self.dim))

@@ -115,7 +115,7 @@ def test_a_bracket_holds_the_error_by_importance_sampling(process, sampler):
     below, above = (best.details[end][:, 0] - exact for end in ("lower", "upper"))
     assert below.mean() < 3.5 * stats.sem(below)
     assert above.mean() > -3.5 * stats.sem(above)
-    assert best.gap[0] < 0.5
+    assert (above - below).mean() < 0.1 * exact.mean() + 3.5 * stats.sem(above - below)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
 import dataclasses
 import functools
+import importlib.util
 import pickle
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -153,9 +156,20 @@ def test_a_categorical_bracket_holds_the_information_by_importance_sampling():
     assert abs(best.errors[:, 0] - exact).mean() < 0.03 < np.mean(exact)
 
 
-@pytest.mark.parametrize("library", ["torch", "jax"])
-def test_a_derived_vjp_matches_finite_differences(library):
-    exp = pytest.importorskip("jax.numpy" if library == "jax" else library).exp
+def test_a_vjp_from_torch_matches_finite_differences():
+    pytest.importorskip("torch")
+    check_derived_vjp("torch", "torch")
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
+def test_a_vjp_from_jax_matches_finite_differences():
+    # JAX's threads would make it unsafe for later tests to fork this process.
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(check_derived_vjp, "jax", "jax.numpy").result()
+
+
+def check_derived_vjp(library, module):
+    exp = importlib.import_module(module).exp
     build = getattr(ic.processes.Custom, f"from_{library}")
     process = build(mean=functools.partial(softmax_regression, exp=exp), **CATEGORICAL)
     plain = ic.processes.Custom(mean=softmax_regression, **CATEGORICAL)

@@ -79,7 +79,7 @@ def targets(y: Any, samples: int, dtype: DTypeLike) -> AnyFloats:
 def labels(y: Any, samples: int) -> Any:
     """A label for each sample: whole numbers, text or booleans."""
     try:
-        values = np.asarray(y)
+        values = _array("y", y, np.int64) if isinstance(y, range) else np.asarray(y)
         values = np.array(values.tolist()) if values.dtype.kind == "O" else values
     except ValueError as error:
         raise WrongDataError(f"y must be a vector of labels: {error}") from None

@@ -196,9 +196,10 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
     if line.style == "mark" and line.low is not None:  # an interval of T; 1 stands for no bound
         ends = np.array([line.low, line.high])
         for end, stub in zip(ends, (x / 1.5, x * 1.5), strict=True):
-            is_bounded = 1 < end[0] < np.inf
-            reach = [x, end if is_bounded else stub]
-            ax.plot(reach, [y, y], "k|-" if is_bounded else "k:", linewidth=1)
+            if 1 < end[0] < np.inf:
+                ax.plot([x, end], [y, y], "k|-", linewidth=1)
+            else:
+                ax.hlines(y, x, stub, colors="black", linestyles="dotted", linewidth=1)
     (drawn,) = ax.plot(x, y, **plain | _LOOKS[_kind(line)] | look)
     if line.low is None or line.high is None or line.style == "mark":
         return drawn

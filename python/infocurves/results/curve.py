@@ -220,7 +220,8 @@ class Curve(Result):
         if name not in self.details:
             raise AttributeError(f"the curve of {self.label} on {self.process} has no {name} part")
         part: dict[str, Any] = {"errors": self.details[name], "label": label, "details": {}}
-        return Curve(**vars(self) | part)
+        shared = {each.name: getattr(self, each.name) for each in dataclasses.fields(Curve)}
+        return Curve(**shared | part)
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least T at which this curve's mean is at most `epsilon`.

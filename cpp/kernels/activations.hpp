@@ -18,17 +18,26 @@ INFOCURVES_INLINE Floats with_sign_of(Floats z, Floats size) {
   return (Floats)((Words)size ^ ((Words)z & 0x80000000U)) + (z - z);  // NOLINT(misc-redundant-*)
 }
 
+template <class... Higher>
+INFOCURVES_INLINE Floats polynomial(Floats x, float constant, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return splat(constant);
+  } else {
+    return fma(polynomial(x, higher...), x, splat(constant));
+  }
+}
+
 // A rational function fitted on [-8, 8], which errs by 5e-7 and never passes 1. It takes half the
 // instructions of an exponential. The comparisons let a NaN through.
 INFOCURVES_INLINE Activated tanh_of(Floats z) {
   z = z > 8 ? splat(8) : z;
   z = z < -8 ? splat(-8) : z;
   const Floats s = z * z;
-  const Floats above = 1 + s * (0.129303579F + s * (2.95581104e-3F + s * 1.14751495e-5F));
+  const Floats above = polynomial(s, 1.0F, 0.129303579F, 2.95581104e-3F, 1.14751495e-5F);
   const Floats below =
-      1 + s * (0.462636121F + s * (2.3835799e-2F + s * (2.39315397e-4F + s * 2.47324403e-7F)));
+      polynomial(s, 1.0F, 0.462636121F, 2.3835799e-2F, 2.39315397e-4F, 2.47324403e-7F);
   const Floats value = z * above / below;
-  return {value, 1 - value * value};
+  return {value, fma(-value, value, splat(1))};
 }
 
 // erf(z / sqrt(2)), by formula 7.1.26 of Abramowitz and Stegun, which errs by 1.5e-7.

@@ -147,20 +147,30 @@ inline void head_deltas(const NetworkView& network, const float* features, Index
                         float* deltas) {
   const Index units = network.head.inputs;
   const Index outputs = network.head.outputs;
+  const float* first_weights = head_row(network, 0);
+  const Index row_stride = network.head.padded_inputs + kPanel;
+  constexpr int kDeltaUnits = 8;
   const Gate gate(network, features);
   for (Index sample = 0; sample < panels * kPanel; sample += kLanes) {
     const float* residuals = network.scratch.residuals + panel_offset(sample, outputs);
     const Index first = panel_offset(sample, units + 1);
     float* out = deltas + panel_offset(sample, units);
-    for (Index output = 0; output < outputs; ++output) {
-      const float* weights = head_row(network, output);
-      const Floats residual = load(residuals + output * kPanel);
-      for (Index unit = 0; unit < units; ++unit) {
-        Floats delta = residual * weights[unit];
-        if (output > 0) delta += load(out + unit * kPanel);
-        store(out + unit * kPanel,
-              output + 1 < outputs ? delta : gate(first + unit * kPanel, delta));
-      }
+    for (Index unit = 0; unit < units; unit += kDeltaUnits) {
+      with_constant<kDeltaUnits>(units - unit, [&](auto count) INFOCURVES_LAMBDA {
+        Floats sums[count.value];
+        const float* weights = first_weights + unit;
+        INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
+          sums[u] = load(residuals) * weights[u];
+        }
+        for (Index output = 1; output < outputs; ++output) {
+          weights += row_stride;
+          const Floats residual = load(residuals + output * kPanel);
+          INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) sums[u] += residual * weights[u];
+        }
+        INFOCURVES_UNROLL for (int u = 0; u < count.value; ++u) {
+          store(out + (unit + u) * kPanel, gate(first + (unit + u) * kPanel, sums[u]));
+        }
+      });
     }
   }
 }

@@ -130,9 +130,7 @@ def bracket_reach(result: SampleComplexity) -> float:
 
 
 def suits_ratios(curve: Curve, epsilon: float, slack: float = 1) -> bool:
-    """Whether errors have light tails, and keep their proportions from one size to the next."""
+    """Whether errors have tails so light that a few trials fix the ratios between sizes."""
     if isinstance(curve, BayesCurve) or curve.trials < FEWEST_TRIALS or curve.errors.min() <= 0:
         return False
-    shares = (curve.errors / curve.mean)[:, around(curve, epsilon)]
-    spread, apart = shares.std(axis=0, ddof=1).max(), np.std(shares[:, 0] - shares[:, -1], ddof=1)
-    return _has_light_tails(curve, epsilon, slack) and bool(apart <= slack * spread)
+    return _has_light_tails(curve, epsilon, slack)

@@ -23,6 +23,7 @@ _NEAR, _FAR = math.log(2.2), math.log(6)
 _MOST_FIRST_TRIALS = 8
 _LEAST_GROWTH = 1.2  # from one stage's trials to the next's
 _MOST_SIZES = 24
+_RATIO_NOISE = 8  # one log T from the crossing, in units of the errors' own variance
 
 
 class Stage(NamedTuple):
@@ -89,11 +90,17 @@ class Aim:
         # One size takes the trials. The others only show how the error falls.
         least = precision.least_trials(shared, centre, self.rtol)
         few = min(max(shared.trials, math.ceil(trials / 4), math.ceil(least / 2)), trials)
-        anchor = max(sizes, key=lambda size: (stage.counts[size], -abs(math.log(size / centre))))
-        if not centre / 2 <= anchor <= 2 * centre:
-            anchor = min(sizes, key=lambda size: abs(math.log(size / centre)))
         near = [size for size in sizes if centre / 4 <= size <= 3 * centre]
+        anchor = self._anchor(stage.counts, centre, trials)
         return Stage(dict.fromkeys(near, few) | {anchor: trials}, trials >= wanted)
+
+    def _anchor(self, counts: Counts, centre: float, trials: int) -> int:
+        """The size that is cheapest to finish. Away from `centre`, the ratios add their noise."""
+
+        def trials_left(size: int) -> float:
+            return trials * (1 + _RATIO_NOISE * math.log(size / centre) ** 2) - counts.get(size, 0)
+
+        return min([*counts, self._rounded(centre)], key=trials_left)
 
     def _noise(self, result: SampleComplexity) -> float:
         """One trial's standard deviation in log T, on the safe side."""

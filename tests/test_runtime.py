@@ -91,5 +91,7 @@ def test_the_environment_chooses_the_instruction_set():
 )
 def test_a_cpu_without_avx_runs_the_baseline_kernels():
     code = f"{SETUP}\nprint(ic._core.instruction_set(), works())"
-    emulated = python(code, "qemu-x86_64", "-cpu", "Nehalem", INFOCURVES_ISA="")
+    # A host that pins NumPy's BLAS to its own CPU would crash the emulated one.
+    pins = {"INFOCURVES_ISA": "", "OPENBLAS_CORETYPE": "Nehalem"}
+    emulated = python(code, "qemu-x86_64", "-cpu", "Nehalem", **pins)
     assert emulated.stdout == "baseline True\n", emulated.stderr

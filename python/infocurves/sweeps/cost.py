@@ -16,12 +16,13 @@ from infocurves.sweeps.store import Row
 from infocurves.sweeps.tasks import Task, run_task
 
 _FIRST_SIZE = 16
-# Below this, Adam's batches are short and its widths capped, so its time says little.
-_TELLING_SIZE = 256
+# Below this, Adam's time is mostly its fixed cost and the luck of its widths, so it says little.
+_TELLING_SIZE = 4096
 _SECONDS_PER_SIZE = 0.06
 _MOST_TRIALS = 64
 _SHORT_TRIAL_SECONDS = 0.15
-_LEAST_SLOPE = 0.3
+_LEAST_SLOPE = 0.4  # of log error against log T; 19 in 20 of Adam's crossings are steeper
+_USUAL_SPREAD = 0.3
 _STORING_SECONDS = 2e-5
 # A fit's fixed cost, such as Adam's range test, is worth at most so many samples.
 _FIXED_SAMPLES = 2200
@@ -33,17 +34,18 @@ _OPTIMAL_NATS_PER_WEIGHT = 0.5
 class _Point(NamedTuple):
     """Means over the trials at one size.
 
-    `spread` is that of log error, and `setup` the time of the method's own pilot. `work` is the
+    `variance` is that of log error, and `setup` the time of the method's own pilot. `work` is the
     learner's queries, which are far less noisy than its seconds, or else its seconds.
     """
 
     samples: int
     error: float
-    spread: float
+    variance: float
     gap: float
     seconds: float
     work: float
     setup: float
+    trials: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class CostModel:
 
     def seconds(self, samples: int, trials: int, is_new_size: bool = True) -> float:
         """Beyond the points, a fixed part and one in proportion to T."""
-        last, each = self.points[-1], self._within("seconds", samples)
+        last, each = self.points[-1], self._within([p.seconds for p in self.points], samples)
         if samples > last.samples:
             before = self.points[-2:][0]
             growing = (1 - before.work / last.work) / (1 - before.samples / last.samples or 1)
@@ -83,7 +85,7 @@ class CostModel:
         """Made-up scores with the trials' spread, which lead a search as real ones would."""
         from scipy.special import ndtri
 
-        spread = self._within("spread", samples)
+        spread = self._spread(samples)
         spread = min(spread, 0.5) if samples > 2 * self.points[-1].samples else spread
         # Evenly spread draws. Half of the variance is the teacher's, and half changes with T.
         numbers = np.array(trials)
@@ -94,9 +96,16 @@ class CostModel:
         ends = {"lower": errors * (1 - gap / 2), "upper": errors * (1 + gap / 2)}
         return {"error": errors} | (ends if self.cell.method.name == "annealed" else {})
 
-    def _within(self, name: str, samples: float) -> float:
-        x, y = np.log([(each.samples, getattr(each, name)) for each in self.points]).T
-        return math.exp(np.interp(math.log(samples), x, y))
+    def _spread(self, samples: float) -> float:
+        """A few trials say little of it, so each size leans on all, and they on a usual one."""
+        freedom, variances = np.array([(each.trials - 1, each.variance) for each in self.points]).T
+        pooled = (freedom @ variances + _USUAL_SPREAD**2) / (freedom.sum() + 1)
+        spreads = np.sqrt((freedom * variances + 2 * pooled) / (freedom + 2))
+        return 1.2 * self._within(spreads.tolist(), samples)  # real tails outweigh a log-normal's
+
+    def _within(self, values: list[float], samples: float) -> float:
+        sizes = [each.samples for each in self.points]
+        return math.exp(np.interp(math.log(samples), np.log(sizes), np.log(values)))
 
 
 def _weights_that_matter(process: Process) -> float:
@@ -138,12 +147,12 @@ def _measure(cell: Cell, samples: int, cancel: threading.Event | None) -> _Point
         rows = rows + [each for each in outcomes if isinstance(each, Row)]
     scores = stacked(scores_of(rows))
     error = max(float(np.abs(scores["error"]).mean()), 1e-300)
-    # A few trials say little of the spread, so it starts as two trials' worth of a usual one.
-    squares = np.log(np.maximum(scores["error"] / error, 0.1)).var() * len(rows) + 2 * 0.3**2
+    logs = np.log(np.maximum(scores["error"] / error, 0.1))
+    variance = float(logs.var()) * len(rows) / max(len(rows) - 1, 1)
     gap = np.mean(scores["upper"] - scores["lower"]) / error if "upper" in scores else 0
     # The first call at a size also pays for warming up, which many fast trials would share.
     timed = rows[2:] if len(rows) > 8 else rows
     seconds = max(sum(row.seconds for row in timed) / len(timed), 1e-9)
     work = max(float(np.mean(scores.get("fit.queries", seconds))), 1e-9)
-    spread = 1.2 * math.sqrt(squares / (len(rows) + 1))  # real tails outweigh a log-normal's
-    return _Point(samples, error, spread, float(np.clip(gap, 0, 1)), seconds, work, setup)
+    gap = float(np.clip(gap, 0, 1))
+    return _Point(samples, error, variance, gap, seconds, work, setup, len(rows))

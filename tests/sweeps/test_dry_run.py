@@ -1,5 +1,6 @@
 """The cost model, on planted points. Its accuracy in seconds is for the benchmarks."""
 
+import numpy as np
 import pytest
 
 import infocurves as ic
@@ -46,7 +47,7 @@ def test_steady_trials_at_every_size_outweigh_the_usual_spread():
     (cell,) = read_study(STUDY | {"samples": 8}).cells
     points = [cost._Point(4**power, 1, 0.05**2, 0, 1, 1, 0, 2) for power in range(2, 7)]
     lone, pooled = (cost.CostModel(cell, some) for some in (points[-1:], points))
-    spreads = [model.scores(4096, range(200))["error"].std() for model in (lone, pooled)]
+    spreads = [np.log(model.scores(4096, range(200))["error"]).std() for model in (lone, pooled)]
     assert 0.05 < spreads[1] < 0.7 * spreads[0]
 
 

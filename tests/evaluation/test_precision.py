@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import infocurves as ic
-from infocurves.evaluation import scoring, uneven
+from infocurves.evaluation import precision, scoring, uneven
 from infocurves.evaluation.search import Search
 from infocurves.learners import AdamNetwork, Bayes, BayesLinear
 from infocurves.processes import Linear, Logistic, ReluNetwork, Scalar
@@ -105,6 +105,16 @@ def test_light_tails_take_far_fewer_samples_than_the_ladder():
         return sum(size * len(trials) for size, trials in searched(errors, [1], rtol)[1])
 
     assert sum(work(seed, 0.15) for seed in range(8)) < 8 * work(0, None) / 4
+
+
+def test_a_wild_tail_counts_only_near_the_crossing():
+    draws = np.random.default_rng(0).random((400, 4))
+    errors = np.c_[draws[:, :2] ** -2, 1 + draws[:, 2:]]
+    curve = METHOD.curve(np.array([32, 64, 128, 256]), {"error": errors}, 0)
+    tame = METHOD.curve(curve.samples, {"error": 1 + draws}, 0)
+    for samples, factor in ((45, 4), (200, 1)):
+        least = precision.least_trials(tame, samples, 0.2)
+        assert precision.least_trials(curve, samples, 0.2) == factor * least
 
 
 def test_ratios_give_the_right_mean_and_standard_error():

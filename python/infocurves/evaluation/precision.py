@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import checks
+from infocurves._support import Floats, checks
 from infocurves.results import BayesCurve, Curve, SampleComplexity
 
 FEWEST_TRIALS = 4
@@ -24,12 +24,15 @@ def least_trials(curve: Curve, samples: float, rtol: float) -> int:
     least = max(FEWEST_TRIALS, math.ceil(min(50 / rtol, 512) * (48 / max(samples, 48)) ** 0.7))
     if isinstance(curve, BayesCurve):  # the optimum has no bad fits, and exact draws are cheap
         return 256 if curve.method == "exact" else min(least, 16)
-    return 4 * least if _has_wild_tail(curve) else least
+    # Another target's sizes may be on the curve, with tails that say nothing of this one's.
+    distance = np.abs(np.log(curve.samples / samples))
+    is_close = distance <= max(distance.min(), math.log(2.5))
+    return 4 * least if _has_wild_tail(curve.errors[:, is_close]) else least
 
 
-def _has_wild_tail(curve: Curve) -> bool:
+def _has_wild_tail(errors: Floats) -> bool:
     """By Hill's index of the top tenth, which one trial hardly moves. Past ½ no variance exists."""
-    top = np.sort(curve.errors, axis=0)[-1 - curve.trials // 10 :]
+    top = np.sort(errors, axis=0)[-1 - len(errors) // 10 :]
     return bool(len(top) > 10 and top.min() > 0 and np.log(top[1:] / top[0]).mean() > 0.6)
 
 

@@ -14,11 +14,14 @@ CHECKOUT = Path(__file__).parents[1]
 
 # From the bottom up. Modules whose names start with an underscore lie below them all.
 PYTHON_LAYERS = [
+    {"statistics"},
     {"results", "relu"},
     {"processes"},
     {"inference", "bounds", "dirichlet", "proxies"},
     {"learners"},
+    {"adapters"},
     {"evaluation"},
+    {"search"},
     {"sweeps"},
     {"reporting"},
     {"studies"},

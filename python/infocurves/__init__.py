@@ -4,11 +4,10 @@ A process generates data, a learner fits it, and a curve is error against sample
 """
 
 import importlib
-import sys
 from typing import TYPE_CHECKING
 
 from infocurves import learners, processes, relu
-from infocurves._support import devices, moved
+from infocurves._support import devices
 from infocurves._support.checks import DivergedError
 from infocurves._support.devices import DeviceError
 from infocurves._support.memory import TooLargeError
@@ -16,7 +15,6 @@ from infocurves._version import __version__
 from infocurves.evaluation.curves import bayes_curve, learning_curve, sequential_curve
 from infocurves.evaluation.in_context import InContextCurve, in_context_curve
 from infocurves.evaluation.prompt_curve import PromptCurve, prompt_curve
-from infocurves.evaluation.search import sample_complexity
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.processes.description import UnsupportedError
 from infocurves.reporting.plot import plot
@@ -31,6 +29,7 @@ from infocurves.results.extrapolation import (
     SamplesNeeded,
 )
 from infocurves.results.power_law import PowerLaw, fit_power_law
+from infocurves.search.search import sample_complexity
 
 # These load at first use, to keep the import short. A value is the module that holds the name.
 _LAZY = {
@@ -52,17 +51,16 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY and name not in moved.MOVED:
+        if name not in _LAZY:
             raise AttributeError(f"module 'infocurves' has no attribute {name!r}")
-        module = importlib.import_module(f"infocurves.{_LAZY.get(name) or name}")
-        return getattr(module, name) if _LAZY.get(name) else module
+        module = importlib.import_module(f"infocurves.{_LAZY[name] or name}")
+        return getattr(module, name) if _LAZY[name] else module
 
     def __dir__() -> list[str]:
         return __all__
 
 
 devices.apply_isa_override()
-sys.meta_path.insert(0, moved.MovedModules())
 
 __all__ = [
     "BayesCurve",

@@ -9,10 +9,10 @@ from infocurves._version import __version__
 from infocurves.cli import options, output
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import learning_curve
-from infocurves.evaluation.search import Search
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.results import SampleComplexity
+from infocurves.search.search import Search
 from infocurves.sweeps.registry import make_learner
 
 

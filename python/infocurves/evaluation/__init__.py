@@ -1,1 +1,1 @@
-"""Scoring learners: curves, and the search for a sample complexity."""
+"""Scoring learners: curves, the methods behind them, and the table of optima."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from infocurves._support import AnyFloats, Floats, Ints, seeds
 from infocurves._support.checks import DivergedError
-from infocurves.evaluation import adapters
+from infocurves.adapters.fitted import Fitted, fit
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, stacked, test_points
 from infocurves.learners.protocols import Estimator, FitFunction
@@ -43,24 +43,24 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         x, y, classes = batch.x[0], batch.y[0], process.describe().likelihood.classes
         sample = _Labels(np.bincount(y, minlength=classes), self.floor) if classes else None
         try:
-            fitted = adapters.fit(self.learner, x, y, self.learner_seed(seed, trial))
+            fitted = fit(self.learner, x, y, self.learner_seed(seed, trial))
             row = self._score(fitted, seed, trial, samples, sample)
         except (ValueError, IndexError, DivergedError):
             if sample is None or sample.counts.all():
                 raise
             sample.was_helped, seen = True, np.flatnonzero(sample.counts)
-            fitted = adapters.Fitted(sample)
+            fitted = Fitted(sample)
             if len(seen) > 1:  # XGBoost, for one, takes only the labels 0 to k − 1
                 renumbered = np.searchsorted(seen, y).astype(y.dtype)
-                fitted = adapters.fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
-                fitted = adapters.Fitted(_Renumbered(fitted, seen))
+                fitted = fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
+                fitted = Fitted(_Renumbered(fitted, seen))
             row = self._score(fitted, seed, trial, samples, sample)
         if sample is not None:
             row["fit.one_class" if classes == 2 else "fit.unseen_class"] = int(sample.was_helped)
         return row | {"seconds": time.perf_counter() - start}
 
     def _score(
-        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
+        self, fitted: Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
     ) -> dict[str, float]:
         process = cast(IidProcess, self.process)
         count, likelihood = test_points(samples), process.describe().likelihood
@@ -87,7 +87,7 @@ class JointTrials(FitAndPredict):
     """The KL divergence of several labels at once, as in Osband et al., The Neural Testbed."""
 
     def _score(
-        self, fitted: adapters.Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
+        self, fitted: Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
     ) -> dict[str, float]:
         process, points = cast(IidProcess, self.process), self.joint_points
         likelihood, groups = process.describe().likelihood, _JOINT_TEST_POINTS // points
@@ -111,7 +111,7 @@ class JointTrials(FitAndPredict):
 class _Renumbered:
     """A predictor that was fitted to the labels 0 to k − 1, which stand for `classes_`."""
 
-    fitted: adapters.Fitted
+    fitted: Fitted
     classes_: Ints
 
     def predict_proba(self, x: AnyFloats) -> AnyFloats:

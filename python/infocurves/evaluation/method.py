@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from infocurves._support import Ints, devices, stopping
 from infocurves._support.checks import DivergedError
-from infocurves.evaluation import seeding
+from infocurves.adapters import seeding
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners import KINDS
 from infocurves.processes import Process

@@ -19,7 +19,7 @@ from infocurves.processes import Linear
 from infocurves.processes.description import on_the_kernels
 from infocurves.processes.iid import IidProcess
 from infocurves.results import BayesCurve, Curve
-from infocurves.results.crossing import standard_error
+from infocurves.statistics.crossing import standard_error
 
 _PILOT_TRIALS = 32
 _GAP_PILOT_TRIALS = 8

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, stopping, track
-from infocurves.evaluation import scoring, seeding, tensors
-from infocurves.evaluation.prompts import Prompts, probed_positions, refuse_reading_ahead
+from infocurves.adapters import seeding, tensors
+from infocurves.adapters.prompts import Prompts, probed_positions, refuse_reading_ahead
+from infocurves.evaluation import scoring
 from infocurves.inference import exact
 from infocurves.processes import Process
 from infocurves.processes.base import Run, require_process

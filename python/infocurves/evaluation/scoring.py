@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import checks, stopping
-from infocurves.evaluation import adapters, native
+from infocurves.adapters.fitted import for_process
+from infocurves.evaluation import native
 from infocurves.evaluation.fitting import FitAndPredict, JointTrials
 from infocurves.evaluation.method import REVISIONS, Method
 from infocurves.evaluation.sequential import SequenceTrials
@@ -75,7 +76,7 @@ def prepare(
             'metric="average" scores a prediction after every sample, which only "bayes", '
             'sequence models and BayesLinear on Gaussian linear data give: use "final"'
         )
-    ready, name = adapters.for_process(learner, process), kind if kind in REVISIONS else "own"
+    ready, name = for_process(learner, process), kind if kind in REVISIONS else "own"
     named = label(learner, process) + f", joint_points={points}" * (points not in (0, JOINT_POINTS))
     method = chosen(process, ready, metric, named, name, joint_points=points)
     if min_probability is not None:

@@ -1,6 +1,5 @@
 """Scoring a sequence model, position by position."""
 
-import inspect
 import itertools
 import time
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import AnyFloats, Floats, checks, stopping
-from infocurves.evaluation import tensors
+from infocurves.adapters import tensors
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners.protocols import SequenceModel
@@ -60,7 +59,9 @@ class _Trial:
         self._tokens, self._likelihood = np.atleast_2d(tokens), about.likelihood
         self._means = batch.mean[0] if about.tasks is None else batch.mean[0, -1]
         self._extras = (
-            {"embeddings": batch.teachers[0].embeddings} if takes_embeddings(method.learner) else {}
+            {"embeddings": batch.teachers[0].embeddings}
+            if tensors.takes_embeddings(method.learner)
+            else {}
         )
 
     def errors(self, sizes: list[int]) -> list[float]:
@@ -94,15 +95,6 @@ class _Trial:
                 f"in trial {self._trial} after {position} samples, rng={self._trials.seed}"
             )
             raise
-
-
-def takes_embeddings(predictor: Any) -> bool:
-    try:
-        # A PyTorch module's own signature is (*args, **kwargs).
-        parameters = inspect.signature(getattr(predictor, "forward", predictor)).parameters
-    except (TypeError, ValueError):  # a built-in function
-        return False
-    return "embeddings" in parameters
 
 
 def _law(answer: Any, classes: int | None) -> AnyFloats:

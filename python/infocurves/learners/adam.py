@@ -24,7 +24,6 @@ class AdamStudent(RandomLearner):
     """The protocol that both students follow. `AdamNetwork` describes its arguments."""
 
     least_samples = 2
-    activation = "relu"  # for pickles from before this argument
 
     def __init__(
         self,

@@ -122,7 +122,7 @@ class RandomLearner(Learner):
     """A learner whose fit is seeded by `rng`, or where that is None by `random_state`."""
 
     rng: Rng
-    random_state: Rng = None  # for pickles from before this argument
+    random_state: Rng
 
     @property
     def _rng(self) -> Rng:

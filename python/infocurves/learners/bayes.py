@@ -19,9 +19,6 @@ class Bayes(Learner):
     """
 
     kind = "bayes"
-    # For pickles from before these arguments.
-    gap: float | None = None
-    sampler = "auto"
 
     def __init__(
         self,

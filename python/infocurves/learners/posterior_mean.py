@@ -38,7 +38,6 @@ class PosteriorMean(RandomLearner):
     """
 
     kind = "posterior-mean"
-    sampler = "auto"  # for pickles from before this argument
 
     def __init__(
         self,

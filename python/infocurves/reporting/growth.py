@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from infocurves.evaluation.precision import bracket_reach
 from infocurves.reporting import style
 from infocurves.reporting.families import SIZES, Columns, Name, Scaling, grouped, joined, shown
 from infocurves.results.power_law import exponent_intervals
+from infocurves.search.precision import bracket_reach
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

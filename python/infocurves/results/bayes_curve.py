@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import Floats, Ints, checks
-from infocurves.results import crossing
-from infocurves.results.crossing import standard_error
 from infocurves.results.curve import Curve
+from infocurves.statistics import crossing
+from infocurves.statistics.crossing import standard_error
 
 _WIDE = 0.25
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import Floats, Ints, checks
-from infocurves.results import crossing
 from infocurves.results.base import Guide, Line, Result, text_table
 from infocurves.results.curve import Curve, SampleComplexity
 from infocurves.results.measured import MeasuredCurve
-from infocurves.results.ratio import UNKNOWN, Limits, ratio_limits
+from infocurves.statistics import crossing
+from infocurves.statistics.ratio import UNKNOWN, Limits, ratio_limits
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves._support import Floats, Ints, checks, memory, seeds
-from infocurves.results import crossing
 from infocurves.results.base import Line, Result, text_table
-from infocurves.results.crossing import standard_error
+from infocurves.statistics import crossing
+from infocurves.statistics.crossing import standard_error
 
 if TYPE_CHECKING:
     import pandas as pd

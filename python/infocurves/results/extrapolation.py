@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infocurves._support import Floats, checks
-from infocurves.results import crossing, decay
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.curve import Curve
+from infocurves.statistics import crossing, decay
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves._support import Floats, checks, memory
-from infocurves.results import crossing
 from infocurves.results.base import Line
 from infocurves.results.curve import Curve
+from infocurves.statistics import crossing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -21,10 +21,10 @@ import numpy as np
 
 from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds, stopping
-from infocurves.evaluation.precision import checked_rtol
 from infocurves.evaluation.scoring import JOINT_POINTS
-from infocurves.evaluation.search import Search
 from infocurves.processes import Process
+from infocurves.search.precision import checked_rtol
+from infocurves.search.search import Search
 from infocurves.sweeps import fingerprint
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.registry import resolve, takes_argument

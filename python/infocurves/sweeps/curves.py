@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from infocurves._support import checks
-from infocurves.evaluation.precision import checked_rtol
-from infocurves.evaluation.search import ladder, read_off, search_range
-from infocurves.evaluation.uneven import read_uneven
 from infocurves.results import BayesCurve, Curve, Line, SampleComplexity
 from infocurves.results.curve import HEAVY_ADVICE, HeavyTrialsWarning, PrecisionWarning
+from infocurves.search.precision import checked_rtol
+from infocurves.search.search import ladder, read_off, search_range
+from infocurves.search.uneven import read_uneven
 
 if TYPE_CHECKING:
     import pandas as pd

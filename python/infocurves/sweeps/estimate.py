@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from infocurves._support import checks
-from infocurves.evaluation.search import Search
+from infocurves.search.search import Search
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Config, read_study
 from infocurves.sweeps.cost import CostModel, fit_cost

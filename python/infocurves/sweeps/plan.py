@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from infocurves._support import checks, seeds
-from infocurves.evaluation.search import Search
 from infocurves.evaluation.trials import stacked
+from infocurves.search.search import Search
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Study
 from infocurves.sweeps.store import Row

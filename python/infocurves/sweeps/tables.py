@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from infocurves.evaluation.method import REVISIONS
 from infocurves.processes import KINDS
-from infocurves.results.crossing import rests_on_few
+from infocurves.statistics.crossing import rests_on_few
 from infocurves.sweeps.curves import (
     NEEDED,
     Columns,

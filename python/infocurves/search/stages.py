@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from infocurves.evaluation import precision
 from infocurves.results import Curve, SampleComplexity
+from infocurves.search import precision
 
 #: The trials that each size must have.
 Counts: TypeAlias = dict[int, int]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infocurves._support import Floats
-from infocurves.results import crossing
+from infocurves.statistics import crossing
 
 _ROUNDING = 1e-12  # in log ratio
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from infocurves._support import AnyFloats, checks
-from infocurves.evaluation import seeding, tensors
+from infocurves.adapters import seeding, tensors
 from infocurves.learners import AnyLearner
 from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes import Process

@@ -8,15 +8,16 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from infocurves._support import Progress, Rng, checks, seeds
-from infocurves.evaluation import precision, scoring
+from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import checked_trials, running
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.stages import SCOUTS, Aim, Counts, Stage
 from infocurves.evaluation.trials import Scores, grid, stacked
-from infocurves.evaluation.uneven import read_sizes, read_uneven
 from infocurves.learners import AnyLearner
 from infocurves.processes import Process
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.search import precision
+from infocurves.search.stages import SCOUTS, Aim, Counts, Stage
+from infocurves.search.uneven import read_sizes, read_uneven
 
 DEFAULT_MAX_SAMPLES = 2**20
 _DEFAULT_CAP = 8192

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves._support import AnyFloats, checks
-from infocurves.evaluation import tensors
-from infocurves.evaluation.sequential import takes_embeddings
+from infocurves.adapters import tensors
+from infocurves.adapters.tensors import takes_embeddings
 from infocurves.processes import Batch
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
-from infocurves.results.crossing import standard_error
+from infocurves.statistics.crossing import standard_error
 
 _OUTPUT = "the model's output"
 _LEAK = 1e-3  # of an output's size, which leaves room for rounding

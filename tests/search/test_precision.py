@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import infocurves as ic
-from infocurves.evaluation import precision, scoring, uneven
-from infocurves.evaluation.search import Search
+from infocurves.evaluation import scoring
 from infocurves.learners import AdamNetwork, Bayes, BayesLinear
 from infocurves.processes import Linear, Logistic, ReluNetwork, Scalar
 from infocurves.reporting.report import report
+from infocurves.search import precision, uneven
+from infocurves.search.search import Search
 
 LINEAR = Linear(dim=8, noise_std=0.1)
 RIDGE = BayesLinear(noise_std=0.1)

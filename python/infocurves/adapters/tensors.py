@@ -1,6 +1,7 @@
 """What PyTorch modules and skorch nets need. Neither is imported unless the user has done so."""
 
 import contextlib
+import inspect
 import itertools
 import sys
 import warnings
@@ -39,6 +40,15 @@ def argument(function: Any, x: NDArray[Any]) -> Any:
         return x
     like = _like(function)
     return torch.as_tensor(x).to(like if x.dtype.kind == "f" else like.device)
+
+
+def takes_embeddings(predictor: Any) -> bool:
+    try:
+        # A PyTorch module's own signature is (*args, **kwargs).
+        parameters = inspect.signature(getattr(predictor, "forward", predictor)).parameters
+    except (TypeError, ValueError):  # a built-in function
+        return False
+    return "embeddings" in parameters
 
 
 def to_numpy(value: Any, *, is_law: bool = False) -> Any:

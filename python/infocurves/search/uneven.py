@@ -11,8 +11,8 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from infocurves._support import Floats
-from infocurves.evaluation import precision
 from infocurves.results import Curve, SampleComplexity
+from infocurves.search import precision
 
 #: The curve of the first so many trials at these sizes, or None if one of them is missing.
 CurveOf: TypeAlias = Callable[[Sequence[int], int], Curve | None]

@@ -1,0 +1,1 @@
+"""Calling users' learners and models: cloning, seeding and tensors."""

@@ -1,0 +1,1 @@
+"""The search for the sample size that reaches a target error."""

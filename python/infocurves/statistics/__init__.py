@@ -1,0 +1,1 @@
+"""Intervals, crossings, ratios and fits, as plain functions of arrays."""

@@ -50,10 +50,17 @@ def test_python_imports_point_down():
     upward = set()
     for path in PACKAGE.rglob("*.py"):
         owner = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        if owner not in ("__init__", "__main__"):
+        assert "infocurves.sweeps.figures" not in " ".join(imported(path))
+        if owner not in ("__init__", "__main__") and path != PACKAGE / "sweeps" / "figures.py":
             ours = [name.split(".")[1] for name in imported(path) if name.startswith("infocurves.")]
             upward |= {(owner, name) for name in ours if layer(name) > layer(owner)}
     assert upward == {("results", "reporting")}  # a result's plot(), which imports lazily
+
+
+def test_statistics_are_functions_of_arrays():
+    for path in (PACKAGE / "statistics").glob("*.py"):
+        ours = {name.split(".")[1] for name in imported(path) if name.startswith("infocurves.")}
+        assert ours <= {"statistics", "_support"}
 
 
 @pytest.mark.parametrize("owner", CPP_LAYERS)

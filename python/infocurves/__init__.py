@@ -12,22 +12,26 @@ from infocurves._support.checks import DivergedError
 from infocurves._support.devices import DeviceError
 from infocurves._support.memory import TooLargeError
 from infocurves._version import __version__
-from infocurves.evaluation.curves import bayes_curve, learning_curve, sequential_curve
-from infocurves.evaluation.in_context import InContextCurve, in_context_curve
+from infocurves.evaluation.curves import (
+    bayes_curve,
+    in_context_curve,
+    learning_curve,
+    sequential_curve,
+)
 from infocurves.evaluation.prompt_curve import PromptCurve, prompt_curve
 from infocurves.inference.linear_posterior import LinearPosterior
 from infocurves.processes.description import UnsupportedError
 from infocurves.reporting.plot import plot
-from infocurves.results import BayesCurve, Curve, SampleComplexity
-from infocurves.results.bayes_curve import WideBracketWarning
+from infocurves.results import BayesCurve, Curve, Origin, SampleComplexity
+from infocurves.results.cautions import HeavyTrialsWarning, PrecisionWarning, WideBracketWarning
 from infocurves.results.comparison import Comparison, Efficiency, compare
-from infocurves.results.curve import HeavyTrialsWarning, PrecisionWarning
 from infocurves.results.extrapolation import (
     Extrapolation,
     ExtrapolationWarning,
     Forecast,
     SamplesNeeded,
 )
+from infocurves.results.in_context import InContextCurve
 from infocurves.results.power_law import PowerLaw, fit_power_law
 from infocurves.search.search import sample_complexity
 
@@ -75,6 +79,7 @@ __all__ = [
     "HeavyTrialsWarning",
     "InContextCurve",
     "LinearPosterior",
+    "Origin",
     "PowerLaw",
     "PrecisionWarning",
     "PromptCurve",

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import infocurves as ic
 from infocurves.reporting import families, figures, growth
@@ -43,8 +44,11 @@ def test_the_interval_has_the_width_that_least_squares_predicts():
     noise = 0.5 / np.sqrt(3 * 12) / 0.8  # of log T_ε in one cell
     for symbol, logs in zip("dN", np.log(GRID).T, strict=True):
         _, low, high = fit.exponents[symbol]
-        stderr = noise / np.linalg.norm(logs - logs.mean())
-        assert high - low == pytest.approx(2 * 1.96 * stderr, rel=0.25)
+        misses = np.log(fit.scatter) * np.sqrt(len(GRID) / 3)  # with 3 degrees of freedom
+        reach = max(1.96 * noise, stats.t.ppf(0.975, 3) * misses) / np.linalg.norm(
+            logs - logs.mean()
+        )
+        assert high - low == pytest.approx(2 * reach, rel=0.25)
 
 
 def test_settings_that_vary_in_step_are_not_told_apart():

@@ -189,7 +189,10 @@ def test_one_trial_and_no_spread():
         ("one metric", lambda: ic.compare(curve([1]), curve([1], metric="final"))),
         ("one unit", lambda: ic.compare(curve([1]), ic.Curve.from_sklearn([8], [1]))),
         ("b must have no negative", lambda: ic.compare(curve([1]), curve([-1]))),
-        ("joint_points", lambda: ic.compare(curve([1]), curve([1], label="a, joint_points=2"))),
+        (
+            "joint_points",
+            lambda: ic.compare(*(curve([1], origin=ic.Origin(joint_points=n)) for n in (1, 2))),
+        ),
         ("never reaches", lambda: ic.compare(curve([2]), curve([1])).efficiency(0.1)),
         ("starts below", lambda: ic.compare(curve([2]), curve([1])).efficiency(3)),
     ],

@@ -36,7 +36,9 @@ def test_the_bootstrap_interval_has_the_width_of_the_true_spread(ax):
     spread = np.sqrt(1 / 8 / 64 / np.var(np.log(SIZES)) / len(SIZES))
     assert abs(fit.exponent - 1.5) < 4 * spread
     assert fit.prefactor == pytest.approx(10, rel=0.15)
-    assert np.diff(fit.interval)[0] == pytest.approx(2 * 1.96 * spread, rel=0.25)
+    assert np.diff(fit.interval)[0] > 0.75 * 2 * 1.96 * spread
+    ends = ic.fit_power_law([1, 64], results(rng)[::3])  # two points have no scatter
+    assert np.diff(ends.interval)[0] == pytest.approx(2 * 1.96 / 16 / np.log(64), rel=0.25)
     assert len(fit.plot(ax=ax).lines) == 2
 
 
@@ -68,3 +70,26 @@ def test_a_brackets_resamples_cross_by_the_rule_of_its_sample_complexity():
         return ic.fit_power_law([2, 4, 8], results).interval
 
     assert interval(0.0125) == pytest.approx(interval(1))
+
+
+def test_the_interval_holds_the_scatter_of_precise_results():
+    process, targets = ic.processes.Linear(dim=32, noise_std=0.1), 30 / np.sqrt(10) ** np.arange(7)
+    found = [ic.sample_complexity(process, "bayes", each, trials=256, rng=0) for each in targets]
+    plain = stats.linregress(-np.log(targets), np.log([each.samples for each in found]))
+    reach = stats.t.ppf(0.975, 5) * plain.stderr
+    low, high = ic.fit_power_law(1 / targets, found).interval
+    assert reach > 0.1
+    assert reach <= plain.slope - low < 1.05 * reach
+    assert reach <= high - plain.slope < 1.05 * reach
+
+
+@pytest.mark.parametrize("gap", [0, 0.3, 1])
+def test_the_interval_spans_the_brackets(gap):
+    sizes, found = 2 ** np.arange(12), []
+    for dim in (4, 16, 64):
+        errors = np.tile(dim / sizes, (4, 1))
+        ends = {"lower": errors * (1 - gap / 2), "upper": errors * (1 + gap / 2)}
+        about = {"metric": "plugin", "seed": 0, "label": "optimum", "details": ends}
+        found.append(ic.BayesCurve(samples=sizes, errors=errors, **about).sample_complexity(0.1))
+    reach = np.log((1 + gap / 2) / (1 - gap / 2)) / np.log(16)
+    assert ic.fit_power_law([4, 16, 64], found).interval == pytest.approx((1 - reach, 1 + reach))

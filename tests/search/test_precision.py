@@ -56,10 +56,24 @@ def is_within(result, rtol):
     return result.samples * (1 - rtol) <= low <= high <= result.samples * (1 + rtol)
 
 
+def is_calibrated(results, truth):
+    """Whether the misses, in units of each interval's own reach, pass for standard normals.
+
+    A count of intervals that hold the truth would need far more of them to see a fault.
+    """
+    misses = np.log([truth / each.samples for each in results])
+    ends = [
+        each.interval[int(miss > 0)] / each.samples
+        for each, miss in zip(results, misses, strict=True)
+    ]
+    scores = 1.96 * misses / np.abs(np.log(ends))
+    is_centred = abs(scores.sum()) < 3 * np.sqrt(len(scores))
+    return is_centred and stats.chi2.sf(np.sum(scores**2), len(scores)) > 0.005
+
+
 def assert_covers(results, truth):
-    """The count is not improbably low for a coverage of 92%."""
-    covered = sum(each.interval[0] <= truth <= each.interval[1] for each in results)
-    assert stats.binom.cdf(covered, len(results), 0.92) > 0.01
+    assert is_calibrated(results, truth)
+    assert not any(is_calibrated(results, truth * off) for off in (0.85, 1 / 0.85))
     assert all(is_within(each, 0.2) and not each.shortfall for each in results)
 
 

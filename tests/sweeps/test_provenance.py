@@ -1,5 +1,6 @@
 """A store tells apart what different code made."""
 
+import dataclasses
 import importlib
 import shutil
 import sqlite3
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import infocurves as ic
-from infocurves.evaluation.method import REVISIONS
+from infocurves.evaluation import optima
 from infocurves.reporting.report import report
 from infocurves.sweeps import fingerprint
 
@@ -115,7 +116,8 @@ def test_stores_that_disagree_warn_unless_instruction_sets_differ(tmp_path):
 
 def test_an_older_estimators_rows_load_marked_and_stay_apart(tmp_path, monkeypatch):
     store = shutil.copy(DATA / "store-v1.db", tmp_path / "a.db")
-    monkeypatch.setitem(REVISIONS, "exact", 2)
+    later = dataclasses.replace(optima.OPTIMA[0], revision=2)
+    monkeypatch.setattr(optima, "OPTIMA", [later, *optima.OPTIMA[1:]])
     old = ic.load(store)
     assert old["outdated"].tolist() == (old["learner.kind"] == "bayes").tolist()
     assert store.read_bytes() == (DATA / "store-v1.db").read_bytes()

@@ -13,14 +13,34 @@ from numpy.typing import NDArray
 from infocurves._support import AnyFloats, checks
 from infocurves.adapters import tensors
 from infocurves.adapters.tensors import takes_embeddings
-from infocurves.processes import Batch
+from infocurves.processes import Batch, Process
+from infocurves.processes.description import ANY, Support
 from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 _OUTPUT = "the model's output"
 _LEAK = 1e-3  # of an output's size, which leaves room for rounding
 _LEAK_IN_STDERRS = 5
 _PROBES = (64, 256)  # least and most; longer prompts have only some positions checked
+
+
+SUPPORT = Support("a model of whole prompts", ANY, ANY, ANY, ANY, code=ANY)
+
+
+def takes_prompts(model: Any, process: Process) -> bool:
+    """Whether its form shows that: a PyTorch module of (x, y), or a function of the tokens."""
+    if hasattr(model, "fit"):
+        return False
+    if process.describe().inputs != "tokens":
+        return hasattr(model, "forward")
+    needed = [
+        each.kind < each.VAR_POSITIONAL
+        for each in tensors.parameters(model)
+        if each.name == "prefix" or (each.default is each.empty and each.name != "embeddings")
+    ]
+    if is_one := needed == [True]:
+        SUPPORT.require(process, "use a function (earlier_tasks, prefix)")
+    return is_one
 
 
 @dataclass(frozen=True)

@@ -42,13 +42,16 @@ def argument(function: Any, x: NDArray[Any]) -> Any:
     return torch.as_tensor(x).to(like if x.dtype.kind == "f" else like.device)
 
 
-def takes_embeddings(predictor: Any) -> bool:
+def parameters(model: Any) -> list[inspect.Parameter]:
     try:
         # A PyTorch module's own signature is (*args, **kwargs).
-        parameters = inspect.signature(getattr(predictor, "forward", predictor)).parameters
+        return list(inspect.signature(getattr(model, "forward", model)).parameters.values())
     except (TypeError, ValueError):  # a built-in function
-        return False
-    return "embeddings" in parameters
+        return []
+
+
+def takes_embeddings(model: Any) -> bool:
+    return any(each.name == "embeddings" for each in parameters(model))
 
 
 def to_numpy(value: Any, *, is_law: bool = False) -> Any:

@@ -7,16 +7,16 @@ from typing import Any, cast
 import numpy as np
 
 from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, track
-from infocurves.evaluation import scoring
+from infocurves.evaluation import optima, scoring
 from infocurves.evaluation.device_queue import open_queue
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, grid
 from infocurves.learners import AnyLearner
 from infocurves.learners.bayes import Bayes
+from infocurves.processes import TransformerMixture
 from infocurves.processes.base import Process, require_process
 from infocurves.results import BayesCurve, Curve
-
-_BYTES_PER_FIT = 500
+from infocurves.results.in_context import InContextCurve
 
 
 def learning_curve(
@@ -61,22 +61,22 @@ def learning_curve(
         ((4, 2), True)
     """
     method = scoring.prepare(process, learner, metric, min_probability, joint_points)
-    curve = _measure(method, samples, trials, rng, threads, progress, device)
+    curve = measure(method, samples, trials, rng, threads, progress, device)
     curve._warn_of_cautions()
     return curve
 
 
-def _measure(
+def measure(
     method: Method[Any],
     samples: Any,
     trials: int,
     rng: Rng,
     threads: int | None,
     progress: Progress,
-    device: str,
+    device: str = "cpu",
 ) -> Curve:
     sizes = checks.sample_sizes(samples, method.least_samples)
-    trials, seed = checked_trials(trials, len(sizes)), seeds.to_seed(rng)
+    trials, seed = checked_trials(method, trials, len(sizes)), seeds.to_seed(rng)
     # The largest go first, so that no thread is left alone with a long fit at the end.
     distinct, column = np.unique(-sizes, return_inverse=True)
     with running(method, seed, threads, progress, device) as run:
@@ -87,9 +87,9 @@ def _measure(
     return curve
 
 
-def checked_trials(trials: int, sizes: int = 1) -> int:
+def checked_trials(method: Method[Any], trials: int, sizes: int = 1) -> int:
     trials = checks.integer("trials", trials, most=checks.MOST_TRIALS)
-    memory.require(_BYTES_PER_FIT * trials * sizes, trials=trials, **{"len(samples)": sizes})
+    memory.require(method.bytes_per_fit * trials * sizes, trials=trials, **{"len(samples)": sizes})
     return trials
 
 
@@ -175,7 +175,7 @@ def sequential_curve(
             f"got {checks.show(predictor)}"
         )
     method = scoring.prepare(process, predictor, metric, min_probability)
-    return _measure(method, samples, trials, rng, threads, progress, device)
+    return measure(method, samples, trials, rng, threads, progress, device)
 
 
 def bayes_curve(
@@ -203,7 +203,7 @@ def bayes_curve(
         trials: The number of draws. None suits the process.
         method: "exact" serves `Scalar`, `Linear` with a Gaussian prior, `TaskPool` and
             `MarkovChain`. "annealed" brackets the error of any process but the last two. "auto" is
-            exact where it can be.
+            exact where it can be. "in-context" gives `in_context_curve`.
         effort: Scales the chains' work. More narrows the bracket, and a wide one warns.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: None is every CPU that this process may use.
@@ -225,6 +225,46 @@ def bayes_curve(
         process, Bayes(method=method, effort=effort, gap=gap, sampler=sampler), metric
     )
     trials = chosen.default_trials if trials is None else trials
-    curve = _measure(chosen, samples, trials, rng, threads, progress, device)
+    curve = measure(chosen, samples, trials, rng, threads, progress, device)
     curve._warn_of_cautions()
     return cast(BayesCurve, curve)
+
+
+def in_context_curve(
+    process: TransformerMixture,
+    samples: Any,
+    *,
+    trials: int = 32,
+    metric: str | None = None,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> InContextCurve:
+    """The error, in nats, of the Bayes learner that knows a mixture's components and weights.
+
+    All it has to learn is which component writes the document. Its posterior is an exact sum, but
+    for unused components that together weigh under 1e-9. A trial averages over its documents.
+
+    Args:
+        process: The mixture.
+        samples: The numbers of tokens T read in a document, after its uniform first one.
+        trials: The number of independent teachers.
+        metric: "final", the default, or "average", which is `bayes_curve(...).task`.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total).
+
+    Examples:
+        >>> import infocurves as ic
+        >>> one = ic.processes.Transformer(vocabulary=4, dim=2, context=3, layers=1)
+        >>> mixture = ic.processes.TransformerMixture(
+        ...     component=one, components=10, concentration=2, tasks=4
+        ... )
+        >>> curve = ic.in_context_curve(mixture, [4, 64], metric="average", rng=0)
+        >>> (curve.mean < curve.bound).tolist()
+        [True, True]
+    """
+    optima.MIXTURES.require(require_process(process), "use a TransformerMixture")
+    method = scoring.prepare(process, Bayes(method="in-context"), metric)
+    return cast(InContextCurve, measure(method, samples, trials, rng, threads, progress))

@@ -14,27 +14,36 @@ from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.processes.base import ON_DEVICES
 from infocurves.processes.description import UnsupportedError
-from infocurves.results import Curve
+from infocurves.results import Curve, Origin
+from infocurves.results.origin import Dependence
 
-#: Raise a method's number with any change to what it returns. Stores keep revisions apart.
-REVISIONS = {
-    "adam-classifier": 1,
-    "adam-network": 1,
-    "annealed": 2,
-    "bayes-linear": 1,
-    "exact": 1,
-    "exact-on-data": 1,
-    "own": 2,
-    "posterior-mean": 2,
-}
+DEFAULT_MAX_SAMPLES = 2**20
 
 _Learner = TypeVar("_Learner", covariant=True)
 _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
+class MethodKind:
+    """What stores and searches know a method by.
+
+    Attributes:
+        revision: Raise it with any change to what the method returns. Stores keep revisions apart.
+        sizes: The first and last size of a search, unless the user gives them.
+        has_formula: Whether any size is cheap, and so a search bisects.
+        trials: What a trial sees, as in `Origin`.
+    """
+
+    name: str
+    revision: int
+    sizes: tuple[int, int] = (2, DEFAULT_MAX_SAMPLES)
+    has_formula: bool = False
+    trials: Dependence = "teachers"
+
+
+@dataclass(frozen=True)
 class Method(abc.ABC, Generic[_Learner]):
-    """`name` is a key of `REVISIONS`. A method holds no state, so threads may share it.
+    """A method holds no state, so threads may share it.
 
     `floor` is `min_probability` where that applies, or 0. `joint_points` is 0 but for "joint".
     """
@@ -43,16 +52,28 @@ class Method(abc.ABC, Generic[_Learner]):
     learner: _Learner
     metric: str
     label: str
-    name: str
+    kind: MethodKind
     floor: float = 0
     joint_points: int = 0
 
     gives_average: ClassVar[bool] = False
-    curve_type: ClassVar[type[Curve]] = Curve
+    #: It computes so many trials in one go, however few of them are asked for.
+    trials_at_once: ClassVar[int] = 1
+    bytes_per_fit: ClassVar[int] = 500
 
     @abc.abstractmethod
     def score(self, trials: Trials) -> Scores:
         """An error that is not finite marks a fit that diverged."""
+
+    @property
+    def origin(self) -> Origin:
+        kind = self.kind
+        about = {"method": kind.name, "revision": kind.revision, "trials": kind.trials}
+        return Origin.of(self.process, joint_points=self.joint_points, **about)
+
+    @property
+    def curve_type(self) -> type[Curve]:
+        return Curve
 
     @property
     def least_samples(self) -> int:
@@ -112,5 +133,6 @@ class Method(abc.ABC, Generic[_Learner]):
             seed=seed,
             label=self.label,
             process=self.process,
+            origin=self.origin,
             details={name: table for name, table in tables.items() if name != "error"},
         )

@@ -3,27 +3,23 @@
 import copy
 import dataclasses
 import statistics
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import Ints, Report, memory, seeds
+from infocurves._support import memory, seeds
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.trials import Scores, Trials, grid, stacked, test_points
+from infocurves.evaluation.trials import Scores, Trials, grid, test_points
 from infocurves.inference import exact
 from infocurves.inference.brackets import Chains
-from infocurves.learners import Bayes, BayesLinear, PosteriorMean
+from infocurves.learners import BayesLinear, PosteriorMean
 from infocurves.learners.adam import AdamStudent
 from infocurves.processes import Linear
 from infocurves.processes.description import on_the_kernels
 from infocurves.processes.iid import IidProcess
-from infocurves.results import BayesCurve, Curve
-from infocurves.statistics.crossing import standard_error
 
 _PILOT_TRIALS = 32
-_GAP_PILOT_TRIALS = 8
-_MOST_DOUBLINGS = 6  # of the effort, for a stated gap
 
 
 def _seed(method: Method[AdamStudent | PosteriorMean], trials: Trials, trial: int) -> int:
@@ -93,7 +89,7 @@ class AdamTrials(Method[AdamStudent]):
                 self.learner._replace(width="tune"),
                 self.metric,
                 self.label,
-                self.name,
+                self.kind,
             )
             widths = tuned.score(pilot)["fit.width"].tolist()
             trials.pilots[samples] = round(statistics.median(widths))
@@ -129,97 +125,6 @@ class LinearTrials(Method[BayesLinear]):
         )[groups.restore]
         bayes, excess = split["bayes"], split["excess"]
         return {"error": bayes + excess, "bayes": bayes, "excess": excess}
-
-
-class ExactOptimum(Method[Bayes]):
-    gives_average = True
-    curve_type = BayesCurve
-
-    @property
-    def default_trials(self) -> int:
-        return exact.default_trials(self.process)
-
-    def score(self, trials: Trials) -> Scores:
-        work = trials.seed, trials.fits, self.metric, trials.threads, trials.report
-        return {"error": exact.errors(self.process, *work)}
-
-
-class OptimumOnData(Method[Bayes]):
-    """An exact posterior, on the data that learners see."""
-
-    gives_average = True
-    curve_type = BayesCurve
-
-    @property
-    def default_trials(self) -> int:
-        if exact.is_a_sum(self.process):
-            return 1024
-        return min(1024, max(32, 2**18 // cast(Linear, self.process).dim ** 2))
-
-    def score(self, trials: Trials) -> Scores:
-        process, groups = self.process, trials.by_trial()
-        threads = exact.threads_for(process, int(groups.samples.max()), trials.threads)
-        where = process._key(trials.seed), groups.trials, groups.starts, groups.samples
-        how = getattr(_core.Metric, self.metric), threads, groups.report
-        if exact.is_a_sum(process):
-            errors = _core.optimal_errors(process._native(), *where, *how)
-        else:
-            errors = _core.linear_curves(cast(Linear, process)._native(), None, *where, *how)[
-                "bayes"
-            ]
-        return {"error": errors[groups.restore]}
-
-    def curve(self, sizes: Ints, tables: Scores, seed: int) -> Curve:
-        exact_curve = cast(BayesCurve, super().curve(sizes, tables, seed))
-        return dataclasses.replace(exact_curve, _draws_data=True)
-
-
-class BracketedOptimum(Method[Bayes]):
-    gives_average = True
-    curve_type = BayesCurve
-
-    @property
-    def has_pilot(self) -> bool:
-        return self.learner.gap is not None
-
-    def score(self, trials: Trials) -> Scores:
-        if not self.has_pilot:
-            return self._ends(self.learner.effort, trials)
-        rows: list[Any] = [None] * len(trials.fits)
-        done = 0
-        for samples in dict.fromkeys(trials.fits[:, 1].tolist()):
-            (at,) = np.nonzero(trials.fits[:, 1] == samples)
-            part = dataclasses.replace(trials, fits=trials.fits[at], report=_from(done, trials))
-            if samples not in trials.pilots:
-                trials.pilots[samples] = self._pilot(samples, part)
-            effort, capped = trials.pilots[samples]
-            scores, done = self._ends(effort, part), done + len(at)
-            for index, row in enumerate(at):
-                rows[row] = {name: values[index] for name, values in scores.items()}
-                rows[row] |= {"fit.effort": effort, "fit.capped": int(capped)}
-        return stacked(rows)
-
-    def _ends(self, effort: float, trials: Trials) -> Scores:
-        work = trials.seed, trials.fits, self.metric, trials.threads, trials.report
-        ends = Chains(effort, self.learner.sampler).ends(self.process, *work)
-        return {"error": (ends["lower"] + ends["upper"]) / 2} | ends
-
-    def _pilot(self, samples: int, trials: Trials) -> tuple[float, bool]:
-        """The effort for the stated gap, and whether it is the cap. Its teachers are its own."""
-        seed, fits = seeds.stream_key(trials.seed, "gap"), grid(range(_GAP_PILOT_TRIALS), samples)
-        pilot = dataclasses.replace(trials, seed=seed, fits=fits, report=lambda _: trials.report(0))
-        for doublings in range(_MOST_DOUBLINGS + 1):
-            ends = self._ends(effort := min(self.learner.effort * 2**doublings, 1e6), pilot)
-            widths = ends["upper"] - ends["lower"]
-            target, noise = self.learner.gap * ends["error"].mean(), standard_error(widths)
-            # More effort cannot be seen to help a width that is lost in its noise.
-            if widths.mean() <= max(target - noise, noise):
-                return effort, False
-        return effort, True
-
-
-def _from(done: int, trials: Trials) -> Report:
-    return lambda more: trials.report(done + more)
 
 
 class PosteriorTrials(Method[PosteriorMean]):

@@ -4,22 +4,17 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
-import numpy as np
-
-from infocurves._support import Ints, Progress, Rng, checks, memory, seeds, stopping, track
-from infocurves.adapters import seeding, tensors
-from infocurves.adapters.prompts import Prompts, probed_positions, refuse_reading_ahead
+from infocurves._support import Ints, Progress, Rng, checks, memory
+from infocurves.adapters import prompts
 from infocurves.evaluation import scoring
+from infocurves.evaluation.curves import measure
+from infocurves.evaluation.prompted import PromptTrials
 from infocurves.inference import exact
 from infocurves.processes import Process
-from infocurves.processes.base import Run, require_process
-from infocurves.processes.description import ANY, Support
-from infocurves.processes.likelihoods import Prediction
+from infocurves.processes.base import require_process
 from infocurves.results import Curve, Line, SampleComplexity
-
-_SUPPORT = Support("prompt_curve", ANY, ANY, ANY, ANY, code=ANY)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -44,7 +39,9 @@ class PromptCurve(Curve):
         size = int(self.trial_numbers.max()) + 1, int(self.samples.max()) + 1
         errors = exact.on_prompts(self.process, self.seed, *size, self.metric, checks.threads(None))
         errors = errors[self.trial_numbers][:, self.samples]
-        return dataclasses.replace(self, errors=errors, label="Bayes optimum")
+        kind = scoring.kinds()["exact-on-data"]
+        origin = dataclasses.replace(self.origin, method=kind.name, revision=kind.revision)
+        return dataclasses.replace(self, errors=errors, label="Bayes optimum", origin=origin)
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least position from 1 on at which the mean is at most `epsilon`.
@@ -59,6 +56,17 @@ class PromptCurve(Curve):
 
     def _lines(self) -> list[Line]:
         return Curve._lines(self._at(self.samples > 0) if self.samples.any() else self)
+
+
+@dataclass(frozen=True)
+class _EveryPosition(PromptTrials):
+    @property
+    def least_samples(self) -> int:
+        return 0
+
+    @property
+    def curve_type(self) -> type[Curve]:
+        return PromptCurve
 
 
 def prompt_curve(
@@ -100,7 +108,7 @@ def prompt_curve(
         >>> bool(curve.optimum.mean[-1] < curve.mean[-1])
         True
     """
-    _SUPPORT.require(require_process(process), "use sequential_curve")
+    prompts.SUPPORT.require(require_process(process), "use sequential_curve")
     if isinstance(model, type) or not callable(model):
         raise TypeError(f"model must be a function or a module, got {checks.show(model)}")
     length = checks.integer("length", length)
@@ -108,40 +116,15 @@ def prompt_curve(
     batch_size = checks.integer("batch_size", batch_size)
     metric, likelihood = process._metric(metric), process.describe().likelihood
     checks.choice("metric", metric, [name for name in likelihood.metrics if name != "average"])
-    floor = (
-        0
-        if min_probability is None
-        else checks.positive("min_probability", min_probability, most=0.5)
+    method = _EveryPosition(
+        process,
+        model,
+        metric,
+        scoring.label(model),
+        scoring.kinds()["own"],
+        batch=(batch_size, trials),
     )
-    memory.require(32.0 * trials * length, trials=trials, length=length)
-    seed, run, label = seeds.to_seed(rng), Run(checks.threads(threads)), scoring.label(model)
-
-    def predict(prompts: Prompts, first: int = 0) -> Prediction:
-        with seeding.seeded_globals(process._key(seed, "model", first) >> 32):
-            prediction = prompts.answered_by(model, likelihood)
-        stopping.check()
-        return prediction._replace(std=prediction.std if metric == "final" else None, floor=floor)
-
-    errors, probes = np.empty((trials, length)), probed_positions(length)
-    with stopping.users_code(), tensors.predicting(model), track(progress, trials, label) as report:
-        for first in range(0, len(probes), batch_size):
-            part = probes[first : first + batch_size]
-            batch = process._sample(seed, first, len(part), length, run)
-            refuse_reading_ahead(predict, Prompts.of(batch, model), part, likelihood.classes)
-        for first in range(0, trials, batch_size):
-            batch = process._sample(seed, first, min(batch_size, trials - first), length, run)
-            prediction = predict(Prompts.of(batch, model), first)
-            errors[first : first + batch_size] = likelihood.errors(batch.mean, prediction)
-            report(first + len(batch.y))
-    checks.finite(errors, "the model's error overflows: scale its output down")
-    label += f", min_probability={floor:g}" * bool(floor and likelihood.classes)
-    curve = PromptCurve(
-        samples=np.arange(length),
-        errors=errors,
-        metric=metric,
-        seed=seed,
-        label=label,
-        process=process,
-    )
-    curve._warn_of_heavy_trials()
-    return curve
+    memory.require(method.bytes_per_fit * trials * length, trials=trials, length=length)
+    floored = scoring.with_floor(method, min_probability)
+    curve = measure(floored, range(length), trials, rng, threads, progress)
+    return dataclasses.replace(cast(PromptCurve, curve), details={})

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import checks, stopping
+from infocurves.adapters import prompts
 from infocurves.adapters.fitted import for_process
-from infocurves.evaluation import native
+from infocurves.evaluation import native, optima
 from infocurves.evaluation.fitting import FitAndPredict, JointTrials
-from infocurves.evaluation.method import REVISIONS, Method
+from infocurves.evaluation.method import Method, MethodKind
+from infocurves.evaluation.prompted import FunctionTrials, PromptTrials
 from infocurves.evaluation.sequential import SequenceTrials
 from infocurves.evaluation.trials import Scores, Trials
-from infocurves.inference import exact
-from infocurves.inference.brackets import Chains
 from infocurves.learners import (
     AdamClassifier,
     AdamNetwork,
@@ -26,10 +26,17 @@ from infocurves.learners import (
     PosteriorMean,
 )
 from infocurves.processes.base import Process, require_process
-from infocurves.processes.description import UnsupportedError
 from infocurves.processes.iid import IidProcess
 
 JOINT_POINTS = 10
+#: The methods that score a learner. "own" stands for every model of a user's.
+LEARNED = [
+    MethodKind("adam-classifier", revision=1),
+    MethodKind("adam-network", revision=1),
+    MethodKind("bayes-linear", revision=1),
+    MethodKind("own", revision=2),
+    MethodKind("posterior-mean", revision=2),
+]
 
 # By the class itself, since a subclass may have its own fit.
 _NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.PosteriorTrials]] = {
@@ -52,54 +59,53 @@ def prepare(
         learner = Bayes()
     _check_learner(require_process(process), learner)
     metric = process._metric(metric)
-    kind = getattr(learner, "kind", "own") if isinstance(learner, Learner) else "own"
-    chosen: type[Method[Any]] = FitAndPredict
     points = checks.integer("joint_points", joint_points, most=1024) * (metric == "joint")
-    if points and isinstance(learner, Bayes):
-        raise UnsupportedError(
-            'metric="joint" has no bracket on the optimum: its reference is PosteriorMean(process)'
-        )
-    if points:
-        chosen = JointTrials
-    elif isinstance(learner, Bayes):
-        chosen, kind = _optimum(process, learner, metric)
-    elif process.describe().inputs == "tokens":
-        chosen = SequenceTrials
-    elif in_core := _NATIVE.get(type(learner)):
-        prior = learner.process if isinstance(learner, PosteriorMean) else process
-        alike = prior.describe().likelihood.name == process.describe().likelihood.name
-        chosen = (
-            in_core if alike and all(map(in_core.support.accepts, (process, prior))) else chosen
-        )
+    if isinstance(learner, Bayes):
+        return with_floor(optima.prepare(process, learner, metric), min_probability)
+    chosen = JointTrials if points else _method_type(process, learner)
     if metric == "average" and not chosen.gives_average:
         raise ValueError(
             'metric="average" scores a prediction after every sample, which only "bayes", '
             'sequence models and BayesLinear on Gaussian linear data give: use "final"'
         )
-    ready, name = for_process(learner, process), kind if kind in REVISIONS else "own"
+    name = getattr(learner, "kind", "own") if isinstance(learner, Learner) else "own"
+    kind = kinds().get(name) or kinds()["own"]
     named = label(learner, process) + f", joint_points={points}" * (points not in (0, JOINT_POINTS))
-    method = chosen(process, ready, metric, named, name, joint_points=points)
-    if min_probability is not None:
-        floor = checks.positive("min_probability", min_probability, most=0.5)
-        if (name == "own" or points) and process.describe().likelihood.classes:
-            named = f"{method.label}, min_probability={floor:g}"
-            return dataclasses.replace(method, label=named, floor=floor)
-    return method
+    method = chosen(
+        process, for_process(learner, process), metric, named, kind, joint_points=points
+    )
+    return with_floor(method, min_probability)
 
 
-def _optimum(process: Process, learner: Bayes, metric: str) -> tuple[type[Method[Any]], str]:
-    if learner.is_exact(process) and exact.FORMULA.accepts(process):
-        return native.ExactOptimum, "exact"
-    if learner.is_exact(process):
-        return native.OptimumOnData, "exact-on-data"
-    if learner.method == "exact":
-        exact.LINEAR.require(process, 'use "annealed"')
-    if exact.is_a_sum(process):
-        raise UnsupportedError(
-            f'method="annealed" does not support {process}, whose optimum is exact: use "auto"'
-        )
-    Chains(learner.effort, learner.sampler).check(process, metric)
-    return native.BracketedOptimum, "annealed"
+def kinds() -> dict[str, MethodKind]:
+    """Every method, by the name that stores know it by."""
+    return {kind.name: kind for kind in (*LEARNED, *optima.OPTIMA)}
+
+
+def with_floor(method: Method[Any], min_probability: float | None) -> Method[Any]:
+    """`min_probability` applies to users' classifiers, and to any learner's "joint" error."""
+    if min_probability is None:
+        return method
+    floor = checks.positive("min_probability", min_probability, most=0.5)
+    applies = method.kind.name == "own" or method.joint_points
+    if not (applies and method.process.describe().likelihood.classes):
+        return method
+    return dataclasses.replace(
+        method, label=f"{method.label}, min_probability={floor:g}", floor=floor
+    )
+
+
+def _method_type(process: Process, learner: Any) -> type[Method[Any]]:
+    if prompts.takes_prompts(learner, process):
+        return PromptTrials
+    if process.describe().inputs == "tokens":
+        return SequenceTrials
+    if in_core := _NATIVE.get(type(learner)):
+        prior = learner.process if isinstance(learner, PosteriorMean) else process
+        alike = prior.describe().likelihood.name == process.describe().likelihood.name
+        if alike and all(map(in_core.support.accepts, (process, prior))):
+            return in_core
+    return FitAndPredict if hasattr(learner, "fit") else FunctionTrials
 
 
 def _check_learner(process: Process, learner: object) -> None:
@@ -150,8 +156,6 @@ def label(learner: object, process: Process | None = None) -> str:
             if not isinstance(value, Process)
         ]
         return f"{label(learner.func)}({', '.join(given)})".removesuffix("()")
-    if isinstance(learner, Bayes):
-        return "Bayes optimum"
     if hasattr(learner, "get_params") and len(text := " ".join(repr(learner).split())) <= 80:
         return text.removesuffix("()")
     return str(getattr(learner, "__name__", type(learner).__name__))

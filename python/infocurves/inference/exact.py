@@ -6,7 +6,7 @@ import numpy as np
 
 from infocurves import _core
 from infocurves._support import Floats, Ints, Report, memory
-from infocurves.processes import Linear, Process
+from infocurves.processes import Linear, Process, TransformerMixture
 from infocurves.processes.description import Support
 
 #: Draws of a formula, which need no data.
@@ -53,14 +53,44 @@ def on_prompts(
     return _core.optimal_errors(native, key, *groups, scored, threads, None).reshape(trials, length)
 
 
-def default_trials(process: Process) -> int:
-    if process.describe().inputs == "constant":
-        return 2  # the least that shows a standard error, which is 0
-    # A draw averages over the dimensions, so a large problem needs fewer of them.
-    return min(16384, max(64, 2**22 // cast(Linear, process).dim))
+def on_data(
+    process: Process,
+    seed: int,
+    trials: list[int],
+    starts: list[int],
+    samples: Ints,
+    metric: str,
+    threads: int,
+    report: Report,
+) -> Floats:
+    """Of an exact posterior. trials[i] is scored at samples[starts[i] : starts[i + 1]], rising."""
+    where = process._key(seed), trials, starts, samples
+    how = getattr(_core.Metric, metric), threads_for(process, int(samples.max()), threads), report
+    if is_a_sum(process):
+        return _core.optimal_errors(process._native(), *where, *how)
+    return _core.linear_curves(cast(Linear, process)._native(), None, *where, *how)["bayes"]
 
 
-def errors(
+def in_context(
+    process: Process,
+    seed: int,
+    trials: list[int],
+    sizes: list[int],
+    metric: str,
+    threads: int,
+    report: Report,
+) -> Floats:
+    """Of the learner that knows a mixture's components and weights: (trials, sizes)."""
+    native, largest = cast(TransformerMixture, process)._native(), max(sizes)
+    need = native.in_context_bytes(largest)
+    threads = memory.threads_that_fit(threads, need, process=process, samples=largest)
+    scored = getattr(_core.Metric, metric)
+    return native.in_context(process._key(seed), max(trials) + 1, sizes, scored, threads, report)[
+        trials
+    ]
+
+
+def by_formula(
     process: Process, seed: int, fits: Ints, metric: str, threads: int, report: Report
 ) -> Floats:
     """From the formula: one for each (trial, samples) row of `fits`."""

@@ -28,14 +28,15 @@ class Bayes(Learner):
         gap: float | None = None,
         sampler: str = "auto",
     ) -> None:
-        self.method = checks.choice("method", method, ("auto", "exact", "annealed"))
+        self.method = checks.choice("method", method, ("auto", "exact", "annealed", "in-context"))
         self.effort = float(Chains(effort, sampler).effort)
         self.gap = None if gap is None else checks.positive("gap", gap, 1e-3, 2)
         self.sampler = sampler
 
     def is_exact(self, process: Process) -> bool:
         """Whether its curve on `process` is exact, and not a bracket."""
-        return exact.exists(require_process(process)) and self.method != "annealed"
+        is_asked = exact.exists(require_process(process)) and self.method != "annealed"
+        return is_asked or self.method == "in-context"
 
     def predict(self, x: ArrayLike) -> NoReturn:
         """Raises: `PosteriorMean` and `BayesLinear` are the optimal learners that predict."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from infocurves._support import Floats
 from infocurves.processes import Process
 from infocurves.results.base import Line, Result, text_table
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

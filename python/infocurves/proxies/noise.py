@@ -18,7 +18,7 @@ from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
 from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 _LEAST_NETWORK_RATIO = 1e-10  # weaker noise would drown in the rounding of float32
 _LINEAR = Support("gaussian_noise", ("linear",), inputs=("normal", "constant"))

@@ -13,7 +13,7 @@ from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
 from infocurves.proxies._trials import Trials, settings
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 # Past these, the proxy's error would drown in the rounding of float32.
 _MOST_DRAWS = 10**9

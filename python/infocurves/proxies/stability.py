@@ -14,7 +14,7 @@ from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
 from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
 from infocurves.results.base import Line, Result, text_table
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -11,7 +11,6 @@ import numpy as np
 from infocurves.reporting import style
 from infocurves.reporting.families import SIZES, Columns, Name, Scaling, grouped, joined, shown
 from infocurves.results.power_law import exponent_intervals
-from infocurves.search.precision import bracket_reach
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +38,7 @@ class Growth:
         if symbol not in self.exponents:
             return ""
         value, low, high = self.exponents[symbol]
-        return f"{value:.2f}" + f" ({low:.2f} to {high:.2f})" * bool(np.isfinite(high - low))
+        return f"{value:.2f} ({low:.2f} to {high:.2f})".replace("inf", "∞")
 
 
 def growths(scalings: Sequence[Scaling]) -> list[Growth]:
@@ -61,16 +60,13 @@ def _fit(name: Name, rows: list[Columns]) -> Iterator[Growth]:
     if not varied or np.linalg.matrix_rank(design, tol=1e-9) < len(varied):
         return
     results, y = [row["result"] for row in rows], np.log([row["samples"] for row in rows])
-    weights = np.linalg.pinv(design)
-    exponents = weights @ y
-    ends = exponent_intervals(weights, results, results[0].confidence)
-    # The optimum may lie anywhere in each bracket, and resampling sees only their middles.
-    ends += np.outer([-1, 1], np.abs(weights) @ list(map(bracket_reach, results)))
+    exponents = np.linalg.pinv(design) @ y
+    ends = exponent_intervals(design, results, results[0].confidence)
     yield Growth(
         name,
         joined(*(f"{each:g}" for each in dict.fromkeys(row["epsilon"] for row in rows))),
         len(rows),
-        {s: (value, *end) for s, value, end in zip(varied, exponents, ends.T, strict=True)},
+        {s: (value, *end) for s, value, end in zip(varied, exponents, ends, strict=True)},
         float(np.exp(np.std(y - design @ exponents))),
     )
 

@@ -9,31 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import Floats, Ints, checks
+from infocurves._support import Floats, Ints
+from infocurves.results.cautions import WideBracketWarning
 from infocurves.results.curve import Curve
 from infocurves.statistics import crossing
-from infocurves.statistics.crossing import standard_error
+from infocurves.statistics.means import standard_error
 
 _WIDE = 0.25
 
 
-class WideBracketWarning(UserWarning):
-    """The bracket is more than a quarter of the error wide, or a stated gap was out of reach."""
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BayesCurve(Curve):
-    """A `Curve` with a bracket. `mean` is its middle, and for an exact curve both of its ends.
-
-    Attributes:
-        _draws_data: Internal. Whether an exact curve was computed on the data that learners see.
-    """
-
-    _draws_data: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.boolean("_draws_data", self._draws_data)
+    """A `Curve` with a bracket. `mean` is its middle, and for an exact curve both of its ends."""
 
     @property
     def method(self) -> str:
@@ -43,12 +30,12 @@ class BayesCurve(Curve):
     @property
     def lower(self) -> Floats:
         """An estimate whose expectation is at most the Bayes error, in nats, (sizes,)."""
-        return np.asarray(self._ends()[0])
+        return np.asarray(self._mean_ends()[0])
 
     @property
     def upper(self) -> Floats:
         """An estimate whose expectation is at least the Bayes error, in nats, (sizes,)."""
-        return np.asarray(self._ends()[1])
+        return np.asarray(self._mean_ends()[1])
 
     @property
     def lower_stderr(self) -> Floats:
@@ -63,7 +50,7 @@ class BayesCurve(Curve):
     @property
     def mean(self) -> Floats:
         """The middle of the bracket in nats, (sizes,)."""
-        return np.asarray(self._ends().mean(axis=0))
+        return np.asarray(self._mean_ends().mean(axis=0))
 
     @property
     def gap(self) -> Floats:
@@ -90,7 +77,7 @@ class BayesCurve(Curve):
     def meta(self) -> BayesCurve:
         """For meta-learning, the part of `average` spent on what the tasks share (F46)."""
         lower, upper = self._task_ends()
-        return self._between("meta error", self._end("lower") - upper, self._end("upper") - lower)
+        return self._between("meta error", self._ends.lower - upper, self._ends.upper - lower)
 
     def _task_ends(self) -> tuple[Floats, Floats]:
         if "task_lower" not in self.details:
@@ -103,39 +90,23 @@ class BayesCurve(Curve):
         details = {"lower": lower, "upper": upper}
         return dataclasses.replace(self, label=label, errors=(lower + upper) / 2, details=details)
 
-    def _ends(self) -> Floats:
+    def _mean_ends(self) -> Floats:
         """Noise can cross the ends of a tight bracket. Sorting them only makes each safer."""
-        means = [self._end(name).mean(axis=0) for name in ("lower", "upper")]
+        means = [end.mean(axis=0) for end in self._ends]
         # No optimum does worse than the uniform law over its classes.
         ceiling = self.details["fit.ceiling"][0] if "fit.ceiling" in self.details else np.inf
         return np.asarray(np.clip(np.sort(means, axis=0), 0, ceiling))
 
     def _end_stderrs(self) -> tuple[Floats, Floats]:
         """Each stays with its estimate."""
-        lower, upper = self._end("lower"), self._end("upper")
+        lower, upper = self._ends
         crossed = lower.mean(axis=0) > upper.mean(axis=0)
         below, above = standard_error(lower), standard_error(upper)
         return np.where(crossed, above, below), np.where(crossed, below, above)
 
-    def _trend(self, samples: Ints, mean: Floats) -> Floats:
-        """More data never hurt the optimum, so a rise is noise, which is largest at small T."""
-        if self.method == "exact" or (np.diff(mean) <= 0).all():
-            return mean
-        from scipy.optimize import isotonic_regression
-
-        return np.asarray(isotonic_regression(mean, weights=samples, increasing=False).x)
-
-    def _band(self, confidence: float) -> Floats:
-        if self.method == "exact":
-            return super()._band(confidence)
-        key = self._bootstrap_key()
-        bands = np.array(
-            [
-                crossing.confidence_band(self._end(end), confidence, key)
-                for end in ("lower", "upper")
-            ]
-        )
-        return np.array([bands[:, 0].min(axis=0), bands[:, 1].max(axis=0)])
+    def _trend(self, samples: Ints, rows: Floats) -> Floats:
+        """More data never hurt the optimum, so a bracket's rise is noise."""
+        return rows if self.method == "exact" else crossing.falling(samples, rows)
 
     def _warn_of_cautions(self, stacklevel: int = 3) -> None:
         capped = self.diagnostics.get("capped", np.zeros(len(self.samples))) > 0
@@ -154,7 +125,7 @@ class BayesCurve(Curve):
     def _advice(self, at: int) -> str:
         """Which end is loose, judged by the error that the upper end's learner expects."""
         lower, upper = self.lower[at], self.upper[at]
-        widths = self._end("upper") - self._end("lower")
+        widths = self._ends.upper - self._ends.lower
         if self.trials > 1 and upper - lower < 2 * standard_error(widths)[at]:
             return "The width is within its noise: raise trials, or raise effort"
         if np.isnan(own := self.diagnostics.get("own_error", self.gap * np.nan)[at]):
@@ -162,9 +133,6 @@ class BayesCurve(Curve):
         if upper - own > own - lower:
             return "The upper end is loose, as its chains err more than they expect: raise effort"
         return "The lower end is loose, as its chain stays too near the teacher: raise effort"
-
-    def _end(self, name: str) -> Floats:
-        return self.details.get(name, self.errors)
 
     def _statistics(self) -> dict[str, Any]:
         ends = ("lower", "lower_stderr", "upper", "upper_stderr") if self.method != "exact" else ()
@@ -175,11 +143,3 @@ class BayesCurve(Curve):
 
     def _drawn_band(self) -> tuple[Floats, Floats]:
         return self.lower - self.lower_stderr, self.upper + self.upper_stderr
-
-    @property
-    def _bracket(self) -> list[Floats]:
-        return [self.errors] if self.method == "exact" else [self._end("lower"), self._end("upper")]
-
-    @property
-    def _on_data(self) -> bool:
-        return self._draws_data or self.method != "exact"

@@ -1,20 +1,18 @@
 """Which of two learners is better, and how many more samples the other needs."""
 
-import itertools
 import math
-import re
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from infocurves._support import Floats, Ints, checks
 from infocurves.results.base import Guide, Line, Result, text_table
-from infocurves.results.curve import Curve, SampleComplexity
+from infocurves.results.complexity import SampleComplexity
+from infocurves.results.curve import Curve
 from infocurves.results.measured import MeasuredCurve
-from infocurves.statistics import crossing
-from infocurves.statistics.ratio import UNKNOWN, Limits, ratio_limits
+from infocurves.statistics import crossing, means, ratio
+from infocurves.statistics.ends import at_extremes, spanned
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -106,8 +104,8 @@ class Comparison(Result):
         above, below = (each.samples for each in found)
         # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
         near = [each.curve._at(each._neighbours) for each in found if each.curve.stderr.any()]
-        trials = min((each._fewest_trials for each in near), default=crossing.RESAMPLES)
-        ends = list(self._interval(curves, epsilon, trials))
+        trials = min((each._fewest_trials for each in near), default=means.RESAMPLES)
+        ends = self._interval(curves, epsilon, trials).tolist()
         # Two grids interpolate one curve differently, so allow for what the shared sizes say.
         if any(len(each.samples) > len(self.samples) > 1 for each in curves):
             shared = [each._at(np.isin(each.samples, self.samples)) for each in curves]
@@ -125,34 +123,15 @@ class Comparison(Result):
             note="; ".join(note for each in found for note in _doubts(each)),
         )
 
-    def _interval(self, curves: list[Curve], epsilon: float, trials: int) -> tuple[float, float]:
-        """Bootstrap percentiles, stretched by as much as Student's quantile exceeds the normal."""
-        from scipy.special import stdtrit
-
-        if trials < 2:
-            return 0.0, math.inf
-        level = (1 + self.confidence) / 2
-        stretch = stdtrit(trials - 1, level) / NormalDist().inv_cdf(level)
-        stretch *= math.sqrt(trials / (trials - 1))
-        ends = []
-        for a, b in itertools.product(*(each._bracket for each in curves)):
-            if self.paired:
-                both = crossing.resampled_means(np.hstack([a, b]), key=0)
-                means = np.hsplit(both, [a.shape[1]])
-            else:
-                means = [crossing.resampled_means(each, key) for key, each in enumerate((a, b))]
+    def _interval(self, curves: list[Curve], epsilon: float, trials: int) -> Floats:
+        def limits(a: Floats, b: Floats) -> tuple[float, float]:
             above, below = (
-                _log_crossings(curve, np.vstack([np.nanmean(errors, axis=0), resampled]), epsilon)
-                for curve, errors, resampled in zip(curves, (a, b), means, strict=True)
+                crossing.log_crossings(each.samples, each._trend(each.samples, rows), epsilon)
+                for each, rows in zip(curves, ratio.resampled(a, b, self.paired), strict=True)
             )
-            for side, extreme, tail in ((0, -np.inf, 1 - level), (1, np.inf, level)):
-                with np.errstate(invalid="ignore"):  # both may lie outside their sizes
-                    logs = above[side] - below[1 - side]
-                    end = np.quantile(logs[1:], tail, method="nearest")
-                    end = logs[0] + stretch * (end - logs[0])
-                ends.append(end if np.isfinite(end) else extreme)
-        with np.errstate(over="ignore"):
-            return float(np.exp(min(ends))), float(np.exp(max(ends)))
+            return ratio.percentile_limits(above, below, trials, self.confidence)
+
+        return spanned(at_extremes(limits, [each._ends for each in curves], [True, False]))
 
     @property
     def _label(self) -> str:
@@ -229,14 +208,14 @@ def compare(
     elif wish:
         raise ValueError(f"paired cannot be True, as {reason}")
     rows = [_at_size(a, b, size, not reason, confidence) for size in sizes]
-    ratio, low, high, p_value = np.reshape(rows, (-1, 4)).T
+    ratios, low, high, p_value = np.reshape(rows, (-1, 4)).T
     notes = [f"the trials are unpaired, as {reason}"] * bool(reason)
     if len(blank := sizes[(low == 0) & np.isinf(high)]):
         cause = "which needs trials that differ, and mean errors above 0"
         notes.append(f"samples={blank.tolist()} have no interval, {cause}")
     return Comparison(
         samples=sizes,
-        ratio=ratio,
+        ratio=ratios,
         low=low,
         high=high,
         p_value=p_value,
@@ -256,23 +235,23 @@ def _require_alike(a: Curve, b: Curve) -> None:
         raise ValueError(f"a and b must have one unit, got {a.unit!r} and {b.unit!r}")
     if a.metric != b.metric and not any(isinstance(each, MeasuredCurve) for each in (a, b)):
         raise ValueError(f"a and b must have one metric, got {a.metric!r} and {b.metric!r}")
-    # Only its label says how many labels a curve predicted together.
-    if len({tuple(re.findall(r"joint_points=\d+", each.label)) for each in (a, b)}) > 1:
-        raise ValueError(f"a and b must have one joint_points, got {a.label} and {b.label}")
+    if (points := [each.origin.joint_points for each in (a, b)])[0] != points[1] and all(points):
+        raise ValueError(f"a and b must have one joint_points, got {points[0]} and {points[1]}")
 
 
 def _why_unpaired(a: Curve, b: Curve, wish: bool | None) -> str:
     """An empty string if the trials pair."""
     if wish is False:
         return "paired=False asks"
-    if not (a._on_data and b._on_data):
+    kinds, streams = {a.origin.trials, b.origin.trials}, {a.origin.stream, b.origin.stream}
+    if "draws" in kinds:
         return "an exact optimum of this kind has draws of its own"
-    if any(isinstance(each, MeasuredCurve) and not each.names_trials for each in (a, b)):
+    if "unnamed" in kinds:
         return "a table has no trial column"
-    if a.process is None or b.process is None:
+    if None in streams:
         if not wish:
             return "a table does not say which data a trial saw: if they match, pass paired=True"
-    elif a._data_name != b._data_name:
+    elif len(streams) > 1:
         return "the processes differ"
     elif a.seed != b.seed:
         return "the seeds differ: give both curves one rng"
@@ -291,27 +270,21 @@ def _at_size(a: Curve, b: Curve, size: int, paired: bool, confidence: float) -> 
                 f"{name} must have no negative mean error, got {curve.mean[0]:g} at samples={size}"
             )
     if a.mean[0] == 0 or b.mean[0] == 0:
-        return [math.inf if a.mean[0] else float(b.mean[0] == 0), *UNKNOWN]
+        return [math.inf if a.mean[0] else float(b.mean[0] == 0), *ratio.UNKNOWN]
     # A table's runs can tie by chance, where a formula's agree because it is exact.
     if isinstance(a, MeasuredCurve) and not (
         a.stderr > 1e-12 * a.mean or b.stderr > 1e-12 * b.mean
     ):
-        return [a.mean[0] / b.mean[0], *UNKNOWN]
-    found = []
-    for above, below in itertools.product(a._bracket, b._bracket):
+        return [a.mean[0] / b.mean[0], *ratio.UNKNOWN]
+
+    def limits(above: Floats, below: Floats) -> ratio.Limits:
         has_a, has_b = ~np.isnan(above), ~np.isnan(below)
         if paired and (has_a != has_b).any():
             raise ValueError(f"paired needs a and b to have the same trials at samples={size}")
-        found.append(ratio_limits(above[has_a], below[has_b], paired, confidence))
-    return [a.mean[0] / b.mean[0], *_spanning(found)]
+        return ratio.ratio_limits(above[has_a], below[has_b], paired, confidence)
 
-
-def _spanning(found: list[Limits]) -> Limits:
-    """Over a bracket's ends. Where they disagree on who is better, the means may be equal."""
-    low, high, p_value = np.array(found).T
-    with np.errstate(invalid="ignore"):
-        agree = len(set(low * high > 1)) == 1
-    return Limits(low.min(), high.max(), p_value.max() if agree else 1.0)
+    found = at_extremes(limits, [a._ends, b._ends], [True, False])
+    return [a.mean[0] / b.mean[0], *spanned(found), ratio.joint_p_value(found)]
 
 
 def _crossing(curve: Curve, epsilon: float) -> SampleComplexity:
@@ -332,12 +305,3 @@ def _doubts(found: SampleComplexity) -> list[str]:
             f"{label} is interpolated from T = {near[0]} to {near[-1]}: add sizes between"
         )
     return doubts
-
-
-def _log_crossings(curve: Curve, means: Floats, epsilon: float) -> Floats:
-    """The least and the greatest log T_ε of each row, which differ outside the measured sizes."""
-    sizes = curve.samples
-    means = np.array([curve._trend(sizes, mean) for mean in means])
-    logs = np.log(crossing.first_crossing(sizes, means, epsilon))
-    least = np.where(means[:, 0] <= epsilon, -np.inf, np.minimum(logs, math.log(sizes[-1])))
-    return np.array([least, logs])

@@ -1,11 +1,10 @@
-"""Learning curves, and the sample complexities read from them."""
+"""Learning curves."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
+import functools
 import pickle
-import re
 import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -14,29 +13,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support import Floats, Ints, checks, memory, seeds
+from infocurves._support import Floats, Ints, checks, seeds
+from infocurves.results import cautions
 from infocurves.results.base import Line, Result, text_table
-from infocurves.statistics import crossing
-from infocurves.statistics.crossing import standard_error
+from infocurves.results.complexity import SampleComplexity, read_complexity
+from infocurves.results.origin import Origin
+from infocurves.statistics import means
+from infocurves.statistics.ends import Ends, at_extremes, spanned
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from infocurves.results.extrapolation import Extrapolation
 
-_NOISE_IN_A_NAME = re.compile(r"noise_std=([\d.e+-]+)")
 _MOST_ERROR = 1e280  # leaves room for sums over trials, and for a bootstrap's reach
-_NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
-
-HEAVY_ADVICE = "raise trials, or use rtol in a search"
-
-
-class PrecisionWarning(UserWarning):
-    """A search ended before T_ε was known within its `rtol`."""
-
-
-class HeavyTrialsWarning(UserWarning):
-    """A mean rests on a few heavy trials, so it and its standard error are unreliable."""
+_UNSTATED = Origin()
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,6 +45,7 @@ class Curve(Result):
         details: More arrays shaped like `errors`: "seconds", and what the learner reports, such
             as "fit.width" and "fit.queries".
         trial_numbers: The trial of each row, (trials,). From 0, unless a table lacked some.
+        origin: Its stream, σ, method and revision, which say what it compares with.
     """
 
     samples: Ints
@@ -64,6 +56,7 @@ class Curve(Result):
     process: Any = None
     details: dict[str, NDArray[Any]] = field(default_factory=dict)
     trial_numbers: Any = None
+    origin: Origin = _UNSTATED
 
     _least_samples: ClassVar[int] = 1
 
@@ -97,7 +90,10 @@ class Curve(Result):
         # One layout, since the order of a sum decides its last bit.
         details = {name: np.ascontiguousarray(values) for name, values in self.details.items()}
         checked = {"samples": samples, "errors": errors, "seed": seed, "details": details}
-        vars(self).update(checked, trial_numbers=numbers)
+        if not isinstance(self.origin, Origin):
+            raise TypeError(f"origin must be an Origin, got {checks.show(self.origin)}")
+        origin = Origin.of(self.process) if self.origin == _UNSTATED else self.origin
+        vars(self).update(checked, trial_numbers=numbers, origin=origin)
 
     def _checked_errors(self) -> Floats:
         return np.asarray(checks.array("errors", self.errors), np.float64)
@@ -204,7 +200,20 @@ class Curve(Result):
     @property
     def stderr(self) -> Floats:
         """The standard error of `mean`, (sizes,)."""
-        return standard_error(self.errors)
+        return means.standard_error(self.errors)
+
+    @property
+    def lower(self) -> Floats:
+        """An estimate whose expectation is at most the true curve, (sizes,).
+
+        It is `mean`, unless the curve is a bracket.
+        """
+        return self.mean
+
+    @property
+    def upper(self) -> Floats:
+        """An estimate whose expectation is at least the true curve, (sizes,)."""
+        return self.mean
 
     @property
     def bayes(self) -> Curve:
@@ -231,52 +240,23 @@ class Curve(Result):
             confidence: The interval's level.
         """
         epsilon = checks.positive("epsilon", epsilon)
-        confidence = checks.confidence(confidence)
-        if self.trials < crossing.NORMAL_FROM_TRIALS:
-            sizes = len(self.samples)
-            memory.require(48.0 * crossing.RESAMPLES * sizes, **{"len(samples)": sizes})
-        samples, order = np.unique(self.samples, return_index=True)
-        mean = self._trend(samples, self.mean[order])
-        below = mean <= epsilon
-        first = int(below.argmax())
-        band = self._band(confidence)[:, order]
-        low, high = crossing.first_crossing(samples, band, epsilon).tolist()
-        # The curve cannot tell how far below its first size, or above its last, a crossing lies.
-        if low <= samples[0]:
-            low = 1.0
-        elif band[0, np.searchsorted(samples, min(low, samples[-1]))] <= 0:
-            low = float(samples[samples < low][-1])
-        interval = (min(low, float(samples[-1])), high)
-        return SampleComplexity(
-            epsilon=epsilon,
-            samples=float(crossing.first_crossing(samples, mean[None], epsilon)[0]),
-            rung=int(samples[first]) if below.any() else math.inf,
-            interval=interval,
-            confidence=confidence,
-            starts_below=bool(below[0]),
-            rises_again=bool(below.any() and not below[first:].all()),
-            curve=self,
-        )
+        return read_complexity(self, epsilon, checks.confidence(confidence))
 
-    def _trend(self, samples: Ints, mean: Floats) -> Floats:
-        """What a crossing is read from, given the means at rising sizes."""
-        return mean
-
-    def _resampled_complexities(self, epsilon: float) -> Floats:
-        """Bootstrap draws of T_ε. Curves that share their teachers are resampled alike."""
-        samples, order = np.unique(self.samples, return_index=True)
-        means = crossing.resampled_means(self.errors[:, order], self._bootstrap_key())
-        means = np.array([self._trend(samples, mean) for mean in means])
-        draws = crossing.first_crossing(samples, means, epsilon)
-        # A resample that ends just above the target is continued as 1/T.
-        return np.where(np.isfinite(draws), draws, samples[-1] * means[:, -1] / epsilon)
+    def _trend(self, samples: Ints, rows: Floats) -> Floats:
+        """What crossings are read from, given rows of means at rising sizes."""
+        return rows
 
     def _bootstrap_key(self) -> int:
         return seeds.stream_key(self.seed, "bootstrap", str(self.process))
 
     def _band(self, confidence: float) -> Floats:
         """(2, sizes) confidence limits for the true curve."""
-        return crossing.confidence_band(self.errors, confidence, self._bootstrap_key())
+        limits = functools.partial(self._limits, confidence=confidence)
+        return spanned(at_extremes(limits, [self._ends], [True]))
+
+    def _limits(self, errors: Floats, confidence: float) -> Floats:
+        """The same for the mean of one of its ends."""
+        return means.confidence_band(errors, confidence, self._bootstrap_key())
 
     def _at(self, order: NDArray[Any]) -> Self:
         details = {name: values[:, order] for name, values in self.details.items()}
@@ -298,9 +278,8 @@ class Curve(Result):
         return np.asarray(order[sizes > 0])
 
     @property
-    def _bracket(self) -> list[Floats]:
-        """Arrays like `errors`, between whose means the true curve lies."""
-        return [self.errors]
+    def _ends(self) -> Ends:
+        return Ends(*(self.details.get(name, self.errors) for name in Ends._fields))
 
     @property
     def _fewest_trials(self) -> int:
@@ -310,75 +289,30 @@ class Curve(Result):
     def _trial_names(self) -> NDArray[Any]:
         return np.asarray(self.trial_numbers)
 
-    @property
-    def _on_data(self) -> bool:
-        """Whether trial i saw the data of teacher i."""
-        return True
-
-    @property
-    def _data_name(self) -> str:
-        """Of a stored curve's process only the name is left. Noise levels share their draws."""
-        return _NOISE_IN_A_NAME.sub("", str(self.process))
-
-    @property
-    def _noise_std(self) -> float | None:
-        named = _NOISE_IN_A_NAME.search(str(self.process))
-        return float(named[1]) if named else None
-
     def _warn_of_cautions(self, stacklevel: int = 3) -> None:
         for caution in self._cautions():
             warnings.warn(f"{self.label} on {self.process}: {caution}", stacklevel=stacklevel)
 
     def _warn_of_heavy_trials(self, stacklevel: int = 3) -> None:
-        if (heavy := self._heavy()).any():
-            warnings.warn(
-                f"{self.label} on {self.process}: at samples={self.samples[heavy].tolist()} the "
-                f"mean rests on a few heavy trials of its {self.trials}, so it may be further off "
-                f"than its standard error suggests: {HEAVY_ADVICE}",
-                HeavyTrialsWarning,
-                stacklevel=stacklevel,
-            )
-
-    def _heavy(self) -> NDArray[np.bool_]:
-        shares = np.abs(self.errors) / np.maximum(np.abs(self.errors).max(axis=0), 1e-300)
-        sums = shares.sum(axis=0), (shares**2).sum(axis=0)
-        return np.asarray(crossing.rests_on_few(self.trials, *sums))
+        if (heavy := means.are_heavy(self.errors)).any():
+            cause = cautions.heavy_trials(self.samples[heavy], self.trials)
+            message = f"{self.label} on {self.process}: {cause}"
+            warnings.warn(message, cautions.HeavyTrialsWarning, stacklevel=stacklevel)
 
     def _cautions(self) -> list[str]:
-        """Where the errors are not quite those of the learner that the user had in mind."""
-        found = []
-        if np.any(marked := self.details.get("fit.one_class", 0)):
-            found.append(
-                f"it failed on {np.sum(marked):.0f} samples that held one class, at samples="
-                f"{self.samples[np.any(marked, axis=0)].tolist()}. Those trials predict add-one "
-                'frequencies, and "fit.one_class" marks them'
-            )
-        if np.any(marked := self.details.get("fit.unseen_class", 0)):
-            found.append(
-                f"{np.sum(marked):.0f} samples lacked a class, at samples="
-                f"{self.samples[np.any(marked, axis=0)].tolist()}. It got its add-one frequency, "
-                'and "fit.unseen_class" marks them'
-            )
-        spreads = np.median(self.details.get("fit.spread", [[1]]), axis=0)
-        if (narrow := spreads < _NARROW_SPREAD).any():
-            found.append(
-                f"its spread is below σ at samples={self.samples[narrow].tolist()}, down to "
-                f"{spreads.min():.2g} σ, which raises its final error. return_std must include "
-                "the noise: give a Gaussian process a WhiteKernel in place of alpha"
-            )
-        return found
+        return cautions.about_fits(self.samples, self.details)
 
     def _statistics(self) -> dict[str, Any]:
         return {"samples": self.samples, "mean": self.mean, "stderr": self.stderr}
 
     def _columns(self) -> dict[str, Any]:
-        means = {name: values.mean(axis=0) for name, values in self.details.items()}
+        details = {name: values.mean(axis=0) for name, values in self.details.items()}
         about = {"metric": self.metric, "trials": self.trials, "seed": self.seed}
-        return {"label": self.label} | self._statistics() | about | means
+        return {"label": self.label} | self._statistics() | about | details
 
     def _lines(self) -> list[Line]:
         low, high = self._drawn_band()
-        about: dict[str, Any] = {"metric": self.metric, "noise_std": self._noise_std}
+        about: dict[str, Any] = {"metric": self.metric, "noise_std": self.origin.noise_std}
         return [Line(self.label, self.samples, self.mean, low, high, **about)]
 
     def _drawn_band(self) -> tuple[Floats, Floats]:
@@ -392,9 +326,6 @@ class Curve(Result):
             return vars(self) | {"process": str(self.process)}
         return vars(self)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"trial_numbers": np.arange(len(state["errors"]))} | state)
-
     def _captions(self) -> list[str]:
         title = (
             f"{self.label} on {self.process}: {self.metric} error in nats, "
@@ -405,138 +336,3 @@ class Curve(Result):
     def __repr__(self) -> str:
         title, *notes = self._captions()
         return "\n".join([text_table(title, self._statistics()), *notes])
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SampleComplexity(Result):
-    """T_ε, the least sample size whose mean error is at most ε.
-
-    Attributes:
-        epsilon: The target ε, in the curve's unit.
-        samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
-        rung: The first measured size that reaches the target, or inf.
-        interval: Where the ends of a bootstrap band around the curve reach ε. An end that lies
-            outside the measured sizes is 1 or inf.
-        confidence: The interval's level.
-        starts_below: The smallest size already reaches the target, so T_ε may be smaller.
-        rises_again: The mean is above ε again at some later size.
-        curve: The curve that it was read from.
-        rtol: The precision that its search aimed for, or None.
-        shortfall: Why it is not good to `rtol`. Empty if it is, or if there is no `rtol`.
-        _basis: Internal. Where one size has more trials than `curve`, values that count those too.
-    """
-
-    epsilon: float
-    samples: float
-    rung: float
-    interval: tuple[float, float]
-    confidence: float
-    starts_below: bool
-    rises_again: bool
-    curve: Curve
-    rtol: float | None = None
-    shortfall: str = ""
-    _basis: Curve | None = None
-
-    @property
-    def trials(self) -> int:
-        """The teachers behind it. With `rtol`, one size may have more of them than `curve` has."""
-        return self._read_from.trials
-
-    @property
-    def _read_from(self) -> Curve:
-        return self._basis or self.curve
-
-    @property
-    def reached(self) -> bool:
-        """Whether any measured size reaches the target."""
-        return math.isfinite(self.samples)
-
-    @property
-    def metric(self) -> str:
-        """The curve's metric."""
-        return self.curve.metric
-
-    @property
-    def seed(self) -> int:
-        """Pass it as `rng` to get this result again."""
-        return self.curve.seed
-
-    @property
-    def _is_upper_limit(self) -> bool:
-        """The curve starts below the target, and so does its whole band."""
-        return self.starts_below and self.interval[1] <= self.samples
-
-    @property
-    def _neighbours(self) -> NDArray[np.bool_]:
-        """Marks the sizes that T_ε is interpolated between."""
-        sizes = self.curve.samples
-        before, after = sizes[sizes < self.samples], sizes[sizes >= self.samples]
-        return np.isin(sizes, [before.max(initial=0), after.min() if after.size else 0])
-
-    @property
-    def _rests_on_few(self) -> bool:
-        return bool(self.curve._heavy()[self._neighbours].any())
-
-    @property
-    def note(self) -> str:
-        """What a reader of `samples` must also know, or an empty string."""
-        unsure = self.starts_below and not self._is_upper_limit
-        notes = {
-            f"not reached by T = {self.curve.samples.max()}": not self.reached,
-            "at most: the curve starts below the target": self._is_upper_limit,
-            "the curve starts below the target, but within its noise: raise trials": unsure,
-            "the curve rises above the target again": self.rises_again,
-            self.shortfall: bool(self.shortfall),
-        }
-        return "; ".join(note for note, applies in notes.items() if applies)
-
-    def _warn_of_cautions(self) -> None:
-        """Only about the sizes that T_ε rests on."""
-        sizes = self.curve.samples
-        if self.reached or self.curve._cautions():
-            self.curve._at(sizes == min(self.rung, sizes.max()))._warn_of_cautions(stacklevel=4)
-        if self.shortfall:
-            warnings.warn(self._shortfall_in_full, PrecisionWarning, stacklevel=3)
-        else:
-            self.curve._at(self._neighbours)._warn_of_heavy_trials(stacklevel=4)
-
-    @property
-    def _shortfall_in_full(self) -> str:
-        return (
-            f"{self.curve.label} on {self.curve.process} at ε = {self.epsilon:g}: {self.shortfall}"
-        )
-
-    def _row(self) -> dict[str, Any]:
-        low, high = self.interval
-        return {
-            "epsilon": self.epsilon,
-            "samples": self.samples,
-            "low": low,
-            "high": high,
-            "rung": self.rung,
-            "reached": self.reached,
-            "starts_below": self.starts_below,
-            "rises_again": self.rises_again,
-            "metric": self.metric,
-        } | ({} if self.rtol is None else {"rtol": self.rtol, "precise": not self.shortfall})
-
-    def _columns(self) -> dict[str, Any]:
-        return {name: [value] for name, value in self._row().items()}
-
-    def _lines(self) -> list[Line]:
-        lines = self._read_from._lines()
-        if self.reached:
-            label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
-            x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]
-            mark: dict[str, Any] = {"label": label, "x": x, "y": y, "low": low, "high": high}
-            lines.append(dataclasses.replace(lines[0], **mark, style="mark"))
-        return lines
-
-    def __repr__(self) -> str:
-        low, high = self.interval
-        return (
-            f"SampleComplexity(epsilon={self.epsilon:g}, samples={self.samples:.5g}, "
-            f"interval=({low:.5g}, {high:.5g}), rung={self.rung}, metric={self.metric!r}"
-            + (f", note={self.note!r})" if self.note else ")")
-        )

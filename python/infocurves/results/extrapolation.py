@@ -13,7 +13,7 @@ import numpy as np
 from infocurves._support import Floats, checks
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.curve import Curve
-from infocurves.statistics import crossing, decay
+from infocurves.statistics import crossing, decay, means
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -206,8 +206,6 @@ class Extrapolation(Result):
 
     def _band(self, sizes: Floats) -> Floats:
         """(3, sizes): the lower end, the law and the upper end."""
-        from scipy.special import stdtrit
-
         curve, last = self.curve, self._law.last
         at = np.append(sizes, last)
         mean, logs, known = self._law(at)[0], np.log(at), np.log(curve.samples)
@@ -216,8 +214,8 @@ class Extrapolation(Result):
         outside = np.maximum(logs - known[-1], known[0] - logs).clip(0)
         spread = np.sqrt(noise**2 + misfit**2 + (decay.drift(self._tests) * outside) ** 2)
         # Few sizes give few backtests, which say little of how far the next may miss.
-        width = stdtrit(min(len(known), 12), (1 + self.confidence) / 2) * spread
-        ends = [np.nanmean(each[:, -1]) / curve.mean[-1] for each in curve._bracket]
+        width = means.student_quantile(min(len(known), 12), self.confidence) * spread
+        ends = [np.nanmean(each[:, -1]) / curve.mean[-1] for each in curve._ends]
         low = np.maximum(mean * np.exp(-width) * np.clip(min(ends), 0, 1), self._least)
         high = mean * np.exp(np.minimum(width, 50)) * max(*ends, 1)
         high = np.where(at > last, np.minimum(high, high[-1]), high)  # more data do no harm
@@ -254,7 +252,7 @@ def extrapolate(curve: Curve, floor: float | None, confidence: float) -> Extrapo
     noise = _noise(curve)
     law = decay.fit(sizes, mean[None], noise, floor)
     if curve._fewest_trials > 1:
-        shares = crossing.resampled_means(curve.errors, key=0)[:_NOISE_FITS] / mean - 1
+        shares = means.resampled_means(curve.errors, key=0)[:_NOISE_FITS] / mean - 1
         shares *= math.sqrt(curve._fewest_trials / (curve._fewest_trials - 1))
     else:  # only the scatter about the law shows the noise
         scatter = np.log(law(sizes)[0] / mean)[len(sizes) // 2 - 2 :]

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from infocurves._support import Floats, checks, memory
 from infocurves.results.base import Line
 from infocurves.results.curve import Curve
-from infocurves.statistics import crossing
+from infocurves.results.origin import Origin
+from infocurves.statistics import means
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,12 +30,10 @@ class MeasuredCurve(Curve):
     Attributes:
         measured_in: The unit of its errors, or None.
         trial_labels: What the table calls each trial, as text, (trials,).
-        names_trials: Whether those are the table's own, rather than a count of each size's rows.
     """
 
     measured_in: str | None
     trial_labels: NDArray[np.str_]
-    names_trials: bool = True
 
     @property
     def unit(self) -> str | None:
@@ -46,7 +45,7 @@ class MeasuredCurve(Curve):
 
     @property
     def stderr(self) -> Floats:
-        return np.array([crossing.standard_error(each) for each in self._by_size])
+        return np.array([means.standard_error(each) for each in self._by_size])
 
     @property
     def _by_size(self) -> list[Floats]:
@@ -71,16 +70,14 @@ class MeasuredCurve(Curve):
         labels = self.trial_labels[rows]
         return dataclasses.replace(self, errors=self.errors[rows], trial_labels=labels)
 
-    def _band(self, confidence: float) -> Floats:
-        from scipy.special import stdtrit
-
+    def _limits(self, errors: Floats, confidence: float) -> Floats:
         key, counts = self._bootstrap_key(), np.array(list(map(len, self._by_size)))
         band = np.hstack(
-            [crossing.confidence_band(e[:, None], confidence, key) for e in self._by_size]
+            [means.confidence_band(e[:, None], confidence, key) for e in self._by_size]
         )
         # A few runs have too few different resamples, so those take Student's limits.
         few = (counts > 1) & (counts < _FEWEST_TO_RESAMPLE)
-        reach = stdtrit(counts[few] - 1, (1 + confidence) / 2) * self.stderr[few]
+        reach = means.student_quantile(counts[few] - 1, confidence) * self.stderr[few]
         band[:, few] = self.mean[few] + [-reach, reach]
         return band
 
@@ -150,7 +147,9 @@ def from_frame(
     )
     name = str(error) if label is None else label
     curve = _curve(distinct, table, np.array(labels, str), unit, name)
-    return dataclasses.replace(curve, names_trials=trial is not None)
+    if trial is None:
+        return dataclasses.replace(curve, origin=Origin(method="measured", trials="unnamed"))
+    return curve
 
 
 def from_sklearn(train_sizes: Any, errors: Any, unit: str | None, label: str) -> MeasuredCurve:
@@ -181,6 +180,7 @@ def _curve(
         metric="measured",
         seed=0,
         label=label,
+        origin=Origin(method="measured", trials="named"),
         measured_in=None if unit is None else checks.text("unit", unit),
         trial_labels=trials,
     )

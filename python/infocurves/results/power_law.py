@@ -8,7 +8,9 @@ import numpy as np
 
 from infocurves._support import Floats, checks
 from infocurves.results.base import Line, Result
-from infocurves.results.curve import SampleComplexity
+from infocurves.results.complexity import SampleComplexity
+from infocurves.statistics import slopes
+from infocurves.statistics.ends import at_extremes, spanned
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -18,8 +20,8 @@ class PowerLaw(Result):
     Attributes:
         exponent: The slope.
         prefactor: The fitted value at size 1.
-        interval: For the exponent. It reflects the noise of the trials, and not how well a power
-            law fits. For plain numbers it is Student's interval, from the scatter about the line.
+        interval: For the exponent. It holds the scatter about the line, the noise of the trials,
+            and the ends of any brackets. Plain numbers have only the first.
         confidence: The interval's level.
         size: The sizes, (points,).
         values: What was fitted, (points,): T_ε in samples, or ε·T_ε in nats.
@@ -63,23 +65,36 @@ class PowerLaw(Result):
 
 
 def exponent_intervals(
-    weights: Floats, results: list[SampleComplexity], confidence: float, scale: Any = 1.0
+    design: Floats, results: list[SampleComplexity], confidence: float, scale: Any = 1.0
 ) -> Floats:
-    """The two ends, along the first axis, for weights @ log(scale·T_ε). It resamples trials."""
-    exponents = weights @ np.log(scale * np.array([result.samples for result in results]))
+    """(slopes, 2) for a fit of log(scale·T_ε) to the centred columns of `design`.
+
+    They hold the noise of the trials, the scatter about the fit, and the ends of any brackets.
+    """
+    values = np.log(scale * np.array([result.samples for result in results]))
     if min(result.trials for result in results) < 2:
-        return np.array([exponents - np.inf, exponents + np.inf])
-    draws = [result._read_from._resampled_complexities(result.epsilon) for result in results]
-    slopes = (weights @ np.log(np.reshape(scale, (-1, 1)) * draws)).T
-    # A noisy curve first crosses early, which shifts the draws: keep only their spread.
-    slopes += exponents - np.median(slopes, axis=0)
-    return np.asarray(np.quantile(slopes, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0))
+        return np.tile([-np.inf, np.inf], (design.shape[1], 1))
+
+    def interval(weights: Floats, scatter: float) -> Floats:
+        counted = np.abs(weights) > 1e-12 * np.abs(weights).max()
+
+        def limits(*errors: Floats) -> Floats:
+            logs = np.array([r._log_draws(e) for r, e in zip(results, errors, strict=True)])
+            slope, *draws = weights[counted] @ logs[counted] + np.sum(weights * np.log(scale))
+            return slopes.slope_limits(slope, np.array(draws), scatter, confidence)
+
+        return spanned(
+            at_extremes(limits, [r._read_from._ends for r in results], list(weights > 0))
+        )
+
+    scatters = slopes.scatter_reach(design, values, confidence)
+    return np.array(list(map(interval, np.linalg.pinv(design), scatters)))
 
 
 def fit_power_law(
     size: Any, results: Any, *, times_epsilon: bool = False, confidence: float = 0.95
 ) -> PowerLaw:
-    """Fit T_ε = prefactor · size^exponent, with a bootstrap interval over whole trials.
+    """Fit T_ε = prefactor · size^exponent, with an interval for the exponent.
 
     Args:
         size: A positive number for each result, such as d·N or 1/ε, (points,).
@@ -110,6 +125,8 @@ def fit_power_law(
             raise ValueError(f"results must each have a measured T_ε: leave out {result}")
     if 0 < len(found) < len(sizes):
         raise ValueError("results must be all SampleComplexity objects or all plain numbers")
+    if len(points := sorted({result.origin.joint_points for result in found} - {0})) > 1:
+        raise ValueError(f"results must have one joint_points, got {points}")
     if len(metrics := sorted({result.metric for result in found})) > 1:
         warnings.warn(
             f"the results have different metrics ({', '.join(metrics)}), so they do not compare",
@@ -128,14 +145,11 @@ def fit_power_law(
     intercept = float(y.mean() - exponent * x.mean())
     if abs(intercept) > 700:
         raise ValueError(f"results give a prefactor of e^{intercept:.4g}: rescale size towards 1")
-    low, high = -np.inf, np.inf
+    design = (x - x.mean())[:, None]
     if found:
-        low, high = exponent_intervals(weights, found, confidence, scale).tolist()
-    elif (freedom := len(x) - 2) > 0:
-        from scipy.special import stdtrit
-
-        variance = np.sum((y - intercept - exponent * x) ** 2) / freedom * (weights @ weights)
-        reach = float(stdtrit(freedom, (1 + confidence) / 2) * np.sqrt(variance))
+        low, high = exponent_intervals(design, found, confidence, scale)[0].tolist()
+    else:
+        reach = float(np.nan_to_num(slopes.scatter_reach(design, y, confidence)[0], nan=np.inf))
         low, high = exponent - reach, exponent + reach
     return PowerLaw(
         exponent=exponent,

@@ -36,15 +36,9 @@ def _has_wild_tail(errors: Floats) -> bool:
     return bool(len(top) > 10 and top.min() > 0 and np.log(top[1:] / top[0]).mean() > 0.6)
 
 
-def student_quantile(trials: int, confidence: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(trials - 1, (1 + confidence) / 2))
-
-
 def around(curve: Curve, epsilon: float) -> slice:
     """The two sizes on either side of the first crossing, or else the two nearest to it."""
-    below = curve._trend(curve.samples, curve.mean) <= epsilon
+    below = curve._trend(curve.samples, curve.mean[None])[0] <= epsilon
     after = max(int(below.argmax()) if below.any() else len(below) - 1, 1)
     return slice(after - 1, after + 1)
 

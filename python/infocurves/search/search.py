@@ -10,7 +10,7 @@ import numpy as np
 from infocurves._support import Progress, Rng, checks, seeds
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import checked_trials, running
-from infocurves.evaluation.method import Method
+from infocurves.evaluation.method import Method, MethodKind
 from infocurves.evaluation.trials import Scores, grid, stacked
 from infocurves.learners import AnyLearner
 from infocurves.processes import Process
@@ -19,7 +19,6 @@ from infocurves.search import precision
 from infocurves.search.stages import SCOUTS, Aim, Counts, Stage
 from infocurves.search.uneven import read_sizes, read_uneven
 
-DEFAULT_MAX_SAMPLES = 2**20
 _DEFAULT_CAP = 8192
 _MOST_RUNGS_PAST_CROSSING = 2
 # Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
@@ -56,8 +55,10 @@ class Search:
         if trials is None:
             trials = method.default_trials
             trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
-        self._trials = checked_trials(checks.integer("trials", trials, 1 if rtol is None else 2))
-        self.limits = search_range(method.name, min_samples, max_samples, method.least_samples)
+        self._trials = checked_trials(
+            method, checks.integer("trials", trials, 1 if rtol is None else 2)
+        )
+        self.limits = search_range(method.kind, min_samples, max_samples, method.least_samples)
         self._scores: dict[int, Scores] = {}
         self._failed: set[int] = set()
         stages = self._doublings() if self._rtol is None else self._to_precision(self._rtol)
@@ -132,7 +133,7 @@ class Search:
                     return
             elif is_settled(self._whole_curve(), min(self.targets), self._confidence):
                 break
-        for epsilon in self.targets if self.method.name == "exact" and self._scores else ():
+        for epsilon in self.targets if self.method.kind.has_formula and self._scores else ():
             while middle := midpoint(self._whole_curve(), epsilon):
                 yield {middle: self._trials}
                 if middle in self._failed:
@@ -207,10 +208,10 @@ def ladder(first: int, last: int) -> Iterator[int]:
 
 
 def search_range(
-    method: str, min_samples: int | None, max_samples: int | None, least: int = 1
+    kind: MethodKind, min_samples: int | None, max_samples: int | None, least: int = 1
 ) -> tuple[int, int]:
     """The first and last sizes of a search."""
-    first, last = (1, checks.MOST_SAMPLES) if method == "exact" else (2, DEFAULT_MAX_SAMPLES)
+    first, last = kind.sizes
     if min_samples is not None:
         first = checks.integer("min_samples", min_samples, least)
     return first, checks.integer("max_samples", last if max_samples is None else max_samples, first)

@@ -13,6 +13,7 @@ import numpy as np
 
 from infocurves.results import Curve, SampleComplexity
 from infocurves.search import precision
+from infocurves.statistics.means import student_quantile
 
 #: The trials that each size must have.
 Counts: TypeAlias = dict[int, int]
@@ -133,7 +134,7 @@ class Aim:
         return min(trials, self.most_trials)
 
     def _quantile(self, trials: int) -> float:
-        return precision.student_quantile(trials, self.confidence)
+        return float(student_quantile(trials - 1, self.confidence))
 
     def _centre(self, curve: Curve) -> float:
         """The predicted crossing, at most three times as far out as the curve goes."""

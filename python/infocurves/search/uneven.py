@@ -13,6 +13,7 @@ import numpy as np
 from infocurves._support import Floats
 from infocurves.results import Curve, SampleComplexity
 from infocurves.search import precision
+from infocurves.statistics.means import student_quantile
 
 #: The curve of the first so many trials at these sizes, or None if one of them is missing.
 CurveOf: TypeAlias = Callable[[Sequence[int], int], Curve | None]
@@ -21,8 +22,8 @@ CurveOf: TypeAlias = Callable[[Sequence[int], int], Curve | None]
 class _PseudoValues(Curve):
     """Their tails are light, and a bootstrap of so few would only add noise to the band."""
 
-    def _band(self, confidence: float) -> Floats:
-        reach = precision.student_quantile(self.trials, confidence) * self.stderr / self.mean
+    def _limits(self, errors: Floats, confidence: float) -> Floats:
+        reach = student_quantile(self.trials - 1, confidence) * self.stderr / self.mean
         return self.mean * np.exp([-reach, reach])
 
 

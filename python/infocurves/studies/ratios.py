@@ -12,7 +12,7 @@ from infocurves.reporting import style
 from infocurves.results import Curve, Line
 from infocurves.results.base import Guide
 from infocurves.results.comparison import compare
-from infocurves.statistics.crossing import resampled_means
+from infocurves.statistics.means import resampled_means
 from infocurves.studies.base import (
     NOISE_LEVELS,
     PAPER_TRIALS,

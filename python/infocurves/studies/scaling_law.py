@@ -13,7 +13,7 @@ import numpy as np
 from infocurves._support import Floats
 from infocurves.reporting import style
 from infocurves.results import Line
-from infocurves.statistics.crossing import resampled_means, standard_error
+from infocurves.statistics.means import resampled_means, standard_error
 from infocurves.studies.base import (
     Configs,
     PaperStudy,

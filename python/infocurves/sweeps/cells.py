@@ -14,7 +14,7 @@ import numpy as np
 
 from infocurves._support import checks
 from infocurves.evaluation import scoring
-from infocurves.evaluation.method import REVISIONS, Method
+from infocurves.evaluation.method import Method
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.processes.inputs import Covariance
@@ -82,7 +82,7 @@ class Cell:
             identity["min_probability"] = self.method.floor
         if self.method.joint_points:
             identity["joint_points"] = self.method.joint_points
-        if (revision := REVISIONS[self.method.name]) > 1:
+        if (revision := self.method.kind.revision) > 1:
             identity["revision"] = revision
         return hashlib.blake2b(
             json.dumps(identity, sort_keys=True).encode(), digest_size=16
@@ -106,8 +106,8 @@ class Cell:
             **{f"learner.{name}": _cell_value(value) for name, value in learner.items()},
             "metric": self.metric,
             "seed": self.seed,
-            "method": self.method.name,
-            "revision": REVISIONS[self.method.name],
+            "method": self.method.kind.name,
+            "revision": self.method.kind.revision,
         }
 
     @functools.cached_property

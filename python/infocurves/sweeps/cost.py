@@ -74,7 +74,7 @@ class CostModel:
         y = tilted - _LEAST_SLOPE * x
         slope = max((y[-1] - y[-2]) / (x[-1] - x[-2]), -1) if len(x) > 1 else -0.5
         weights = _weights_that_matter(self.cell.process)
-        tail = weights * _NATS_PER_WEIGHT.get(self.cell.method.name, _OPTIMAL_NATS_PER_WEIGHT)
+        tail = weights * _NATS_PER_WEIGHT.get(self.cell.method.kind.name, _OPTIMAL_NATS_PER_WEIGHT)
         if math.isinf(tail) or self.points[-1].samples > 8 * weights:
             tail = math.exp(y[-1] + x[-1])
         # Around T = weights the error falls faster, and then meets the tail from above.
@@ -94,7 +94,7 @@ class CostModel:
         errors = self.error(samples) * np.exp(spread * normal - spread**2 / 2)
         gap = self.points[-1].gap
         ends = {"lower": errors * (1 - gap / 2), "upper": errors * (1 + gap / 2)}
-        return {"error": errors} | (ends if self.cell.method.name == "annealed" else {})
+        return {"error": errors} | (ends if self.cell.method.kind.name == "annealed" else {})
 
     def _spread(self, samples: float) -> float:
         """A few trials say little of it, so each size leans on all, and they on a usual one."""

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from infocurves._support import checks
+from infocurves.evaluation.scoring import kinds
 from infocurves.results import BayesCurve, Curve, Line, SampleComplexity
-from infocurves.results.curve import HEAVY_ADVICE, HeavyTrialsWarning, PrecisionWarning
+from infocurves.results.cautions import HEAVY_ADVICE, HeavyTrialsWarning, PrecisionWarning
 from infocurves.search.precision import checked_rtol
 from infocurves.search.search import ladder, read_off, search_range
 from infocurves.search.uneven import read_uneven
@@ -84,7 +85,9 @@ class _StoredCell:
         aim, last = rtol or min(filter(None, (s.get("rtol") for s in asked)), default=None), None
         if asked:
             study, method = asked[-1], self.rows["method"].iloc[0] if "method" in self.rows else ""
-            first, last = search_range(method, study["min_samples"], study["max_samples"])
+            first, last = search_range(
+                kinds().get(method, kinds()["own"]), study["min_samples"], study["max_samples"]
+            )
             if aim is None and method != "exact":
                 whole = [s for s in ladder(first, last) if self.counts.get(s, 0) >= study["trials"]]
                 if whole:
@@ -144,8 +147,7 @@ class _StoredCell:
             return None
         kind: Any = Curve
         if columns.get("learner.kind") == "bayes" or "lower" in present:
-            draws_data = "method" in rows and rows["method"].iloc[0] == "exact-on-data"
-            kind = functools.partial(BayesCurve, _draws_data=draws_data)
+            kind = BayesCurve
         curve: Curve = kind(
             samples=sizes[complete],
             errors=errors[:, complete],
@@ -163,7 +165,9 @@ class _StoredCell:
         searches = [study for study in self.studies if study["epsilon"]]
         if searches and "method" in self.rows and (self.rows["method"] == "exact").all():
             last = max(reversed(searches), key=lambda study: epsilon in study["epsilon"])
-            yield from ladder(*search_range("exact", last["min_samples"], last["max_samples"]))
+            yield from ladder(
+                *search_range(kinds()["exact"], last["min_samples"], last["max_samples"])
+            )
 
 
 def _cells(frame: pd.DataFrame) -> Iterator[_StoredCell]:

@@ -101,7 +101,8 @@ class Plan:
         if not self._queue:
             return None
         rung = self._queue[0][-1]
-        count = self._task_size(rung.seconds_per_trial)
+        together = rung.cell.method.trials_at_once
+        count = -(-self._task_size(rung.seconds_per_trial) // together) * together
         trials, rung.waiting = rung.waiting[:count], rung.waiting[count:]
         # The first task runs the pilot, and the rest wait for it rather than repeat it.
         rung.awaits_pilot = rung.cell.method.has_pilot and not rung.pilots

@@ -39,11 +39,11 @@ def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any
     """`kind` is a built-in name or "module:callable".
 
     The callable is called with the options to make the learner, unless it is itself a learner: an
-    object with `fit`, or a function of (x, y) or (earlier_tasks, prefix), which then gets the
-    options as keywords.
+    object with `fit`, a PyTorch module, or a function of (x, y), (tokens) or (earlier_tasks,
+    prefix), which then gets the options as keywords.
     """
     factory = resolve("learner", kind, KINDS)
-    if hasattr(factory, "fit") and not isinstance(factory, type):
+    if (hasattr(factory, "fit") or hasattr(factory, "forward")) and not isinstance(factory, type):
         if options:
             raise ValueError(f"learner {kind!r} is an instance, so it takes no options")
         return factory
@@ -61,6 +61,7 @@ def make_learner(kind: str, options: Mapping[str, Any], process: Process) -> Any
     # Learners that need the process or its noise level get them from it.
     known = {"process": process, "noise_std": getattr(process, "noise_std", None)}
     given = {**options, **{name: known[name] for name in missing if name in known}}
-    if len(set(missing) - {"embeddings", *known}) == 2 and not isinstance(factory, type):
+    data = (1, 2) if process.describe().inputs == "tokens" else (2,)
+    if len(set(missing) - {"embeddings", *known}) in data and not isinstance(factory, type):
         return functools.partial(factory, **given)
     return factory(**given)

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from infocurves.evaluation.method import REVISIONS
+from infocurves.evaluation.scoring import kinds
 from infocurves.processes import KINDS
-from infocurves.statistics.crossing import rests_on_few
+from infocurves.statistics.means import rests_on_few
 from infocurves.sweeps.curves import (
     NEEDED,
     Columns,
@@ -171,9 +171,9 @@ def _marked(columns: Columns) -> Columns:
         method = "exact" if has_formula and columns["learner.method"] != "annealed" else "annealed"
     if method == "adam-network":
         columns.setdefault("learner.activation", "relu")
-    columns.setdefault("method", method if method in REVISIONS else "own")
+    columns.setdefault("method", method if method in kinds() else "own")
     revision = columns.setdefault("revision", 1)
-    return columns | {"outdated": revision < REVISIONS.get(columns["method"], 1)}
+    return columns | {"outdated": revision < getattr(kinds().get(columns["method"]), "revision", 1)}
 
 
 def _with_defaults(cells: list[Columns]) -> list[Columns]:

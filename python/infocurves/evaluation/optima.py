@@ -1,0 +1,163 @@
+"""The table of optima: each way to compute the Bayes learner's error is one row."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from infocurves._support import checks
+from infocurves.evaluation import bracketing
+from infocurves.evaluation.method import Method, MethodKind
+from infocurves.evaluation.trials import Scores, Trials
+from infocurves.inference import exact
+from infocurves.inference.brackets import Chains
+from infocurves.learners import Bayes
+from infocurves.processes import Linear, Process, TransformerMixture
+from infocurves.processes.description import Support, UnsupportedError
+from infocurves.results import BayesCurve, Curve
+from infocurves.results.in_context import InContextCurve
+
+
+@dataclass(frozen=True, kw_only=True)
+class Optimum(MethodKind):
+    """A row of `OPTIMA`.
+
+    Attributes:
+        asked_as: The values of `bayes_curve`'s `method` that may choose it.
+        supports: Whether it is true for a process.
+        check: Refuses settings that it cannot run.
+        has_pilot: Whether, with these settings, the trials of one size share work.
+    """
+
+    asked_as: tuple[str, ...]
+    supports: Callable[[Process], bool]
+    score: Callable[[Method[Bayes], Trials], Scores]
+    default_trials: Callable[[Process], int] = lambda _: 32
+    check: Callable[[Process, Bayes, str], None] = lambda *_: None
+    has_pilot: Callable[[Bayes], bool] = lambda _: False
+    label: str = "Bayes optimum"
+    curve_type: type[Curve] = BayesCurve
+
+
+@dataclass(frozen=True)
+class OptimumTrials(Method[Bayes]):
+    kind: Optimum
+
+    gives_average = True
+
+    @property
+    def curve_type(self) -> type[Curve]:
+        return self.kind.curve_type
+
+    @property
+    def default_trials(self) -> int:
+        return self.kind.default_trials(self.process)
+
+    @property
+    def has_pilot(self) -> bool:
+        return self.kind.has_pilot(self.learner)
+
+    def score(self, trials: Trials) -> Scores:
+        return self.kind.score(self, trials)
+
+
+def _by_formula(method: Method[Bayes], trials: Trials) -> Scores:
+    work = trials.seed, trials.fits, method.metric, trials.threads, trials.report
+    return {"error": exact.by_formula(method.process, *work)}
+
+
+def _draws_of_a_formula(process: Process) -> int:
+    if process.describe().inputs == "constant":
+        return 2  # the least that shows a standard error, which is 0
+    # A draw averages over the dimensions, so a large problem needs fewer of them.
+    return min(16384, max(64, 2**22 // cast(Linear, process).dim))
+
+
+def _on_data(method: Method[Bayes], trials: Trials) -> Scores:
+    groups = trials.by_trial()
+    where = trials.seed, groups.trials, groups.starts, groups.samples
+    errors = exact.on_data(method.process, *where, method.metric, trials.threads, groups.report)
+    return {"error": errors[groups.restore]}
+
+
+def _trials_on_data(process: Process) -> int:
+    return min(1024, max(32, 2**18 // process.dim**2)) if isinstance(process, Linear) else 1024
+
+
+def _in_context(method: Method[Bayes], trials: Trials) -> Scores:
+    (numbers, rows), (sizes, columns) = (np.unique(c, return_inverse=True) for c in trials.fits.T)
+    each = len(trials.fits) / len(numbers)
+    where = method.process, trials.seed, numbers.tolist(), sizes.tolist(), method.metric
+    errors = exact.in_context(*where, trials.threads, lambda done: trials.report(done * each))
+    return {"error": errors[rows, columns]}
+
+
+MIXTURES = Support(
+    "the in-context optimum",
+    ("transformer-mixture",),
+    inputs=("tokens",),
+    likelihood=("categorical",),
+    tasks=("several",),
+)
+
+#: The first row that is asked for, and that supports the process, serves it.
+OPTIMA = [
+    Optimum(
+        name="exact",
+        revision=1,
+        sizes=(1, checks.MOST_SAMPLES),
+        has_formula=True,
+        trials="draws",
+        asked_as=("auto", "exact"),
+        supports=exact.FORMULA.accepts,
+        score=_by_formula,
+        default_trials=_draws_of_a_formula,
+    ),
+    Optimum(
+        name="exact-on-data",
+        revision=1,
+        asked_as=("auto", "exact"),
+        supports=exact.exists,
+        score=_on_data,
+        default_trials=_trials_on_data,
+    ),
+    Optimum(
+        name="annealed",
+        revision=2,
+        asked_as=("auto", "annealed"),
+        # A posterior that is a sum, over a pool or a table of counts, has no chain.
+        supports=lambda process: exact.LINEAR.accepts(process) or not exact.exists(process),
+        score=bracketing.score,
+        check=lambda process, asked, metric: Chains(asked.effort, asked.sampler).check(
+            process, metric
+        ),
+        has_pilot=lambda asked: asked.gap is not None,
+    ),
+    Optimum(
+        name="in-context",
+        revision=1,
+        trials="draws",  # it averages over a trial's documents
+        asked_as=("in-context",),
+        supports=MIXTURES.accepts,
+        score=_in_context,
+        check=lambda process, *_: cast(TransformerMixture, process)._check_in_context(),
+        label="in-context optimum",
+        curve_type=InContextCurve,
+    ),
+]
+
+
+def prepare(process: Process, learner: Bayes, metric: str) -> OptimumTrials:
+    if metric == "joint":
+        raise UnsupportedError(
+            'metric="joint" has no bracket on the optimum: its reference is PosteriorMean(process)'
+        )
+    rows = [row for row in OPTIMA if row.supports(process)]
+    if not (asked := [row for row in rows if learner.method in row.asked_as]):
+        others = " or ".join(dict.fromkeys(f'"{way}"' for row in rows for way in row.asked_as))
+        raise UnsupportedError(
+            f'method="{learner.method}" does not support {process}: use {others}'
+        )
+    asked[0].check(process, learner, metric)
+    return OptimumTrials(process, learner, metric, asked[0].label, asked[0])

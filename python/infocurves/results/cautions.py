@@ -1,0 +1,57 @@
+"""What a reader of a curve's numbers must also be told."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infocurves._support import Ints
+
+_NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
+
+HEAVY_ADVICE = "raise trials, or use rtol in a search"
+
+
+class PrecisionWarning(UserWarning):
+    """A search ended before T_ε was known within its `rtol`."""
+
+
+class HeavyTrialsWarning(UserWarning):
+    """A mean rests on a few heavy trials, so it and its standard error are unreliable."""
+
+
+class WideBracketWarning(UserWarning):
+    """The bracket is more than a quarter of the error wide, or a stated gap was out of reach."""
+
+
+def heavy_trials(samples: Ints, trials: int) -> str:
+    return (
+        f"at samples={samples.tolist()} the mean rests on a few heavy trials of its {trials}, so "
+        f"it may be further off than its standard error suggests: {HEAVY_ADVICE}"
+    )
+
+
+def about_fits(samples: Ints, details: Mapping[str, NDArray[Any]]) -> list[str]:
+    """Where the errors are not quite those of the learner that the user had in mind."""
+    found = []
+    if np.any(marked := details.get("fit.one_class", 0)):
+        found.append(
+            f"it failed on {np.sum(marked):.0f} samples that held one class, at samples="
+            f"{samples[np.any(marked, axis=0)].tolist()}. Those trials predict add-one "
+            'frequencies, and "fit.one_class" marks them'
+        )
+    if np.any(marked := details.get("fit.unseen_class", 0)):
+        found.append(
+            f"{np.sum(marked):.0f} samples lacked a class, at samples="
+            f"{samples[np.any(marked, axis=0)].tolist()}. It got its add-one frequency, "
+            'and "fit.unseen_class" marks them'
+        )
+    spreads = np.median(details.get("fit.spread", [[1]]), axis=0)
+    if (narrow := spreads < _NARROW_SPREAD).any():
+        found.append(
+            f"its spread is below σ at samples={samples[narrow].tolist()}, down to "
+            f"{spreads.min():.2g} σ, which raises its final error. return_std must include "
+            "the noise: give a Gaussian process a WhiteKernel in place of alpha"
+        )
+    return found

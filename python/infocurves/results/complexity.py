@@ -1,0 +1,195 @@
+"""The sample complexity that is read from a curve."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infocurves._support import Floats, memory
+from infocurves.results.base import Line, Result
+from infocurves.results.cautions import PrecisionWarning
+from infocurves.results.origin import Origin
+from infocurves.statistics import crossing, means
+
+if TYPE_CHECKING:
+    from infocurves.results.curve import Curve
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleComplexity(Result):
+    """T_ε, the least sample size whose mean error is at most ε.
+
+    Attributes:
+        epsilon: The target ε, in the curve's unit.
+        samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
+        rung: The first measured size that reaches the target, or inf.
+        interval: Where the ends of a bootstrap band around the curve reach ε. An end that lies
+            outside the measured sizes is 1 or inf.
+        confidence: The interval's level.
+        starts_below: The smallest size already reaches the target, so T_ε may be smaller.
+        rises_again: The mean is above ε again at some later size.
+        curve: The curve that it was read from.
+        rtol: The precision that its search aimed for, or None.
+        shortfall: Why it is not good to `rtol`. Empty if it is, or if there is no `rtol`.
+        _basis: Internal. Where one size has more trials than `curve`, values that count those too.
+    """
+
+    epsilon: float
+    samples: float
+    rung: float
+    interval: tuple[float, float]
+    confidence: float
+    starts_below: bool
+    rises_again: bool
+    curve: Curve
+    rtol: float | None = None
+    shortfall: str = ""
+    _basis: Curve | None = None
+
+    @property
+    def trials(self) -> int:
+        """The teachers behind it. With `rtol`, one size may have more of them than `curve` has."""
+        return self._read_from.trials
+
+    @property
+    def _read_from(self) -> Curve:
+        return self._basis or self.curve
+
+    @property
+    def reached(self) -> bool:
+        """Whether any measured size reaches the target."""
+        return math.isfinite(self.samples)
+
+    @property
+    def metric(self) -> str:
+        """The curve's metric."""
+        return self.curve.metric
+
+    @property
+    def seed(self) -> int:
+        """Pass it as `rng` to get this result again."""
+        return self.curve.seed
+
+    @property
+    def origin(self) -> Origin:
+        """Where the curve's numbers came from."""
+        return self.curve.origin
+
+    def _log_draws(self, errors: Floats) -> Floats:
+        """log T_ε on one end of its curve, then that of each resample of the trials.
+
+        Curves that share their teachers are resampled alike.
+        """
+        curve = self._read_from
+        samples, errors = curve.samples[curve._rising], errors[:, curve._rising]
+        rows = curve._trend(samples, means.with_resamples(errors, curve._bootstrap_key()))
+        logs = np.log(crossing.continued_crossings(samples, rows, self.epsilon))
+        # The end of a bracket may cross anywhere outside the measured sizes.
+        if not rows[0].min() <= self.epsilon < rows[0, 0]:
+            logs[0] = 0 if rows[0, 0] <= self.epsilon else np.inf
+        return logs
+
+    @property
+    def _is_upper_limit(self) -> bool:
+        """The curve starts below the target, and so does its whole band."""
+        return self.starts_below and self.interval[1] <= self.samples
+
+    @property
+    def _neighbours(self) -> NDArray[np.bool_]:
+        """Marks the sizes that T_ε is interpolated between."""
+        sizes = self.curve.samples
+        before, after = sizes[sizes < self.samples], sizes[sizes >= self.samples]
+        return np.isin(sizes, [before.max(initial=0), after.min() if after.size else 0])
+
+    @property
+    def _rests_on_few(self) -> bool:
+        return bool(means.are_heavy(self.curve.errors)[self._neighbours].any())
+
+    @property
+    def note(self) -> str:
+        """What a reader of `samples` must also know, or an empty string."""
+        unsure = self.starts_below and not self._is_upper_limit
+        notes = {
+            f"not reached by T = {self.curve.samples.max()}": not self.reached,
+            "at most: the curve starts below the target": self._is_upper_limit,
+            "the curve starts below the target, but within its noise: raise trials": unsure,
+            "the curve rises above the target again": self.rises_again,
+            self.shortfall: bool(self.shortfall),
+        }
+        return "; ".join(note for note, applies in notes.items() if applies)
+
+    def _warn_of_cautions(self) -> None:
+        """Only about the sizes that T_ε rests on."""
+        sizes = self.curve.samples
+        if self.reached or self.curve._cautions():
+            self.curve._at(sizes == min(self.rung, sizes.max()))._warn_of_cautions(stacklevel=4)
+        if self.shortfall:
+            warnings.warn(self._shortfall_in_full, PrecisionWarning, stacklevel=3)
+        else:
+            self.curve._at(self._neighbours)._warn_of_heavy_trials(stacklevel=4)
+
+    @property
+    def _shortfall_in_full(self) -> str:
+        return (
+            f"{self.curve.label} on {self.curve.process} at ε = {self.epsilon:g}: {self.shortfall}"
+        )
+
+    def _row(self) -> dict[str, Any]:
+        low, high = self.interval
+        return {
+            "epsilon": self.epsilon,
+            "samples": self.samples,
+            "low": low,
+            "high": high,
+            "rung": self.rung,
+            "reached": self.reached,
+            "starts_below": self.starts_below,
+            "rises_again": self.rises_again,
+            "metric": self.metric,
+        } | ({} if self.rtol is None else {"rtol": self.rtol, "precise": not self.shortfall})
+
+    def _columns(self) -> dict[str, Any]:
+        return {name: [value] for name, value in self._row().items()}
+
+    def _lines(self) -> list[Line]:
+        lines = self._read_from._lines()
+        if self.reached:
+            label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
+            x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]
+            mark: dict[str, Any] = {"label": label, "x": x, "y": y, "low": low, "high": high}
+            lines.append(dataclasses.replace(lines[0], **mark, style="mark"))
+        return lines
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"SampleComplexity(epsilon={self.epsilon:g}, samples={self.samples:.5g}, "
+            f"interval=({low:.5g}, {high:.5g}), rung={self.rung}, metric={self.metric!r}"
+            + (f", note={self.note!r})" if self.note else ")")
+        )
+
+
+def read_complexity(curve: Curve, epsilon: float, confidence: float) -> SampleComplexity:
+    if curve.trials < means.NORMAL_FROM_TRIALS:
+        sizes = len(curve.samples)
+        memory.require(48.0 * means.RESAMPLES * sizes, **{"len(samples)": sizes})
+    samples, order = np.unique(curve.samples, return_index=True)
+    trend = curve._trend(samples, curve.mean[None, order])
+    below = trend[0] <= epsilon
+    first = int(below.argmax())
+    return SampleComplexity(
+        epsilon=epsilon,
+        samples=float(crossing.first_crossing(samples, trend, epsilon)[0]),
+        rung=int(samples[first]) if below.any() else math.inf,
+        interval=crossing.band_crossing(samples, curve._band(confidence)[:, order], epsilon),
+        confidence=confidence,
+        starts_below=bool(below[0]),
+        rises_again=bool(below.any() and not below[first:].all()),
+        curve=curve,
+    )

@@ -1,0 +1,38 @@
+"""Where a curve's numbers came from."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+Dependence: TypeAlias = Literal["teachers", "draws", "named", "unnamed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What decides whether two curves compare, and how. Labels and names play no part in that.
+
+    Attributes:
+        stream: With the seed, it keys the teachers and their data. Noise levels share one. None
+            where the data are not from a process.
+        noise_std: σ of a regression, or None.
+        joint_points: How many labels are predicted together. 0 but for the metric "joint".
+        method: What computed the errors, such as "adam-network", "annealed" or "own".
+        revision: Of that method. It rises with any change to what the method returns.
+        trials: What a trial saw. With "teachers", trial i saw teacher i of the stream, and so pairs
+            with trial i of another curve. "draws" are the method's own. A table's runs are "named"
+            by a column, or else "unnamed".
+    """
+
+    stream: str | None = None
+    noise_std: float | None = None
+    joint_points: int = 0
+    method: str = "unknown"
+    revision: int = 0
+    trials: Dependence = "teachers"
+
+    @classmethod
+    def of(cls, process: Any, **fields: Any) -> Self:
+        """Of trials on a process. Text in its place is taken whole, as the stream's name."""
+        if not hasattr(process, "_stream_name"):
+            return cls(stream=process if isinstance(process, str) else None, **fields)
+        noise_std = getattr(process, "noise_std", None)
+        return cls(stream=process._stream_name(), noise_std=noise_std, **fields)

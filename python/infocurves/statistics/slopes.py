@@ -1,0 +1,27 @@
+"""How far the slopes of a least-squares fit on logarithmic axes may be from the truth."""
+
+import numpy as np
+
+from infocurves._support import Floats
+from infocurves.statistics.means import student_quantile
+
+
+def scatter_reach(design: Floats, values: Floats, confidence: float) -> Floats:
+    """Student's half-width for each slope, from the misses of the fit. NaN if it can have none.
+
+    `design` is (points, slopes), and its columns have mean 0.
+    """
+    weights = np.linalg.pinv(design)
+    if (freedom := len(values) - len(weights) - 1) < 1:
+        return np.full(len(weights), np.nan)
+    misses = values - values.mean() - design @ (weights @ values)
+    variances = np.sum(misses**2) / freedom * np.sum(weights**2, axis=1)
+    return np.asarray(student_quantile(freedom, confidence) * np.sqrt(variances))
+
+
+def slope_limits(slope: float, draws: Floats, scatter: float, confidence: float) -> Floats:
+    """From the slopes of resampled trials, and the half-width that the fit's scatter gives."""
+    # A noisy curve first crosses early, which shifts the draws: keep only their spread.
+    reach = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2]) - np.median(draws)
+    # The scatter holds the noise too, but for what the points share. So it is the wider of the two.
+    return np.asarray(slope + np.array([-1, 1]) * np.fmax(np.abs(reach), scatter))

@@ -79,8 +79,7 @@ def test_the_interval_holds_the_scatter_of_precise_results():
     reach = stats.t.ppf(0.975, 5) * plain.stderr
     low, high = ic.fit_power_law(1 / targets, found).interval
     assert reach > 0.1
-    assert reach <= plain.slope - low < 1.05 * reach
-    assert reach <= high - plain.slope < 1.05 * reach
+    assert (plain.slope - low, high - plain.slope) == pytest.approx((reach, reach))
 
 
 @pytest.mark.parametrize("gap", [0, 0.3, 1])

@@ -4,8 +4,6 @@ import ast
 import re
 from pathlib import Path
 
-import pytest
-
 import infocurves as ic
 from infocurves import _core
 
@@ -27,7 +25,18 @@ PYTHON_LAYERS = [
     {"studies"},
     {"cli"},
 ]
-CPP_LAYERS = ["base", "kernels", "core", "cuda", "bindings"]
+# Folders of one layer do not include each other.
+CPP_LAYERS = [
+    {"base"},
+    {"kernels"},
+    {"core/network"},
+    {"core/model"},
+    {"core/processes"},
+    {"core/training", "core/inference", "core/linear"},
+    {"core/optima"},
+    {"cuda"},
+    {"bindings"},
+]
 
 
 def layer(name):
@@ -63,15 +72,17 @@ def test_statistics_are_functions_of_arrays():
         assert ours <= {"statistics", "_support"}
 
 
-@pytest.mark.parametrize("owner", CPP_LAYERS)
-def test_cpp_includes_point_down(owner):
-    paths = list((CHECKOUT / "cpp" / owner).rglob("*.[ch]*"))
-    text = "".join(path.read_text(encoding="utf-8") for path in paths)
-    used = set(re.findall(r'#include "(\w+)/', text))
-    assert owner in used
-    assert used <= set(CPP_LAYERS[: CPP_LAYERS.index(owner) + 1])
-    assert ("<pybind11/" in text) == (owner == "bindings")
-    assert owner != "kernels" or "<Eigen/" not in text
+def test_cpp_includes_point_down():
+    rank = {folder: index for index, folders in enumerate(CPP_LAYERS) for folder in folders}
+    folder, owners = r"(core/\w+|\w+)/", set()
+    for path in (CHECKOUT / "cpp").rglob("*.[ch][pu]*"):
+        name, text = path.relative_to(CHECKOUT / "cpp").as_posix(), path.read_text(encoding="utf-8")
+        owners.add(owner := re.match(folder, name)[1])
+        used = {re.match(folder, each)[1] for each in re.findall(r'#include "(.*)"', text)}
+        assert [each for each in used - {owner} if rank[each] >= rank[owner]] == [], name
+        assert owner == "bindings" or "<pybind11/" not in text, name
+        assert owner != "kernels" or "<Eigen/" not in text, name
+    assert owners == set(rank)
 
 
 def declared(body):

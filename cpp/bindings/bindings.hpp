@@ -11,7 +11,7 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
-#include "kernels/table.hpp"
+#include "core/model/description.hpp"
 
 namespace infocurves {
 
@@ -29,30 +29,55 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-// Runs work(execution) without the GIL. Each poll takes it back to look for signals and to call
-// progress(finished tasks), unless that is None. An exception from either ends the work.
-template <class Work>
-void run_released(int threads, const py::object& progress, const Work& work) {
+// Each poll takes the GIL to look for signals and to call progress(finished tasks), unless that is
+// None. An exception from either ends the work.
+inline Execution execution_of(int threads, const py::object& progress) {
   require(threads >= 1, "threads must be at least 1");
-  const Execution execution{threads, [&progress](double finished) {
-                              const py::gil_scoped_acquire acquire;
-                              if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-                              if (progress.is_none()) return;
-                              const auto whole = static_cast<Index>(finished);
-                              whole == finished ? progress(whole) : progress(finished);
-                            }};
+  return {threads, [&progress](double finished) {
+            const py::gil_scoped_acquire acquire;
+            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+            if (progress.is_none()) return;
+            const auto whole = static_cast<Index>(finished);
+            whole == finished ? progress(whole) : progress(finished);
+          }};
+}
+
+// Returns work(execution), which runs without the GIL.
+template <class Work>
+auto run_released(int threads, const py::object& progress, const Work& work) {
+  const Execution execution = execution_of(threads, progress);
   const py::gil_scoped_release release;
-  work(execution);
+  return work(execution);
 }
 
-// The same for work(index, stop) over independent tasks.
-inline void run_tasks(Index count, int threads, const py::object& progress, const Task& task) {
-  run_released(threads, progress,
-               [&](const Execution& execution) { parallel_for(count, execution, task); });
+// The same for one work(stop).
+template <class Work>
+void run_stoppable(const Work& work) {
+  run_released(1, py::none(), [&](const Execution& execution) {
+    parallel_for(1, execution, [&](Index, const StopToken& stop) { work(stop); });
+  });
 }
 
+// From now on this module raises an Error as that class of the package.
+template <class Error>
+void raise_as(const char* module, const char* name) {
+  static const std::pair where{module, name};
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(std::move(thrown));
+    } catch (const Error& error) {
+      py::set_error(py::module_::import(where.first).attr(where.second), error.what());
+    }
+  });
+}
+
+inline void raise_unsupported() {
+  raise_as<Unsupported>("infocurves.processes.description", "UnsupportedError");
+}
+
+void bind_callbacks(py::module_& module);
 void bind_dirichlet(py::module_& module);
-void bind_inference(py::module_& module);
+void bind_optima(py::module_& module);
 void bind_probes(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_linear(py::module_& module);

@@ -10,16 +10,11 @@ Array<std::int64_t> distinct_counts(std::int64_t draws, double concentration, do
                                     std::uint64_t key, Index trials, Index trials_per_task,
                                     int threads, const py::object& progress) {
   require(trials >= 1 && trials_per_task >= 1, "trials must be at least 1");
-  const Urn urn{draws, concentration, categories};
   Array<std::int64_t> counts(trials);
-  std::int64_t* out = counts.mutable_data();
-  const Index tasks = (trials - 1) / trials_per_task + 1;
-  run_tasks(tasks, threads, progress, [&](Index task, const StopToken& stop) {
-    const Index end = std::min(trials, (task + 1) * trials_per_task);
-    for (Index trial = task * trials_per_task; trial < end; ++trial) {
-      Stream stream(Key{key}.child(trial));
-      out[trial] = draw_distinct_count(urn, stream, stop);
-    }
+  const std::span out(counts.mutable_data(), trials);
+  run_released(threads, progress, [&](const Execution& execution) {
+    draw_distinct_counts({draws, concentration, categories}, Key{key}, trials_per_task, out,
+                         execution);
   });
   return counts;
 }
@@ -30,7 +25,7 @@ Array<double> distinct_pmf(std::int64_t draws, double concentration, double cate
   const auto most = static_cast<Index>(std::min(static_cast<double>(draws), categories));
   auto pmf = py::module_::import("numpy").attr("zeros")(most + 1).cast<Array<double>>();
   const std::span<double> out(pmf.mutable_data(), most + 1);
-  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+  run_stoppable([&](const StopToken& stop) {
     distinct_count_pmf({draws, concentration, categories}, out, stop);
   });
   return pmf;

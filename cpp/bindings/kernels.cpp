@@ -1,5 +1,5 @@
 #include "bindings/bindings.hpp"
-#include "core/model/network.hpp"
+#include "core/network/network.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {

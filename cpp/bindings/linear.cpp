@@ -1,10 +1,8 @@
 #include <pybind11/eigen.h>
 
-#include "bindings/bindings.hpp"
+#include "bindings/trials.hpp"
 #include "core/linear/curve.hpp"
 #include "core/linear/exact.hpp"
-#include "core/linear/pool.hpp"
-#include "core/processes/markov_chain.hpp"
 
 namespace infocurves {
 namespace {
@@ -19,7 +17,7 @@ GaussianPrior make_prior(Eigen::VectorXd mean, RowMatrix root) {
 template <class Work>
 void run_interruptibly(Index operations, const Work& work) {
   if (operations < 10'000'000) return work(StopToken{});
-  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) { work(stop); });
+  run_stoppable(work);
 }
 
 // Returns a new posterior, so that a failed or interrupted update leaves the old one as it was.
@@ -33,31 +31,20 @@ LinearPosterior updated(LinearPosterior posterior, const RowsView& x, const Vect
   return posterior;
 }
 
-// Fills (rows, dim) by make(first row, count), a block at a time.
-template <class Make>
-RowMatrix by_blocks(Index rows, Index dim, const Make& make) {
-  RowMatrix out(rows, dim);
-  run_interruptibly(out.size() * dim, [&](const StopToken& stop) {
-    for (Index first = 0; first < rows; first += kChunk) {
-      stop.check();
-      const Index count = std::min(kChunk, rows - first);
-      out.middleRows(first, count) = make(first, count);
-    }
-  });
+RowMatrix spread(const LinearPosterior& posterior, const RowsView& x) {
+  require(x.cols() == posterior.prior().dim(), "x does not match the posterior");
+  RowMatrix out;
+  run_interruptibly(x.size() * x.cols(),
+                    [&](const StopToken& stop) { out = posterior.spread(x, stop); });
   return out;
 }
 
-RowMatrix spread(const LinearPosterior& posterior, const RowsView& x) {
-  require(x.cols() == posterior.prior().dim(), "x does not match the posterior");
-  return by_blocks(x.rows(), x.cols(), [&](Index first, Index count) {
-    return posterior.spread(x.middleRows(first, count));
-  });
-}
-
 RowMatrix draw(const LinearPosterior& posterior, Index draws, std::uint64_t key) {
-  Stream stream(Key{key});
-  return by_blocks(draws, posterior.prior().dim(),
-                   [&](Index, Index count) { return posterior.sample(count, stream); });
+  const Index dim = posterior.prior().dim();
+  RowMatrix out;
+  run_interruptibly(draws * dim * dim,
+                    [&](const StopToken& stop) { out = posterior.sample(draws, Key{key}, stop); });
+  return out;
 }
 
 py::tuple save(const LinearPosterior& posterior) {
@@ -76,76 +63,24 @@ LinearPosterior restore(const py::tuple& saved) {
 Array<double> exact_errors(Index dim, double signal_to_noise, std::uint64_t key,
                            const Array<Index>& fits, Metric metric, int threads,
                            const py::object& progress) {
-  const auto pairs = fits.unchecked<2>();
-  Array<double> errors(pairs.shape(0));
+  const std::span rows = fits_of(fits);
+  Array<double> errors(std::ssize(rows));
   double* out = errors.mutable_data();
-  run_tasks(pairs.shape(0), threads, progress, [&](Index fit, const StopToken&) {
-    // One stream for every size of a trial makes the curve smooth.
-    Stream stream(Key{key}.child(pairs(fit, 0)));
-    out[fit] = draw_linear_bayes_error(dim, pairs(fit, 1), signal_to_noise, metric, stream);
+  run_released(threads, progress, [&](const Execution& execution) {
+    linear_bayes_errors(dim, signal_to_noise, Key{key}, rows, metric, out, execution);
   });
   return errors;
 }
 
-// Trial trials[i] is scored at samples[starts[i]] to samples[starts[i + 1] - 1].
 Array<SplitError> curves(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
                          std::uint64_t key, const std::vector<Index>& trials,
                          const std::vector<Index>& starts, const Array<Index>& samples,
                          Metric metric, int threads, const py::object& progress) {
-  require(starts.size() == trials.size() + 1 && starts.back() == samples.size(),
-          "starts does not match the samples");
+  const TrialSizes sizes = sizes_of(trials, starts, samples);
   Array<SplitError> errors(samples.size());
   SplitError* out = errors.mutable_data();
-  const Index* sizes = samples.data();
-  run_tasks(std::ssize(trials), threads, progress, [&](Index i, const StopToken& stop) {
-    linear_curve(process, beliefs, Key{key}.child(trials[i]),
-                 {sizes + starts[i], sizes + starts[i + 1]}, metric, out + starts[i], stop);
-  });
-  return errors;
-}
-
-std::unique_ptr<PoolOptimum> pool_optimum(const Process& process) {
-  std::unique_ptr<PoolOptimum> optimum;
-  if (const auto* pool = dynamic_cast<const TaskPoolProcess*>(&process)) {
-    run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
-      optimum = std::make_unique<PoolOptimum>(*pool, stop);
-    });
-  }
-  return optimum;
-}
-
-// Of a task pool or a Markov chain, laid out as in `curves`.
-Array<double> optimal_errors(const Process& process, std::uint64_t key,
-                             const std::vector<Index>& trials, const std::vector<Index>& starts,
-                             const Array<Index>& samples, Metric metric, int threads,
-                             const py::object& progress) {
-  require(starts.size() == trials.size() + 1 && starts.back() == samples.size(),
-          "starts does not match the samples");
-  Array<double> errors(samples.size());
-  double* out = errors.mutable_data();
-  const Index* sizes = samples.data();
-  const auto pool = pool_optimum(process);
-  run_tasks(std::ssize(trials), threads, progress, [&](Index i, const StopToken& stop) {
-    const Key trial = Key{key}.child(trials[i]);
-    const std::span own(sizes + starts[i], sizes + starts[i + 1]);
-    if (pool) return pool->errors(trial, own, metric, out + starts[i], stop);
-    dynamic_cast<const MarkovChainProcess&>(process).optimal_errors(trial, own, metric,
-                                                                    out + starts[i], stop);
-  });
-  return errors;
-}
-
-// (trials, length), of a task pool or a linear process.
-Array<double> prompt_errors(const IidProcess& process, std::uint64_t key, Index trials,
-                            Index length, Metric metric, int threads, const py::object& progress) {
-  Array<double> errors({trials, length});
-  double* out = errors.mutable_data();
-  const auto pool = pool_optimum(process);
-  run_tasks(trials, threads, progress, [&](Index i, const StopToken& stop) {
-    const std::span row(out + i * length, length);
-    if (pool) return pool->prompt_errors(Key{key}.child(i), metric, row, stop);
-    linear_prompt_errors(dynamic_cast<const LinearProcess&>(process), Key{key}.child(i), metric,
-                         row, stop);
+  run_released(threads, progress, [&](const Execution& execution) {
+    linear_curves(process, beliefs, Key{key}, sizes, metric, out, execution);
   });
   return errors;
 }
@@ -171,10 +106,6 @@ void bind_linear(py::module_& module) {
       .def("sample", &draw, "draws"_a, "key"_a)
       .def(py::pickle(&save, &restore));
   module.def("linear_bayes_errors", &exact_errors, "dim"_a, "signal_to_noise"_a, "key"_a, "fits"_a,
-             "metric"_a, "threads"_a, "progress"_a);
-  module.def("optimal_errors", &optimal_errors, "process"_a, "key"_a, "trials"_a, "starts"_a,
-             "samples"_a, "metric"_a, "threads"_a, "progress"_a);
-  module.def("prompt_errors", &prompt_errors, "process"_a, "key"_a, "trials"_a, "length"_a,
              "metric"_a, "threads"_a, "progress"_a);
   module.def("linear_curve_bytes", &linear_curve_bytes, "dim"_a);
   module.def("linear_curves", &curves, "process"_a, "beliefs"_a, "key"_a, "trials"_a, "starts"_a,

@@ -22,39 +22,27 @@ py::tuple sample_sequences(const SequenceProcess& process, std::uint64_t key, In
   Array<std::int32_t> tokens({teachers, tasks, length});
   Array<double> laws({teachers, tasks, samples, process.classes()});
   Array<double> parameters({teachers, count});
-  const SequenceArrays all{tokens.mutable_data(), laws.mutable_data(), parameters.mutable_data()};
-  run_tasks(teachers, threads, progress, [&](Index i, const StopToken& stop) {
-    const SequenceArrays out{all.tokens + i * tasks * length,
-                             all.laws + i * tasks * samples * process.classes(),
-                             with_parameters ? all.parameters + i * count : nullptr};
-    process.sample(Key{key}.child(first_teacher + i), samples, out, stop);
+  const SequenceArrays out{tokens.mutable_data(), laws.mutable_data(),
+                           with_parameters ? parameters.mutable_data() : nullptr};
+  run_released(threads, progress, [&](const Execution& execution) {
+    sample(process, Key{key}, first_teacher, teachers, samples, out, execution);
   });
   return py::make_tuple(tokens, laws, parameters);
 }
 
 py::tuple describe(const Process& process) {
-  const auto& [inputs, family, activation, likelihood, tasks] = process.description();
-  return py::make_tuple(name(inputs), family, name(activation), name(likelihood.kind), tasks);
+  const auto [inputs, family, activation, likelihood] = process.description().facets();
+  return py::make_tuple(inputs, family, activation, likelihood, process.description().tasks);
 }
 
-void correlate_inputs(IidProcess& process, const RowMatrix& root) {
-  require(root.rows() == process.dim() && (root.cols() == 1 || root.cols() == root.rows()),
-          "the root does not match the inputs");
-  process.correlate_inputs(root);
-}
-
-GaussianNetworkProcess make_network(LayerSizes sizes, Activation activation,
+GaussianNetworkProcess make_network(const Inputs& inputs, LayerSizes sizes, Activation activation,
                                     const Likelihood& likelihood, bool bias, double gain) {
-  require(!sizes.empty() && sizes.back() == likelihood.width(), "the outputs do not match");
-  return {std::move(sizes),
-          {InputLaw::kNormal, "gaussian-network", activation, likelihood},
-          bias,
-          gain};
+  return {inputs, std::move(sizes), {"gaussian-network", activation, likelihood}, bias, gain};
 }
 
 RowMatrix pool_of(const TaskPoolProcess& process) {
   RowMatrix pool;
-  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) { pool = process.pool(stop); });
+  run_stoppable([&](const StopToken& stop) { pool = process.pool(stop); });
   return pool;
 }
 
@@ -96,26 +84,31 @@ void bind_processes(py::module_& module) {
       .def_property_readonly("lead", &SequenceProcess::lead)
       .def("sample", &sample_sequences, "key"_a, "first_teacher"_a, "teachers"_a, "samples"_a,
            "with_parameters"_a, "threads"_a, "progress"_a);
-  py::class_<IidProcess, Process>(module, "IidProcess")
-      .def("correlate_inputs", &correlate_inputs, "root"_a);
-  bind_sampling<sample<float>, sample<double>>(module);
-  py::class_<LinearProcess, IidProcess>(module, "Linear")
-      .def(py::init([](Index dim, double noise_std, double variance, WeightPrior::Kind prior,
-                       double density) {
-             return LinearProcess(dim, noise_std, variance, {prior, density});
+  py::class_<InputLaw, Inputs>(module, "InputLaw")
+      .def_static("normal", &normal_inputs, "dim"_a)
+      .def_static("correlated", &correlated_inputs, "root"_a)
+      .def_static("constant", &constant_input);
+  const py::class_<IidProcess, Process> iid(module, "IidProcess");
+  const py::class_<NetworkProcess, IidProcess> network(module, "NetworkProcess");
+  bind_sampling<IidProcess, sample<float>, sample<double>>(module);
+  py::class_<LinearProcess, NetworkProcess>(module, "Linear")
+      .def(py::init([](const Inputs& inputs, double noise_std, double variance,
+                       WeightPrior::Kind prior, double density) {
+             return LinearProcess(inputs, noise_std, variance, {prior, density});
            }),
-           "dim"_a, "noise_std"_a, "variance"_a, "prior"_a, "density"_a);
-  py::class_<TaskPoolProcess, IidProcess>(module, "TaskPool")
+           "inputs"_a, "noise_std"_a, "variance"_a, "prior"_a, "density"_a);
+  py::class_<TaskPoolProcess, NetworkProcess>(module, "TaskPool")
       .def(py::init<Index, Index, double, std::uint64_t>(), "dim"_a, "size"_a, "noise_std"_a,
            "pool_key"_a)
       .def("pool", &pool_of);
-  py::class_<ScalarProcess, LinearProcess>(module, "Scalar").def(py::init<double>(), "noise_std"_a);
-  py::class_<LogisticProcess, IidProcess>(module, "Logistic").def(py::init<Index>(), "dim"_a);
-  py::class_<GaussianNetworkProcess, IidProcess>(module, "GaussianNetwork")
-      .def(py::init(&make_network), "sizes"_a, "activation"_a, "likelihood"_a, "bias"_a, "gain"_a);
-  py::class_<DirichletNetworkProcess, IidProcess>(module, "DirichletNetwork")
+  py::class_<LogisticProcess, NetworkProcess>(module, "Logistic")
+      .def(py::init<const Inputs&>(), "inputs"_a);
+  py::class_<GaussianNetworkProcess, NetworkProcess>(module, "GaussianNetwork")
+      .def(py::init(&make_network), "inputs"_a, "sizes"_a, "activation"_a, "likelihood"_a, "bias"_a,
+           "gain"_a);
+  py::class_<DirichletNetworkProcess, NetworkProcess>(module, "DirichletNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
-  py::class_<DirichletProcessNetworkProcess, IidProcess>(module, "DirichletProcessNetwork")
+  py::class_<DirichletProcessNetworkProcess, NetworkProcess>(module, "DirichletProcessNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
 }
 

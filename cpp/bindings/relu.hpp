@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bindings/bindings.hpp"
-#include "core/model/relu.hpp"
+#include "core/network/relu.hpp"
 
 namespace infocurves {
 

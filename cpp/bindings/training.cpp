@@ -1,6 +1,7 @@
 #include "bindings/bindings.hpp"
-#include "core/model/relu.hpp"
+#include "core/network/relu.hpp"
 #include "core/training/trial.hpp"
+#include "cuda/support.hpp"
 
 namespace infocurves {
 namespace {
@@ -11,13 +12,12 @@ Rows rows_of(const Array<float>& x, const Array<float>& y) {
   return {x.data(), y.data(), x.shape(0), x.shape(1)};
 }
 
-py::tuple fit(const Array<float>& x, const Array<float>& y, const FitSettings& settings,
+py::tuple fit(const Array<float>& x, const Array<float>& y, const Recipe& recipe,
               std::uint64_t seed, int threads) {
   const Rows data = rows_of(x, y);
   Fit result;
-  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
-    result = fit_student(data, settings, Key{seed}, threads, stop);
-  });
+  run_stoppable(
+      [&](const StopToken& stop) { result = fit_student(data, recipe, Key{seed}, threads, stop); });
   return py::make_tuple(result.best.sizes, to_array(result.best.dense),
                         to_array(result.best.history), to_array(result.attempts));
 }
@@ -25,11 +25,9 @@ py::tuple fit(const Array<float>& x, const Array<float>& y, const FitSettings& s
 Array<TrialOutcome> trials(const IidProcess& process, std::uint64_t key,
                            const std::vector<TrialPlan>& plans, int threads,
                            const py::object& progress) {
-  std::vector<TrialOutcome> outcomes;
-  run_released(threads, progress, [&](const Execution& execution) {
-    outcomes = run_trials(process, Key{key}, plans, execution);
-  });
-  return to_array(outcomes);
+  return to_array(run_released(threads, progress, [&](const Execution& execution) {
+    return run_trials(process, Key{key}, plans, execution);
+  }));
 }
 
 py::tuple run_adam_steps(const LayerSizes& sizes, std::vector<float> dense, const Array<float>& x,
@@ -39,7 +37,7 @@ py::tuple run_adam_steps(const LayerSizes& sizes, std::vector<float> dense, cons
   require(std::ssize(dense) == dense_count(sizes) && sizes.front() == data.dim && batch_size > 0,
           "the network does not match the data");
   double loss = 0;
-  run_tasks(1, 1, py::none(), [&](Index, const StopToken& stop) {
+  run_stoppable([&](const StopToken& stop) {
     loss = adam_steps(sizes, activation, dense, data, batch_size, rate, steps, stop);
   });
   return py::make_tuple(to_array(dense), loss);
@@ -76,18 +74,26 @@ void bind_training(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Epoch, training_loss, validation_loss, learning_rate);
   PYBIND11_NUMPY_DTYPE(Attempt, width, validation_loss, queries);
   PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds);
-  py::class_<FitSettings>(module, "FitSettings")
-      .def(py::init<Index, Index, Index, double, bool, Index, Index, Index, Activation, Index>(),
-           "least_width"_a, "most_width"_a, "hidden_layers"_a, "learning_rate"_a,
-           "short_range_test"_a, "batch_size"_a, "patience"_a, "max_epochs"_a, "activation"_a,
-           "classes"_a)
-      .def_readonly("most_width", &FitSettings::most_width);
+  py::class_<Recipe::Update>(module, "Update").def(py::init<Index>(), "batch_size"_a);
+  py::class_<Recipe::Schedule>(module, "Schedule")
+      .def(py::init<double, bool>(), "learning_rate"_a, "short_range_test"_a);
+  py::class_<Recipe::Stopping>(module, "Stopping")
+      .def(py::init<Index, Index>(), "patience"_a, "max_epochs"_a);
+  py::class_<Recipe::Members>(module, "Members")
+      .def(py::init<Index, Index, Index, Activation, Index>(), "least_width"_a, "most_width"_a,
+           "hidden_layers"_a, "activation"_a, "classes"_a);
+  py::class_<Recipe>(module, "Recipe")
+      .def(py::init<Recipe::Update, Recipe::Schedule, Recipe::Stopping, Recipe::Members>(),
+           "update"_a, "schedule"_a, "stopping"_a, "members"_a)
+      .def_property_readonly("most_width",
+                             [](const Recipe& recipe) { return recipe.members.most_width; })
+      .def("unknown_to_devices", &cuda::unknown_fields);
   py::class_<TrialPlan>(module, "TrialPlan")
-      .def(py::init<Index, Index, Index, std::uint64_t, FitSettings>(), "trial"_a, "samples"_a,
-           "test_points"_a, "student_seed"_a, "settings"_a);
+      .def(py::init<Index, Index, Index, std::uint64_t, Recipe>(), "trial"_a, "samples"_a,
+           "test_points"_a, "student_seed"_a, "recipe"_a);
   module.def("network_outputs", &network_outputs, "sizes"_a, "dense"_a, "x"_a, "activation"_a);
-  module.def("fit_bytes", &fit_bytes, "dim"_a, "samples"_a, "settings"_a);
-  module.def("fit", &fit, "x"_a, "y"_a, "settings"_a, "seed"_a, "threads"_a = 1);
+  module.def("fit_bytes", &fit_bytes, "dim"_a, "samples"_a, "recipe"_a);
+  module.def("fit", &fit, "x"_a, "y"_a, "recipe"_a, "seed"_a, "threads"_a = 1);
   module.def("run_trials", &trials, "process"_a, "key"_a, "plans"_a, "threads"_a, "progress"_a);
 
   // The parts of a fit, for tests and benchmarks.

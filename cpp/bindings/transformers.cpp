@@ -7,15 +7,14 @@ namespace infocurves {
 namespace {
 
 // (trials, sizes) errors.
-Array<double> in_context(const TransformerMixtureProcess& process, std::uint64_t key, Index trials,
-                         const std::vector<Index>& sizes, Metric metric, int threads,
-                         const py::object& progress) {
+Array<double> in_context(const TransformerMixtureProcess& process, std::uint64_t key,
+                         const std::vector<Index>& trials, const std::vector<Index>& sizes,
+                         Metric metric, int threads, const py::object& progress) {
   require(!sizes.empty() && std::ranges::min(sizes) >= 1, "sizes must be at least 1");
-  Array<double> table({trials, static_cast<Index>(sizes.size())});
-  double* rows = table.mutable_data();
-  run_tasks(trials, threads, progress, [&](Index trial, const StopToken& stop) {
-    process.in_context_curve(Key{key}.child(trial), sizes, metric, rows + trial * std::ssize(sizes),
-                             stop);
+  Array<double> table({trials.size(), sizes.size()});
+  double* out = table.mutable_data();
+  run_released(threads, progress, [&](const Execution& execution) {
+    process.in_context_curves(Key{key}, trials, sizes, metric, out, execution);
   });
   return table;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/parallel.hpp"
-#include "core/model/batches.hpp"
+#include "core/network/batches.hpp"
 #include "cuda/buffer.hpp"
 #include "cuda/kernels/fit.hpp"
 #include "cuda/transfers.hpp"

@@ -1,7 +1,7 @@
 // The functions of core/model/relu.hpp, on the device.
 #pragma once
 
-#include "core/model/relu.hpp"
+#include "core/network/relu.hpp"
 
 namespace infocurves::cuda {
 

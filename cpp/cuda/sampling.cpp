@@ -1,11 +1,13 @@
 #include "cuda/sampling.hpp"
 
+#include "cuda/support.hpp"
+
 namespace infocurves::cuda {
 
-Teachers::Teachers(const IidProcess& process, std::span<const double> parameters,
+Teachers::Teachers(const NetworkProcess& process, std::span<const double> parameters,
                    Transfers& transfers)
     : process_(process), shape_(process.sizes()), sizes_(std::ssize(shape_.sizes)) {
-  device_support().require(process.description());
+  sampling_support().require("the device", process.description());
   // No copy is asked for until all the memory is there, as allocating may throw.
   if (process.description().activation == Activation::kNone && process.likelihood().is_gaussian()) {
     linear_ = Buffer<double>(std::ssize(parameters));
@@ -25,13 +27,13 @@ Source Teachers::source(Index teacher, Key trial, Purpose inputs) const {
   return {shape_.network(sizes_.data(), own(dense_.data())),
           own(linear_.data()),
           process_.likelihood(),
-          process_.description().inputs == InputLaw::kConstant,
+          process_.description().inputs == "constant",
           trial.child(inputs).bits,
           trial.child(Purpose::kNoise).bits};
 }
 
 template <class Output>
-void sample(const IidProcess& process, const SampleRequest& request,
+void sample(const NetworkProcess& process, const SampleRequest& request,
             const SampleArrays<Output>& out, const Execution& execution) {
   const Architecture shape(process.sizes());
   const Index dim = process.dim();
@@ -79,9 +81,9 @@ void sample(const IidProcess& process, const SampleRequest& request,
   execution.poll(request.teachers * tasks_per_teacher);
 }
 
-template void sample(const IidProcess&, const SampleRequest&, const SampleArrays<float>&,
+template void sample(const NetworkProcess&, const SampleRequest&, const SampleArrays<float>&,
                      const Execution&);
-template void sample(const IidProcess&, const SampleRequest&, const SampleArrays<double>&,
+template void sample(const NetworkProcess&, const SampleRequest&, const SampleArrays<double>&,
                      const Execution&);
 
 }  // namespace infocurves::cuda

@@ -2,6 +2,7 @@
 // precision, so the host draws them, and they have the same bits as on the CPU.
 #pragma once
 
+#include "core/processes/network_process.hpp"
 #include "core/processes/sampling.hpp"
 #include "cuda/kernels/sampling.hpp"
 #include "cuda/slabs.hpp"
@@ -9,18 +10,11 @@
 
 namespace infocurves::cuda {
 
-inline Support device_support() {
-  return {"the device",
-          {InputLaw::kNormal, InputLaw::kConstant},
-          {Activation::kNone, Activation::kRelu},
-          {Likelihood::Kind::kGaussian, Likelihood::Kind::kBernoulli}};
-}
-
 // Teachers of one process, on the device.
 class Teachers {
  public:
   // parameters: (teachers, parameter count). They arrive when the transfers run.
-  Teachers(const IidProcess& process, std::span<const double> parameters, Transfers& transfers);
+  Teachers(const NetworkProcess& process, std::span<const double> parameters, Transfers& transfers);
 
   [[nodiscard]] const Architecture& shape() const { return shape_; }
   [[nodiscard]] Source source(Index teacher, Key trial, Purpose inputs) const;
@@ -40,7 +34,7 @@ class Teachers {
   }
 
  private:
-  const IidProcess& process_;
+  const NetworkProcess& process_;
   Architecture shape_;
   Buffer<int> sizes_;
   Buffer<float> dense_;
@@ -48,7 +42,7 @@ class Teachers {
 };
 
 template <class Output>
-void sample(const IidProcess& process, const SampleRequest& request,
+void sample(const NetworkProcess& process, const SampleRequest& request,
             const SampleArrays<Output>& out, const Execution& execution);
 
 }  // namespace infocurves::cuda

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
-#include "core/model/network.hpp"
+#include "core/network/network.hpp"
 #include "cuda/buffer.hpp"
 #include "cuda/kernels/dense.hpp"
 

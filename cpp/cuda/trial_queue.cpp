@@ -5,17 +5,19 @@
 
 #include "core/model/scorer.hpp"
 #include "cuda/sampling.hpp"
+#include "cuda/support.hpp"
 
 namespace infocurves::cuda {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-FitSizes fit_sizes(const IidProcess& process, const TrialPlan& plan) {
-  return {process.dim(), plan.samples, plan.settings.batch_size, plan.settings.most_width};
+FitSizes fit_sizes(const NetworkProcess& process, const TrialPlan& plan) {
+  return {process.dim(), plan.samples, plan.recipe.update.batch_size,
+          plan.recipe.members.most_width};
 }
 
-Index trial_bytes(const IidProcess& process, const TrialPlan& plan) {
+Index trial_bytes(const NetworkProcess& process, const TrialPlan& plan) {
   return fit_sizes(process, plan).quads() * Index{sizeof(Quad)} +
          process.parameter_count() * Index{sizeof(double)};
 }
@@ -28,7 +30,7 @@ struct TrialQueue::Running {
         sizes(fit_sizes(*asked.process, asked.plan)),
         slot(sizes),
         teacher(*asked.process, asked.process->teacher_parameters(asked.trial), transfers),
-        search(asked.plan.settings) {
+        search(asked.plan.recipe) {
     start_next_width(transfers);
   }
 
@@ -39,7 +41,7 @@ struct TrialQueue::Running {
     slot.start(
         *width,
         initial_parameters(student_sizes(sizes.dim, *width, 1), Key{request.plan.student_seed}),
-        {request.plan.settings, sizes.samples, sizes.batch_capacity()}, transfers);
+        {request.plan.recipe, sizes.samples, sizes.batch_capacity()}, transfers);
     return true;
   }
 
@@ -67,19 +69,16 @@ TrialQueue::TrialQueue()
 
 TrialQueue::~TrialQueue() = default;
 
-Index TrialQueue::submit(const IidProcess& process, std::uint64_t key,
+Index TrialQueue::submit(const NetworkProcess& process, std::uint64_t key,
                          const std::vector<TrialPlan>& plans) {
-  Support{"training on a device",
-          {InputLaw::kNormal, InputLaw::kConstant},
-          {Activation::kNone, Activation::kRelu},
-          {Likelihood::Kind::kGaussian}}
-      .require(process.description());
-  device_support().require(process.description());
+  constexpr std::string_view kMethod = "training on a device";
+  sampling_support().require(kMethod, process.description());
+  Support{.likelihoods = {"gaussian"}}.require(kMethod, process.description());
   require_countable(Architecture(process.sizes()).parameters);
   for (const TrialPlan& plan : plans) {
-    if (plan.settings.hidden_layers != 1 || plan.samples < 2) {
-      throw std::invalid_argument("the device fits one hidden layer to at least 2 samples");
-    }
+    if (const auto unknown = unknown_fields(plan.recipe); !unknown.empty())
+      throw Unsupported(kMethod, unknown.front());
+    if (plan.samples < 2) throw std::invalid_argument("a fit needs at least 2 samples");
     if (const Index bytes = trial_bytes(process, plan); bytes > usable_bytes_)
       throw OutOfMemory(bytes, usable_bytes_);
   }

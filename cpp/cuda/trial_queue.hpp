@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/processes/network_process.hpp"
 #include "core/training/trial.hpp"
 #include "cuda/fits.hpp"
 
@@ -22,7 +23,8 @@ class TrialQueue {
 
   // Returns the ticket of the first plan; the others follow it. If one cannot fit in the device's
   // memory even alone, none is added. The process must outlive its trials.
-  Index submit(const IidProcess& process, std::uint64_t key, const std::vector<TrialPlan>& plans);
+  Index submit(const NetworkProcess& process, std::uint64_t key,
+               const std::vector<TrialPlan>& plans);
 
   // A short stretch of work. Returns the trials that ended, by ticket. A trial's seconds are its
   // share of the device's time. After an exception the queue is of no more use.
@@ -31,7 +33,7 @@ class TrialQueue {
  private:
   struct Request {
     Index ticket;
-    const IidProcess* process;
+    const NetworkProcess* process;
     Key trial;
     TrialPlan plan;
   };

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -66,7 +66,7 @@ class TransformerMixture(SequenceProcess):
     def in_context(
         self,
         key: int,
-        trials: int,
+        trials: Sequence[int],
         sizes: Sequence[int],
         metric: Metric,
         threads: int,
@@ -82,10 +82,18 @@ class LinearRepresentation(SequenceProcess):
 class MarkovChain(SequenceProcess):
     def __init__(self, states: int, concentration: float, order: int) -> None: ...
 
-class IidProcess(Process):
-    def correlate_inputs(self, root: ArrayLike) -> None: ...
+class InputLaw:
+    @staticmethod
+    def normal(dim: int) -> InputLaw: ...
+    @staticmethod
+    def correlated(root: ArrayLike) -> InputLaw: ...
+    @staticmethod
+    def constant() -> InputLaw: ...
 
-class TaskPool(IidProcess):
+class IidProcess(Process): ...
+class NetworkProcess(IidProcess): ...
+
+class TaskPool(NetworkProcess):
     def __init__(self, dim: int, size: int, noise_std: float, pool_key: int) -> None: ...
     def pool(self) -> _Doubles: ...
 
@@ -102,8 +110,8 @@ def sample_iid(
     progress: _Report,
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], _Doubles]: ...
 
-class Logistic(IidProcess):
-    def __init__(self, dim: int) -> None: ...
+class Logistic(NetworkProcess):
+    def __init__(self, inputs: InputLaw) -> None: ...
 
 class Activation:
     relu: Activation
@@ -116,9 +124,10 @@ class Activation:
     @property
     def value(self) -> int: ...
 
-class GaussianNetwork(IidProcess):
+class GaussianNetwork(NetworkProcess):
     def __init__(
         self,
+        inputs: InputLaw,
         sizes: Sequence[int],
         activation: Activation,
         likelihood: Likelihood,
@@ -126,7 +135,7 @@ class GaussianNetwork(IidProcess):
         gain: float,
     ) -> None: ...
 
-class DirichletNetwork(IidProcess):
+class DirichletNetwork(NetworkProcess):
     def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
 
 def relu_forward(
@@ -136,34 +145,44 @@ def relu_backward(
     sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, y: ArrayLike, threads: int
 ) -> tuple[_Doubles, _Singles]: ...
 
-class FitSettings:
+class Update:
+    def __init__(self, batch_size: int) -> None: ...
+
+class Schedule:
+    def __init__(self, learning_rate: float, short_range_test: bool) -> None: ...
+
+class Stopping:
+    def __init__(self, patience: int, max_epochs: int) -> None: ...
+
+class Members:
     def __init__(
         self,
         least_width: int,
         most_width: int,
         hidden_layers: int,
-        learning_rate: float,
-        short_range_test: bool,
-        batch_size: int,
-        patience: int,
-        max_epochs: int,
         activation: Activation,
         classes: int,
     ) -> None: ...
+
+class Recipe:
+    def __init__(
+        self, update: Update, schedule: Schedule, stopping: Stopping, members: Members
+    ) -> None: ...
     @property
     def most_width(self) -> int: ...
+    def unknown_to_devices(self) -> list[str]: ...
 
 class TrialPlan:
     def __init__(
-        self, trial: int, samples: int, test_points: int, student_seed: int, settings: FitSettings
+        self, trial: int, samples: int, test_points: int, student_seed: int, recipe: Recipe
     ) -> None: ...
 
 def network_outputs(
     sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, activation: Activation
 ) -> _Singles: ...
-def fit_bytes(dim: float, samples: float, settings: FitSettings) -> float: ...
+def fit_bytes(dim: float, samples: float, recipe: Recipe) -> float: ...
 def fit(
-    x: ArrayLike, y: ArrayLike, settings: FitSettings, seed: int, threads: int = ...
+    x: ArrayLike, y: ArrayLike, recipe: Recipe, seed: int, threads: int = ...
 ) -> tuple[list[int], _Singles, _Records, _Records]: ...
 def run_trials(
     process: IidProcess, key: int, plans: Sequence[TrialPlan], threads: int, progress: _Report
@@ -203,13 +222,10 @@ class Prior:
     @property
     def value(self) -> int: ...
 
-class Linear(IidProcess):
+class Linear(NetworkProcess):
     def __init__(
-        self, dim: int, noise_std: float, variance: float, prior: Prior, density: float
+        self, inputs: InputLaw, noise_std: float, variance: float, prior: Prior, density: float
     ) -> None: ...
-
-class Scalar(Linear):
-    def __init__(self, noise_std: float) -> None: ...
 
 class GaussianPrior:
     def __init__(self, mean: ArrayLike, root: ArrayLike) -> None: ...
@@ -239,6 +255,19 @@ def linear_bayes_errors(
     threads: int,
     progress: _Report,
 ) -> _Doubles: ...
+
+class Optimum:
+    @property
+    def name(self) -> str: ...
+    @property
+    def is_exact(self) -> bool: ...
+    @property
+    def has_bracket(self) -> bool: ...
+    @property
+    def has_own_sampler(self) -> bool: ...
+
+def optimum(inputs: str, family: str, activation: str, likelihood: str) -> Optimum: ...
+def exact_bytes(process: Process, samples: float) -> float: ...
 def optimal_errors(
     process: Process,
     key: int,
@@ -250,9 +279,9 @@ def optimal_errors(
     progress: _Report,
 ) -> _Doubles: ...
 def prompt_errors(
-    process: IidProcess,
+    process: Process,
     key: int,
-    trials: int,
+    trials: Sequence[int],
     length: int,
     metric: Metric,
     threads: int,
@@ -282,7 +311,7 @@ def distinct_counts(
 ) -> NDArray[np.int64]: ...
 def distinct_pmf(draws: int, concentration: float, categories: float) -> _Doubles: ...
 
-class DirichletProcessNetwork(IidProcess):
+class DirichletProcessNetwork(NetworkProcess):
     def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
 
 class Sampling:
@@ -298,8 +327,6 @@ class Sampling:
 class Effort:
     def __init__(self, scale: float, sampling: Sampling) -> None: ...
 
-_Draws: TypeAlias = tuple[_Doubles, _Doubles]
-
 def brackets(
     process: Process,
     key: int,
@@ -310,8 +337,8 @@ def brackets(
     progress: _Report,
 ) -> _Records: ...
 def posterior(
-    prior: IidProcess, x: ArrayLike, y: ArrayLike, effort: Effort, key: int, threads: int
-) -> tuple[list[int], _Draws]: ...
+    prior: Process, x: NDArray[Any], y: NDArray[Any], effort: Effort, key: int, threads: int
+) -> tuple[list[int], _Doubles, _Doubles]: ...
 def posterior_errors(
     process: IidProcess,
     prior: IidProcess,
@@ -323,7 +350,7 @@ def posterior_errors(
     progress: _Report,
 ) -> _Records: ...
 def walk(
-    process: IidProcess,
+    process: Process,
     key: int,
     trial: int,
     samples: int,
@@ -333,20 +360,32 @@ def walk(
     leapfrogs: int,
     rounds: int,
 ) -> tuple[_Doubles, _Doubles, float]: ...
+def gibbs_walk(
+    process: Linear, key: int, trial: int, samples: int, beta: float, rounds: int
+) -> tuple[_Doubles, _Doubles, float]: ...
 
-class CallbackProblem:
-    def __init__(
-        self,
-        evaluate: Callable[[_Doubles, bool], tuple[float, ArrayLike | None]],
-        has_gradient: bool,
-        cost: float,
-        truth: Sequence[float],
-        predict: Callable[[_Doubles], ArrayLike],
-        likelihood: Likelihood,
-        progress: _Report,
-    ) -> None: ...
-    def bracket(self, metric: Metric, effort: float, key: int) -> _Records: ...
-    def posterior(self, effort: float, key: int) -> _Draws: ...
+# To offer a diagonal mass it also has `curvature(latent)`, `samples` and `precision`.
+class _Model(Protocol):
+    latents: int
+    has_gradient: bool
+    cost: float
+    def evaluate(
+        self, latent: _Doubles, wants_gradient: bool
+    ) -> tuple[float, ArrayLike | None]: ...
+
+class _Problems(Protocol):
+    @property
+    def latents(self) -> int: ...
+    def footprint(self, samples: float) -> Footprint: ...
+    def chain_key(self, trial: int, samples: int) -> int: ...
+    def given(self, x: _Doubles, y: _Doubles) -> _Model: ...
+    # With the truth, and what a latent predicts at the test points.
+    def problem(
+        self, trial: int, samples: int
+    ) -> tuple[_Model, ArrayLike, Callable[[_Doubles], ArrayLike]]: ...
+
+class CallbackProcess(Process):
+    def __init__(self, problems: _Problems, likelihood: Likelihood) -> None: ...
 
 class Probe:
     def __init__(self, process: Process, key: int, trial: int, samples: int) -> None: ...

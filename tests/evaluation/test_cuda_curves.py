@@ -233,6 +233,24 @@ def test_what_has_no_kernel_is_refused(call, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("change", "classes", "named"),
+    [
+        ({"hidden_layers": 2}, 0, "hidden_layers"),
+        ({"activation": "tanh"}, 0, "activation"),
+        ({}, 3, "classes"),
+    ],
+)
+def test_a_device_refuses_by_name_a_field_that_it_does_not_know(emulate, change, classes, named):
+    learner = AdamNetwork(width=4, **change)
+    plan = ic._core.TrialPlan(0, 8, 64, 0, learner._recipe().native(PROCESS.dim, 8, classes))
+    with open_queue(EMULATED) as queue, pytest.raises(ic.UnsupportedError, match=named):
+        queue.run(PROCESS._native(), 0, [plan], lambda _: None)
+    asked = (p.Logistic(dim=2), ic.learners.AdamClassifier()) if classes else (PROCESS, learner)
+    with pytest.raises(ic.UnsupportedError, match=f'support {named}.*use device="cpu"'):
+        ic.learning_curve(*asked, 8, device=EMULATED)
+
+
 def test_a_missing_build_says_how_to_get_one(monkeypatch, cli, tmp_path):
     monkeypatch.setitem(sys.modules, "infocurves._cuda", None)
     for call in (

@@ -1,5 +1,7 @@
 """The annealed bracket against exact values, quadrature and brute force."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -79,12 +81,18 @@ def test_both_directions_give_the_evidence_of_two_points(has_gradient):
         return -residual @ residual / 2 - np.log(2 * np.pi), [residual @ x]
 
     posterior_draws = np.random.default_rng(0).normal(0.5, 6**-0.5, (100, 1))
-    ends = []
-    for key, truth in enumerate(posterior_draws):
-        noise = _core.Likelihood.gaussian(1)
-        problem = _core.CallbackProblem(evaluate, has_gradient, 1, truth, len, noise, None)
-        (information,) = problem.bracket(_core.Metric.average, 0.3, key)
-        ends.append([evaluate(truth, False)[0] - information[end] for end in ("upper", "lower")])
+    model = SimpleNamespace(latents=1, has_gradient=has_gradient, cost=1, evaluate=evaluate)
+    problems = SimpleNamespace(
+        chain_key=lambda trial, _: trial,
+        problem=lambda trial, _: (model, posterior_draws[trial], len),
+    )
+    process = _core.CallbackProcess(problems, _core.Likelihood.gaussian(1))
+    fits, effort = [(trial, 2) for trial in range(100)], _core.Effort(0.3, _core.Sampling.auto)
+    found = _core.brackets(process, 0, fits, _core.Metric.average, effort, 1, None)
+    ends = [
+        [evaluate(truth, False)[0] - information[end] for end in ("upper", "lower")]
+        for truth, information in zip(posterior_draws, found, strict=True)
+    ]
     assert (
         np.abs(np.mean(ends, axis=0) + 2.983757) < 3 * stats.sem(ends) + np.var(ends, axis=0)
     ).all()

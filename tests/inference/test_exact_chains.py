@@ -21,9 +21,9 @@ STICKS = DirichletProcessNetwork(dim=2, concentration=0.3, noise_std=0.3)
 
 CHAINS = [
     ("plain", SHALLOW, 0.1),
-    ("shallow", SHALLOW, 0.4),
-    ("shallow", DIRICHLET, 0.3),
-    ("shallow", STICKS, 0.3),
+    ("own", SHALLOW, 0.4),
+    ("own", DIRICHLET, 0.3),
+    ("own", STICKS, 0.3),
     ("blurred", SHALLOW, 0.5),
     ("blurred", DEEP, 0.5),
     ("blurred", BLOCKS, 0.3),

@@ -1,5 +1,6 @@
 """Students with other activations, classifiers, and the joint metric."""
 
+import inspect
 import itertools
 
 import numpy as np
@@ -189,3 +190,9 @@ def test_one_network_has_independent_labels_and_the_posterior_does_better():
 def test_what_has_no_joint_prediction_is_refused(process, learner, named):
     with pytest.raises((ValueError, TypeError), match=named):
         ic.learning_curve(process, learner, 50, metric="joint", rng=0)
+
+
+def test_the_classifier_has_the_regressors_arguments_and_then_its_classes():
+    *shared, last = inspect.signature(ic.learners.AdamClassifier).parameters.values()
+    assert shared == list(inspect.signature(ic.learners.AdamNetwork).parameters.values())
+    assert (len(shared), last.name) == (11, "classes")

@@ -1,7 +1,5 @@
 // The optional module: _cuda on a GPU, or _cuda_emulated on the host. It takes _core's processes
 // and plans, so _core is imported first.
-#include <utility>
-
 #include "bindings/relu.hpp"
 #include "bindings/sampling.hpp"
 #include "cuda/emulator.hpp"
@@ -11,15 +9,6 @@
 
 namespace infocurves {
 namespace {
-
-void raise_device_error(std::exception_ptr thrown) {
-  try {
-    std::rethrow_exception(std::move(thrown));
-  } catch (const cuda::DeviceError& error) {
-    py::set_error(py::module_::import("infocurves._support.devices").attr("DeviceError"),
-                  error.what());
-  }
-}
 
 py::tuple describe() {
   const cuda::DeviceInfo info = cuda::device_info();
@@ -57,10 +46,11 @@ Array<float> run_adam_steps(const LayerSizes& sizes, const Array<float>& dense,
 void bind_cuda(py::module_& module) {
   using py::literals::operator""_a;
   py::module_::import("infocurves._core");
-  py::register_local_exception_translator(&raise_device_error);
+  raise_as<cuda::DeviceError>("infocurves._support.devices", "DeviceError");
+  raise_unsupported();
   module.def("describe", &describe);
   bind_relu<cuda::forward, cuda::backward>(module);
-  bind_sampling<cuda::sample<float>, cuda::sample<double>>(module);
+  bind_sampling<NetworkProcess, cuda::sample<float>, cuda::sample<double>>(module);
   py::class_<cuda::TrialQueue>(module, "TrialQueue", py::module_local())
       .def(py::init<>())
       .def("submit", &cuda::TrialQueue::submit, "process"_a, "key"_a, "plans"_a)

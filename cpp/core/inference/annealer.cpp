@@ -139,9 +139,7 @@ class Annealer {
   double gradients_ = 0;
 };
 
-}  // namespace
-
-Estimate annealed_bracket(const ProblemSource& source, Metric metric, const Context& run) {
+Estimate bracket(const ProblemSource& source, Metric metric, const Context& run) {
   Annealer annealer(source, run);
   if (metric == Metric::kAverage) return annealer.information();
   Estimate result;
@@ -154,10 +152,34 @@ Estimate annealed_bracket(const ProblemSource& source, Metric metric, const Cont
   return result;
 }
 
+}  // namespace
+
+Estimate annealed_bracket(const Process& process, Key trial, Index samples, Metric metric,
+                          const Context& run) {
+  // The key of a process that calls back is already that of this part.
+  Estimate result = bracket([&] { return process.problem(trial, samples, run.stop); }, metric,
+                            process.calls_back() ? run : run.part(0, 1));
+  if (metric != Metric::kAverage) return result;
+  const auto of_tasks = [&](const ProblemSource& tasks) {
+    const Estimate ends = bracket(tasks, metric, run.part(1, 0));
+    return Bracket{ends.lower, ends.upper};
+  };
+  if (const auto share = process.task_information(trial, samples, of_tasks, run.stop)) {
+    result.task_lower = share->lower;
+    result.task_upper = share->upper;
+  }
+  return result;
+}
+
 Ensemble annealed_ensemble(const ProblemSource& source, const Context& run) {
   LowerEnd lower{};
   double acceptance = 0;
-  return Annealer(source, run).ensemble(std::nullopt, lower, acceptance);
+  Annealer annealer(source, run);
+  Ensemble result = annealer.ensemble(std::nullopt, lower, acceptance);
+  const Model& model = *annealer.problem().model;
+  for (auto& draw : result.draws) draw = model.draw_of(draw);
+  result.shape = model.shape();
+  return result;
 }
 
 }  // namespace infocurves

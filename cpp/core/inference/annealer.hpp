@@ -3,14 +3,15 @@
 
 #include "core/inference/context.hpp"
 #include "core/inference/estimate.hpp"
-#include "core/model/metric.hpp"
+#include "core/processes/process.hpp"
 
 namespace infocurves {
 
-// For `average`, on I(latent; data).
-Estimate annealed_bracket(const ProblemSource& source, Metric metric, const Context& run);
+// For `average`, on I(latent; data), with the tasks' share if there are any.
+Estimate annealed_bracket(const Process& process, Key trial, Index samples, Metric metric,
+                          const Context& run);
 
-// The draws are latents. It reads only the problem's model.
+// It reads only the problem's model.
 Ensemble annealed_ensemble(const ProblemSource& source, const Context& run);
 
 }  // namespace infocurves

@@ -1,5 +1,4 @@
-#include "core/inference/curvature.hpp"
-#include "core/inference/curved_chains.hpp"
+#include "core/inference/blurred_chain.hpp"
 
 namespace infocurves {
 namespace {
@@ -9,11 +8,11 @@ constexpr double kBlur = 0.3;
 
 class BlurredChain final : public Chain {
  public:
-  BlurredChain(NetworkModel& model, Key key, const StopToken& stop)
+  BlurredChain(Model& model, Key key, const StopToken& stop)
       : Chain(model, key, stop),
-        mass_(model),
+        mass_(model.mass()),
         copy_(model.continuous_count()),
-        is_linear_(model.process().sizes().size() == 2) {}
+        is_linear_(model.outline().is_linear) {}
 
  private:
   Diagnostics main_move(const Stage& stage) override {
@@ -24,32 +23,23 @@ class BlurredChain final : public Chain {
       target = {stage.beta, copy_, 1 / (kBlur * kBlur)};
     }
     if (!is_linear_ || stage.beta != mass_beta_) {
-      mass_.observe(copy_);
-      if (!mass_.refresh(stage.beta, 1 + target.tie)) return {.moves = 1};
+      mass_->observe(copy_);
+      if (!mass_->refresh(stage.beta, 1 + target.tie)) return {.moves = 1};
       mass_beta_ = stage.beta;
     }
-    return mover_.hamiltonian(state_, mass_, target, stage.trajectory);
+    return mover_.hamiltonian(state_, *mass_, target, stage.trajectory);
   }
 
-  CurvatureMass mass_;
+  std::unique_ptr<CurvatureMass> mass_;
   Latent copy_;
-  bool is_linear_;  // then the curvature is the same everywhere, and no copy is needed
+  bool is_linear_;  // then no copy is needed
   double mass_beta_ = -1;
 };
 
 }  // namespace
 
-std::unique_ptr<Chain> blurred_chain(NetworkModel& model, Key key, const StopToken& stop) {
+std::unique_ptr<Chain> blurred_chain(Model& model, Key key, const StopToken& stop) {
   return std::make_unique<BlurredChain>(model, key, stop);
-}
-
-std::unique_ptr<Chain> curved_chain(NetworkModel& model, Key key, const StopToken& stop) {
-  const IidProcess& process = model.process();
-  const bool is_shallow = process.sizes().size() == 3 && process.likelihood().is_gaussian() &&
-                          process.activation() == Activation::kRelu &&
-                          process.description().inputs == InputLaw::kNormal &&
-                          process.sizes()[1] <= kMostDecomposed;
-  return is_shallow ? shallow_chain(model, key, stop) : blurred_chain(model, key, stop);
 }
 
 }  // namespace infocurves

@@ -1,7 +1,7 @@
 // What every part of one trial is given.
 #pragma once
 
-#include <atomic>
+#include <functional>
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
@@ -15,18 +15,18 @@ struct Context {
   Key key;
   const StopToken& stop;
   Team& team;
-  std::atomic<double>& finished;  // trials, with fractions for those under way
-  double share = 1;               // of a trial, which this part stands for
+  const std::function<void(double)>& count;  // takes each share of a trial that is done
+  double share = 1;                          // of a trial, which this part stands for
 
   // A part with a random stream of its own.
   [[nodiscard]] Context part(Index index, double fraction) const {
-    return {effort, key.child(index), stop, team, finished, share * fraction};
+    return {effort, key.child(index), stop, team, count, share * fraction};
   }
 
   // Call it once for each of `steps`. It counts them in at most 64 lots.
   void advance(Index step, Index steps) const {
     const Index lots = (step + 1) * 64 / steps - step * 64 / steps;
-    if (lots > 0) finished += share * static_cast<double>(lots) / 64;
+    if (lots > 0) count(share * static_cast<double>(lots) / 64);
   }
 };
 

@@ -1,13 +1,13 @@
-// Brackets for networks of any size, from samplers that are scaled by the posterior's curvature.
+// Brackets for large or stiff models, from samplers that are scaled by the posterior's curvature.
 #pragma once
 
-#include "core/inference/learner.hpp"
-#include "core/model/metric.hpp"
+#include "core/inference/estimate.hpp"
+#include "core/processes/process.hpp"
 
 namespace infocurves {
 
-// For `average`, on I(latent; data).
-Estimate curved_bracket(const IidProcess& process, Key trial, Index samples, Metric metric,
+// For `average`, on I(latent; data). The process's models must offer a mass.
+Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric metric,
                         const Context& run);
 
 }  // namespace infocurves

@@ -7,7 +7,7 @@
 #include "core/inference/context.hpp"
 #include "core/model/matrices.hpp"
 #include "core/model/metric.hpp"
-#include "core/model/process.hpp"
+#include "core/model/model.hpp"
 
 namespace infocurves {
 
@@ -32,6 +32,7 @@ struct Ensemble {
   Eigen::VectorXd weights;  // they sum to 1
   Index chains = 0;
   double gradients = 0;
+  Shape shape{};
 };
 
 // Predictions skip a draw with no more weight than this.

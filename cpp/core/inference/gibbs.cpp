@@ -188,7 +188,10 @@ Ensemble learn(const WeightPrior& prior, const Moments& moments, const Context& 
 }  // namespace
 
 Ensemble gibbs_ensemble(const LinearProcess& prior, Rows data, const Context& run) {
-  return learn(prior.prior(), Moments(prior, data, run.stop), run);
+  Ensemble result = learn(prior.prior(), Moments(prior, data, run.stop), run);
+  for (auto& draw : result.draws) draw = prior.parameters_of(draw);
+  result.shape = prior.sizes();
+  return result;
 }
 
 Estimate gibbs_bracket(const LinearProcess& process, Key trial, Index samples, Metric metric,
@@ -205,8 +208,7 @@ Estimate gibbs_bracket(const LinearProcess& process, Key trial, Index samples, M
     chain.start_from_prior();
     result.upper = truth - anneal(chain, schedule, schedule.stages(1), true, run.part(2, 0.5));
   } else {
-    const Problem problem =
-        process.problem(trial, nullptr, {process, trial, 0, kBracketTestPoints});
+    const Problem problem = process.bare_problem(trial);
     const LowerEnd lower =
         lower_end(problem, chain, schedule,
                   (metric == Metric::kPlugin ? 0.5 : 1) / sweeps_per_round(process.dim()), metric,
@@ -220,15 +222,13 @@ Estimate gibbs_bracket(const LinearProcess& process, Key trial, Index samples, M
   return result;
 }
 
-State gibbs_walk(const LinearProcess& process, Rows data, Latent start, double beta, Index rounds,
-                 Key key) {
+void with_gibbs_chain(const LinearProcess& process, Key trial, Index samples, Key key,
+                      const std::function<void(Chain&)>& visit) {
   const StopToken stop;
-  const Moments moments(process, data, stop);
+  const Moments moments(process, process.draw_rows(trial, samples, stop).rows(), stop);
   WeightModel model(process.prior(), moments);
   GibbsChain chain(model, key, stop);
-  chain.start(std::move(start));
-  for (Index round = 0; round < rounds; ++round) chain.round({beta, {}});
-  return chain.state();
+  visit(chain);
 }
 
 }  // namespace infocurves

@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "core/inference/chain.hpp"
 #include "core/inference/context.hpp"
+#include "core/model/chain.hpp"
 
 namespace infocurves {
 

@@ -17,7 +17,7 @@ GaussianPrior prior_of(const LinearProcess& process) {
 class LearnerPair {
  public:
   LearnerPair(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs)
-      : input_root_(process.input_root()),
+      : inputs_(*process.inputs()),
         noise_std_(process.likelihood().noise_std),
         noise_(noise_std_ * noise_std_),
         bayes_(prior_of(process)),
@@ -45,8 +45,9 @@ class LearnerPair {
   [[nodiscard]] SplitError plugin(const VectorView& weights) const {
     const Eigen::VectorXd best = bayes_.mean();
     const double gap =
-        learner_ ? mean_square(learner_->mean().cwiseProduct(beliefs_->used) - best) : 0;
-    return {point_error(mean_square(best - weights), noise_std_), point_error(gap, noise_std_)};
+        learner_ ? inputs_.mean_square(learner_->mean().cwiseProduct(beliefs_->used) - best) : 0;
+    return {point_error(inputs_.mean_square(best - weights), noise_std_),
+            point_error(gap, noise_std_)};
   }
 
   [[nodiscard]] SplitError final(const RowMatrix& x, const VectorView& mean) const {
@@ -74,14 +75,6 @@ class LearnerPair {
     Eigen::VectorXd variances;
   };
 
-  // Of weights . x, over the inputs' law.
-  [[nodiscard]] double mean_square(const Eigen::VectorXd& weights) const {
-    if (input_root_.size() == 0) return weights.squaredNorm();
-    if (input_root_.cols() == 1)
-      return weights.cwiseProduct(input_root_.col(0).cast<double>()).squaredNorm();
-    return weights.transpose().lazyProduct(input_root_.cast<double>()).squaredNorm();
-  }
-
   [[nodiscard]] double noise_at(const Eigen::Ref<const Eigen::RowVectorXd>& x) const {
     return std::pow(beliefs_->noise_std, 2) +
            beliefs_->noise_root.lazyProduct(x.transpose()).squaredNorm();
@@ -94,7 +87,7 @@ class LearnerPair {
                       {guess.mean, guess.variance + (believed_noise - common)}, common);
   }
 
-  const FloatRows& input_root_;
+  const InputLaw& inputs_;
   double noise_std_;
   double noise_;
   LinearPosterior bayes_;
@@ -129,6 +122,15 @@ void linear_curve(const LinearProcess& process, const std::optional<LinearBelief
           metric == Metric::kPlugin ? learners.plugin(weights) : learners.final(test.x, test.mean);
     }
   }
+}
+
+void linear_curves(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
+                   Key key, const TrialSizes& sizes, Metric metric, SplitError* errors,
+                   const Execution& execution) {
+  parallel_for(std::ssize(sizes.trials), execution, [&](Index i, const StopToken& stop) {
+    linear_curve(process, beliefs, key.child(sizes.trials[i]), sizes.of(i), metric,
+                 errors + sizes.starts[i], stop);
+  });
 }
 
 void linear_prompt_errors(const LinearProcess& process, Key trial, Metric metric,

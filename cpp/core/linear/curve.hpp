@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "base/parallel.hpp"
 #include "core/linear/posterior.hpp"
 #include "core/model/metric.hpp"
 #include "core/processes/linear.hpp"
@@ -29,6 +30,9 @@ inline double linear_curve_bytes(double dim) { return 32 * dim * dim; }
 void linear_curve(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
                   Key trial, std::span<const Index> samples, Metric metric, SplitError* errors,
                   const StopToken& stop);
+void linear_curves(const LinearProcess& process, const std::optional<LinearBeliefs>& beliefs,
+                   Key key, const TrialSizes& sizes, Metric metric, SplitError* errors,
+                   const Execution& execution);
 
 // The Bayes learner's error on each sample of a trial, given those before it.
 void linear_prompt_errors(const LinearProcess& process, Key trial, Metric metric,

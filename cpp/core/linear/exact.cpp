@@ -59,11 +59,7 @@ double chi_square_near_zero(Index freedom, double c, Stream& stream, double& wei
   return value;
 }
 
-}  // namespace
-
-double draw_linear_bayes_error(Index dim, Index samples, double signal_to_noise, Metric metric,
-                               Stream& stream) {
-  const double c = signal_to_noise;
+double draw_error(Index dim, Index samples, double c, Metric metric, Stream& stream) {
   if (metric == Metric::kAverage) {
     return information(dim, samples, c, stream) / static_cast<double>(samples);
   }
@@ -80,6 +76,18 @@ double draw_linear_bayes_error(Index dim, Index samples, double signal_to_noise,
   const double outside = chi_square_near_zero(spare, c, stream, weight);
   const double inside = chi_square(dim - 1, stream) / precision(dim - 1, samples, c, stream);
   return weight * c * d / 2 / (1 + c * (outside + inside));
+}
+
+}  // namespace
+
+void linear_bayes_errors(Index dim, double signal_to_noise, Key key,
+                         std::span<const TrialSize> fits, Metric metric, double* errors,
+                         const Execution& execution) {
+  parallel_for(std::ssize(fits), execution, [&](Index i, const StopToken&) {
+    // One stream for every size of a trial makes the curve smooth.
+    Stream stream(key.child(fits[i].trial));
+    errors[i] = draw_error(dim, fits[i].samples, signal_to_noise, metric, stream);
+  });
 }
 
 }  // namespace infocurves

@@ -2,14 +2,14 @@
 // bidiagonal model of a Wishart matrix (Dumitriu and Edelman, 2002).
 #pragma once
 
-#include "base/random.hpp"
-#include "core/model/metric.hpp"
-#include "kernels/table.hpp"
+#include "base/parallel.hpp"
+#include "core/processes/process.hpp"
 
 namespace infocurves {
 
 // signal_to_noise is the prior variance of a weight over the noise variance.
-double draw_linear_bayes_error(Index dim, Index samples, double signal_to_noise, Metric metric,
-                               Stream& stream);
+void linear_bayes_errors(Index dim, double signal_to_noise, Key key,
+                         std::span<const TrialSize> fits, Metric metric, double* errors,
+                         const Execution& execution);
 
 }  // namespace infocurves

@@ -16,6 +16,19 @@ double log_normaliser(double noise_std) {
   return -std::log(noise_std * std::numbers::sqrt2 / std::numbers::inv_sqrtpi);
 }
 
+// Fills (rows, dim) by make(first row, count), a block at a time.
+template <class Make>
+RowMatrix by_blocks(Index rows, Index dim, const StopToken& stop, const Make& make) {
+  constexpr Index kRowsAtOnce = 64;
+  RowMatrix out(rows, dim);
+  for (Index first = 0; first < rows; first += kRowsAtOnce) {
+    stop.check();
+    const Index count = std::min(kRowsAtOnce, rows - first);
+    out.middleRows(first, count) = make(first, count);
+  }
+  return out;
+}
+
 }  // namespace
 
 LinearPosterior::LinearPosterior(GaussianPrior prior)
@@ -136,7 +149,7 @@ RowMatrix LinearPosterior::spread(const RowsView& x) const {
   return result;
 }
 
-RowMatrix LinearPosterior::sample(Index count, Stream& stream) const {
+RowMatrix LinearPosterior::draw(Index count, Stream& stream) const {
   Eigen::MatrixXd z(prior_.dim(), count);
   for (double& value : z.reshaped()) value = stream.normal();
   triangle().solveInPlace(z);
@@ -146,6 +159,17 @@ RowMatrix LinearPosterior::sample(Index count, Stream& stream) const {
     z = prior_.root * z;
   }
   return (z.colwise() + mean()).transpose();
+}
+
+RowMatrix LinearPosterior::spread(const RowsView& x, const StopToken& stop) const {
+  return by_blocks(x.rows(), x.cols(), stop,
+                   [&](Index first, Index count) { return spread(x.middleRows(first, count)); });
+}
+
+RowMatrix LinearPosterior::sample(Index count, Key key, const StopToken& stop) const {
+  Stream stream(key);
+  return by_blocks(count, prior_.dim(), stop,
+                   [&](Index, Index rows) { return draw(rows, stream); });
 }
 
 }  // namespace infocurves

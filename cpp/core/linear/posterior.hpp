@@ -49,14 +49,16 @@ class LinearPosterior {
   [[nodiscard]] Eigen::VectorXd mean() const;
   // x * S, where S * S^T is the covariance. The squared norm of a row is its predictive variance.
   [[nodiscard]] RowMatrix spread(const RowsView& x) const;
+  [[nodiscard]] RowMatrix spread(const RowsView& x, const StopToken& stop) const;
   // (count, dim).
-  [[nodiscard]] RowMatrix sample(Index count, Stream& stream) const;
+  [[nodiscard]] RowMatrix sample(Index count, Key key, const StopToken& stop) const;
 
  private:
   [[nodiscard]] auto triangle() const {
     return state_.factor.leftCols(prior_.dim()).triangularView<Eigen::Upper>();
   }
   [[nodiscard]] RowMatrix whitened(const RowsView& x) const;
+  [[nodiscard]] RowMatrix draw(Index count, Stream& stream) const;
   void reflect(Eigen::MatrixXd& block);
 
   GaussianPrior prior_;

@@ -12,11 +12,6 @@
 
 namespace infocurves {
 
-enum class InputLaw : std::uint8_t { kNormal, kConstant, kTokens, kCorrelated };
-
-inline std::string_view name(InputLaw law) {
-  return std::array{"normal", "constant", "tokens", "correlated"}[static_cast<int>(law)];
-}
 inline std::string_view name(Activation activation) {
   return std::array{"none", "relu", "tanh", "erf", "quadratic"}[static_cast<int>(activation)];
 }
@@ -24,32 +19,47 @@ inline std::string_view name(Likelihood::Kind kind) {
   return std::array{"gaussian", "bernoulli", "categorical"}[static_cast<int>(kind)];
 }
 
+// A description in words: its inputs, family, activation and likelihood.
+using Facets = std::array<std::string_view, 4>;
+
 struct Description {
-  InputLaw inputs;
+  std::string_view inputs;  // their law
   std::string_view family;  // the teachers and their prior
   Activation activation;
   Likelihood likelihood;
   Index tasks = 0;  // 0 where the data are not divided into tasks
+
+  [[nodiscard]] Facets facets() const {
+    return {inputs, family, name(activation), name(likelihood.kind)};
+  }
 };
 
-struct Support {
-  std::string_view method;
-  std::vector<InputLaw> inputs;
-  std::vector<Activation> activations;
-  std::vector<Likelihood::Kind> likelihoods;
+struct Unsupported : std::invalid_argument {
+  Unsupported(std::string_view method, std::string_view what)
+      : std::invalid_argument(std::string(method) + " does not support " + std::string(what)) {}
+};
 
-  void require(const Description& description) const {
-    require("inputs", inputs, description.inputs);
-    require("activation", activations, description.activation);
-    require("likelihood", likelihoods, description.likelihood.kind);
+// An empty list accepts anything.
+struct Support {
+  std::vector<std::string_view> inputs{};
+  std::vector<std::string_view> families{};
+  std::vector<std::string_view> activations{};
+  std::vector<std::string_view> likelihoods{};
+
+  // The first facet that it does not accept, as name='value'. Empty if there is none.
+  [[nodiscard]] std::string unmet(const Facets& facets) const {
+    const std::array lists{&inputs, &families, &activations, &likelihoods};
+    for (std::size_t i = 0; i < lists.size(); ++i) {
+      if (lists[i]->empty() || std::ranges::count(*lists[i], facets[i]) > 0) continue;
+      return std::array{"inputs='", "family='", "activation='", "likelihood='"}[i] +
+             std::string(facets[i]) + "'";
+    }
+    return {};
   }
 
- private:
-  template <class Value>
-  void require(const char* facet, const std::vector<Value>& supported, Value value) const {
-    if (std::ranges::find(supported, value) != supported.end()) return;
-    throw std::invalid_argument(std::string(method) + " does not support " + facet + "='" +
-                                std::string(name(value)) + "'");
+  void require(std::string_view method, const Description& description) const {
+    const std::string what = unmet(description.facets());
+    if (!what.empty()) throw Unsupported(method, what);
   }
 };
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "core/processes/iid_process.hpp"
+#include "core/processes/network_process.hpp"
 #include "core/processes/sphere.hpp"
 
 namespace infocurves {
@@ -13,10 +13,11 @@ namespace infocurves {
 // Gamma(a) is Gamma(a + 1) * U^(1/a). So an entry of B has two latents: a root for the first
 // factor, and a normal whose sign is the entry's and whose size gives U. Weights are normalised
 // from their logarithms, because for small a every factor U^(1/a) can underflow.
-class DirichletNetworkProcess final : public IidProcess {
+class DirichletNetworkProcess final : public NetworkProcess {
  public:
-  DirichletNetworkProcess(LayerSizes sizes, double noise_std, double concentration)
-      : IidProcess(std::move(sizes), relu_regression("dirichlet-network", noise_std)),
+  DirichletNetworkProcess(const LayerSizes& sizes, double noise_std, double concentration)
+      : NetworkProcess(normal_inputs(sizes.at(0)), sizes,
+                       relu_regression("dirichlet-network", noise_std)),
         total_(std::sqrt(concentration)),
         shape_(concentration / static_cast<double>(width())),
         gamma_(shape_ + 1) {}

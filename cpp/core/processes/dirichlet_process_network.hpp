@@ -3,7 +3,7 @@
 
 #include <numbers>
 
-#include "core/processes/iid_process.hpp"
+#include "core/processes/network_process.hpp"
 #include "core/processes/sphere.hpp"
 
 namespace infocurves {
@@ -11,10 +11,11 @@ namespace infocurves {
 // A unit has dim latents for a, and one normal: its sign is the weight's, and its two-sided tail
 // probability U leaves the share U^(1/K) of the stick. So a weight passes through 0 as its sign
 // changes. The last unit takes what is left.
-class DirichletProcessNetworkProcess final : public IidProcess {
+class DirichletProcessNetworkProcess final : public NetworkProcess {
  public:
-  DirichletProcessNetworkProcess(LayerSizes sizes, double noise_std, double concentration)
-      : IidProcess(std::move(sizes), relu_regression("dirichlet-process-network", noise_std)),
+  DirichletProcessNetworkProcess(const LayerSizes& sizes, double noise_std, double concentration)
+      : NetworkProcess(normal_inputs(sizes.at(0)), sizes,
+                       relu_regression("dirichlet-process-network", noise_std)),
         concentration_(concentration) {}
 
   [[nodiscard]] Index latent_count() const override { return units() * stride(); }

@@ -18,8 +18,6 @@ double unseen_weight(const Urn& urn, std::int64_t seen) {
   return urn.concentration * ((urn.categories - static_cast<double>(seen)) / urn.categories);
 }
 
-}  // namespace
-
 // Between new categories the chance of one only falls. So a geometric skip at the present chance
 // finds a candidate, and keeping it with probability (its chance / the present chance) is exact.
 std::int64_t draw_distinct_count(const Urn& urn, Stream& stream, const StopToken& stop) {
@@ -41,6 +39,21 @@ std::int64_t draw_distinct_count(const Urn& urn, Stream& stream, const StopToken
     if (stream.uniform() < keep) unseen = unseen_weight(urn, ++seen);
   }
   return seen;
+}
+
+}  // namespace
+
+void draw_distinct_counts(const Urn& urn, Key key, std::ptrdiff_t trials_per_task,
+                          std::span<std::int64_t> counts, const Execution& execution) {
+  const std::ptrdiff_t trials = std::ssize(counts);
+  const std::ptrdiff_t tasks = (trials - 1) / trials_per_task + 1;
+  parallel_for(tasks, execution, [&](std::ptrdiff_t task, const StopToken& stop) {
+    const std::ptrdiff_t end = std::min(trials, (task + 1) * trials_per_task);
+    for (std::ptrdiff_t trial = task * trials_per_task; trial < end; ++trial) {
+      Stream stream(key.child(trial));
+      counts[trial] = draw_distinct_count(urn, stream, stop);
+    }
+  });
 }
 
 // Both transition probabilities are formed directly, so that neither is 1 minus a number near 1.

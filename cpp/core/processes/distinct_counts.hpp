@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "base/parallel.hpp"
 #include "base/random.hpp"
-#include "base/stop_token.hpp"
 
 namespace infocurves {
 
@@ -16,8 +16,10 @@ struct Urn {
   double categories;     // N, which may be infinite
 };
 
-// One exact draw of the count, in constant memory and about (count + log n) steps.
-std::int64_t draw_distinct_count(const Urn& urn, Stream& stream, const StopToken& stop);
+// An exact draw of the count for each trial, in constant memory and about (count + log n) steps.
+// Progress counts tasks.
+void draw_distinct_counts(const Urn& urn, Key key, std::ptrdiff_t trials_per_task,
+                          std::span<std::int64_t> counts, const Execution& execution);
 
 // pmf: (min(n, N) + 1), zero on entry. Probabilities below 1e-290 are left at zero.
 void distinct_count_pmf(const Urn& urn, std::span<double> pmf, const StopToken& stop);

@@ -2,14 +2,15 @@
 // so only the first layer has one. With no hidden layer this is linear or logistic regression.
 #pragma once
 
-#include "core/processes/iid_process.hpp"
+#include "core/processes/network_process.hpp"
 
 namespace infocurves {
 
-class GaussianNetworkProcess : public IidProcess {
+class GaussianNetworkProcess : public NetworkProcess {
  public:
-  GaussianNetworkProcess(LayerSizes sizes, const Description& description, bool bias, double gain)
-      : IidProcess(std::move(sizes), description), bias_(bias), gain_(gain) {}
+  GaussianNetworkProcess(const Inputs& inputs, LayerSizes sizes, const Family& family, bool bias,
+                         double gain)
+      : NetworkProcess(inputs, std::move(sizes), family), bias_(bias), gain_(gain) {}
 
   [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
     std::vector<LatentBlock> blocks;

@@ -1,62 +1,17 @@
 #include "core/processes/iid_process.hpp"
 
-#include "core/processes/network_model.hpp"
 #include "core/processes/sampling.hpp"
-#include "kernels/dispatch.hpp"
 
 namespace infocurves {
-namespace {
-
-class NetworkTeacher final : public Teacher {
- public:
-  NetworkTeacher(const LayerSizes& sizes, Activation activation, const Likelihood& likelihood,
-                 std::span<const double> parameters)
-      : network_(sizes, {activation}), likelihood_(likelihood) {
-    network_.set_dense(parameters);
-  }
-
-  void evaluate(const float* x, double* mean) override {
-    float* outputs = network_.view().scratch.residuals;
-    kernels().predict(network_.view(), x, kChunkPanels, outputs);
-    const Index width = likelihood_.width();
-    if (width == 1) std::copy_n(outputs, kChunk, mean);
-    for (Index sample = 0; width > 1 && sample < kChunk; ++sample) {
-      for (Index k = 0; k < width; ++k)
-        mean[sample * width + k] = outputs[output_offset(sample, k, width)];
-    }
-    likelihood_.to_means({mean, mean + kChunk * width});
-  }
-
- private:
-  Network network_;
-  Likelihood likelihood_;
-};
-
-}  // namespace
-
-std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, Activation activation,
-                                         const Likelihood& likelihood,
-                                         std::span<const double> parameters) {
-  return std::make_unique<NetworkTeacher>(sizes, activation, likelihood, parameters);
-}
-
-std::vector<Index> LatentBlock::others(Index count) const {
-  std::vector<Index> outside;
-  Index at = 0;
-  for (Index unit = 0; unit <= units; ++unit, at += inputs) {
-    while (at < (unit < units ? first + unit * stride : count)) outside.push_back(at++);
-  }
-  return outside;
-}
 
 TestPoints::TestPoints(const IidProcess& process, Key trial, Index first, Index count)
     : chunk_floats_(panel_floats(kChunk, process.dim())),
       likelihood_(process.likelihood()),
-      x_(std::make_shared<AlignedVector<float>>(count / kChunk * chunk_floats_)) {
-  Sampler sampler(process, trial, process.teacher_parameters(trial), Purpose::kTestInputs);
+      x_(std::make_shared<AlignedVector<float>>(count / kChunk * chunk_floats_, 1.F)) {
+  AlignedVector<float> scratch(kChunk * process.dim());
   for (Index chunk = 0; chunk < count / kChunk; ++chunk) {
-    sampler.draw(first / kChunk + chunk);
-    std::copy_n(sampler.x(), chunk_floats_, &(*x_)[chunk * chunk_floats_]);
+    process.inputs()->draw(trial.child(Purpose::kTestInputs), first / kChunk + chunk,
+                           scratch.data(), &(*x_)[chunk * chunk_floats_]);
   }
 }
 
@@ -92,10 +47,6 @@ std::vector<double> IidProcess::parameters_of(const Latent& latent) const {
   return parameters;
 }
 
-std::unique_ptr<Teacher> IidProcess::teacher(std::span<const double> parameters) const {
-  return network_teacher(sizes_, activation(), likelihood(), parameters);
-}
-
 OwnedRows IidProcess::draw_rows(Key trial, Index samples, const StopToken& stop) const {
   OwnedRows drawn{std::vector<float>(samples * dim()), std::vector<float>(samples), dim()};
   Sampler(*this, trial, teacher_parameters(trial), Purpose::kInputs)
@@ -103,17 +54,28 @@ OwnedRows IidProcess::draw_rows(Key trial, Index samples, const StopToken& stop)
   return drawn;
 }
 
-Problem IidProcess::problem(Key trial, std::unique_ptr<Model> model, const TestPoints& test) const {
-  auto predict = [this, test](const Latent& latent, const StopToken& stop) {
-    return test.predict(*teacher(parameters_of(latent)), stop);
-  };
-  return {std::move(model), teacher_latent(trial), std::move(predict), likelihood()};
+Rows IidProcess::own_rows(const GivenRows& data) const {
+  const Rows rows = std::get<Rows>(data);
+  if (rows.dim != dim()) throw std::invalid_argument("x does not match the process");
+  return rows;
+}
+
+Problem IidProcess::bare_problem(Key trial) const {
+  const TestPoints test(*this, trial, 0, kBracketTestPoints);
+  return {nullptr, teacher_latent(trial),
+          [this, test](const Latent& latent, const StopToken& stop) {
+            return test.predict(*teacher(parameters_of(latent)), stop);
+          },
+          likelihood(),
+          [this, test](const Shape& shape, std::span<const double> draw, const StopToken& stop) {
+            return test.predict(*learned(shape, draw), stop);
+          }};
 }
 
 Problem IidProcess::problem(Key trial, Index samples, const StopToken& stop) const {
-  const auto data = std::make_shared<Dataset>(draw_rows(trial, samples, stop).rows(), stop);
-  return problem(trial, std::make_unique<NetworkModel>(*this, data),
-                 {*this, trial, 0, kBracketTestPoints});
+  Problem result = bare_problem(trial);
+  result.model = given(draw_rows(trial, samples, stop).rows(), stop)().model;
+  return result;
 }
 
 }  // namespace infocurves

@@ -1,9 +1,9 @@
-// Linear and logistic regression, and the case of the constant input 1.
+// Linear and logistic regression.
 #pragma once
 
 #include <Eigen/Core>
 
-#include "core/model/network.hpp"
+#include "core/network/network.hpp"
 #include "core/processes/gaussian_network.hpp"
 #include "core/processes/weight_prior.hpp"
 
@@ -30,13 +30,12 @@ class LinearTeacher final : public Teacher {
   std::vector<double> weights_;
 };
 
-class LinearProcess : public GaussianNetworkProcess {
+class LinearProcess final : public GaussianNetworkProcess {
  public:
-  LinearProcess(Index dim, double noise_std, double variance, WeightPrior prior = {},
-                InputLaw inputs = InputLaw::kNormal)
-      : GaussianNetworkProcess(
-            {dim, 1}, {inputs, prior.family(), Activation::kNone, Likelihood::gaussian(noise_std)},
-            false, std::sqrt(variance * dim)),
+  LinearProcess(const Inputs& inputs, double noise_std, double variance, WeightPrior prior)
+      : GaussianNetworkProcess(inputs, {inputs->dim(), 1},
+                               {prior.family(), Activation::kNone, Likelihood::gaussian(noise_std)},
+                               false, std::sqrt(variance * inputs->dim())),
         weight_std_(std::sqrt(variance)),
         prior_(prior) {}
 
@@ -45,7 +44,7 @@ class LinearProcess : public GaussianNetworkProcess {
     for (double& value : latent) value = prior_.draw(stream);
   }
   [[nodiscard]] Footprint footprint(double samples) const override {
-    Footprint bytes = IidProcess::footprint(samples);
+    Footprint bytes = NetworkProcess::footprint(samples);
     if (prior_.kind != WeightPrior::Kind::kGaussian) bytes.inference += 8.0 * dim() * (dim() + 512);
     return bytes;
   }
@@ -60,18 +59,11 @@ class LinearProcess : public GaussianNetworkProcess {
   WeightPrior prior_;
 };
 
-class ScalarProcess final : public LinearProcess {
- public:
-  explicit ScalarProcess(double noise_std)
-      : LinearProcess(1, noise_std, 1, {}, InputLaw::kConstant) {}
-};
-
 class LogisticProcess final : public GaussianNetworkProcess {
  public:
-  explicit LogisticProcess(Index dim)
-      : GaussianNetworkProcess(
-            {dim, 1}, {InputLaw::kNormal, "linear", Activation::kNone, Likelihood::bernoulli()},
-            false, 1) {}
+  explicit LogisticProcess(const Inputs& inputs)
+      : GaussianNetworkProcess(inputs, {inputs->dim(), 1},
+                               {"linear", Activation::kNone, Likelihood::bernoulli()}, false, 1) {}
 };
 
 }  // namespace infocurves

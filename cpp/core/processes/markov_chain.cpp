@@ -88,11 +88,6 @@ void MarkovChainProcess::sample(Key trial, Index samples, const SequenceArrays& 
   }
 }
 
-Problem MarkovChainProcess::problem(Key /*trial*/, Index /*samples*/,
-                                    const StopToken& /*stop*/) const {
-  throw std::invalid_argument("a Markov chain's optimum is exact, and has no bracket");
-}
-
 void MarkovChainProcess::optimal_errors(Key trial, std::span<const Index> samples, Metric metric,
                                         double* errors, const StopToken& stop) const {
   Walk walk(*this, trial, nullptr);

@@ -19,7 +19,6 @@ class MarkovChainProcess final : public SequenceProcess {
   }
   void sample(Key trial, Index samples, const SequenceArrays& out,
               const StopToken& stop) const override;
-  [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
 
   // The errors of the optimum, which is add-alpha counting, at sizes that do not decrease.
   void optimal_errors(Key trial, std::span<const Index> samples, Metric metric, double* errors,

@@ -5,20 +5,6 @@
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {
-namespace {
-
-// One panel of inputs, from one of standard normals.
-void correlate(const FloatRows& root, Index dim, const float* normals, float* x) {
-  if (root.size() == 0) {
-    std::copy_n(normals, dim * kPanel, x);
-  } else if (root.cols() == 1) {
-    for (Index at = 0; at < dim * kPanel; ++at) x[at] = root(at / kPanel, 0) * normals[at];
-  } else {
-    kernels().multiply({root.data(), dim, 1, normals, x, dim, dim, kPanel, false});
-  }
-}
-
-}  // namespace
 
 Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> parameters,
                  Purpose inputs)
@@ -31,14 +17,7 @@ Sampler::Sampler(const IidProcess& process, Key trial, std::span<const double> p
       mean_(kChunk * process.likelihood().width()) {}
 
 void Sampler::draw(Index chunk) {
-  const Index dim = process_.dim();
-  if (process_.description().inputs != InputLaw::kConstant) {
-    kernels().normals(inputs_.bits, chunk * dim, dim, normals_.data());
-    for (Index panel = 0; panel < kChunkPanels; ++panel) {
-      correlate(process_.input_root(), dim, &normals_[panel * dim * kPanel],
-                &x_[panel * (dim + 1) * kPanel]);
-    }
-  }
+  process_.inputs()->draw(inputs_, chunk, normals_.data(), x_.data());
   teacher_->evaluate(x_.data(), mean_.data());
 }
 

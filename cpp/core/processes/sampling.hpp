@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/parallel.hpp"
-#include "core/model/network.hpp"
+#include "core/network/network.hpp"
 #include "core/processes/iid_process.hpp"
 
 namespace infocurves {

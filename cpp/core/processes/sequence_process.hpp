@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "core/model/process.hpp"
+#include "base/parallel.hpp"
+#include "core/processes/process.hpp"
 
 namespace infocurves {
 
@@ -18,7 +19,7 @@ struct SequenceArrays {
 class SequenceProcess : public Process {
  public:
   SequenceProcess(std::string_view family, Likelihood likelihood, Index tasks, Index lead)
-      : Process({InputLaw::kTokens, family, Activation::kNone, likelihood, tasks}), lead_(lead) {}
+      : Process({"tokens", family, Activation::kNone, likelihood, tasks}), lead_(lead) {}
 
   [[nodiscard]] Index classes() const { return likelihood().classes; }
   [[nodiscard]] Index tasks() const { return std::max<Index>(1, description().tasks); }
@@ -41,6 +42,18 @@ class SequenceProcess : public Process {
  private:
   Index lead_;
 };
+
+// Each array has a leading axis of teachers.
+inline void sample(const SequenceProcess& process, Key key, Index first_teacher, Index teachers,
+                   Index samples, const SequenceArrays& all, const Execution& execution) {
+  parallel_for(teachers, execution, [&](Index i, const StopToken& stop) {
+    const SequenceArrays out{
+        all.tokens + i * process.tasks() * (process.lead() + samples),
+        all.laws + i * process.tasks() * samples * process.classes(),
+        all.parameters == nullptr ? nullptr : all.parameters + i * process.parameter_count()};
+    process.sample(key.child(first_teacher + i), samples, out, stop);
+  });
+}
 
 // An index drawn with the given probabilities, which sum to 1.
 inline std::int32_t draw_category(std::span<const double> probabilities, Stream& stream) {

@@ -9,10 +9,9 @@ namespace infocurves {
 class TaskPoolProcess final : public GaussianNetworkProcess {
  public:
   TaskPoolProcess(Index dim, Index size, double noise_std, std::uint64_t pool_key)
-      : GaussianNetworkProcess(
-            {dim, 1},
-            {InputLaw::kNormal, "task-pool", Activation::kNone, Likelihood::gaussian(noise_std)},
-            false, 1),
+      : GaussianNetworkProcess(normal_inputs(dim), {dim, 1},
+                               {"task-pool", Activation::kNone, Likelihood::gaussian(noise_std)},
+                               false, 1),
         size_(size),
         key_{pool_key} {}
 
@@ -24,7 +23,7 @@ class TaskPoolProcess final : public GaussianNetworkProcess {
     return std::make_unique<LinearTeacher>(parameters.first(dim()));
   }
   [[nodiscard]] Footprint footprint(double samples) const override {
-    Footprint bytes = IidProcess::footprint(samples);
+    Footprint bytes = NetworkProcess::footprint(samples);
     bytes.inference += (24.0 * dim() + 128) * size_;
     return bytes;
   }

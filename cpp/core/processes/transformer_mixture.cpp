@@ -203,15 +203,19 @@ std::vector<double> TransformerMixtureProcess::in_context_errors(Key trial, Inde
   return errors;
 }
 
-void TransformerMixtureProcess::in_context_curve(Key trial, std::span<const Index> sizes,
-                                                 Metric metric, double* out,
-                                                 const StopToken& stop) const {
-  std::vector<double> errors = in_context_errors(trial, std::ranges::max(sizes), stop);
-  const bool average = metric == Metric::kAverage;
-  if (average) std::partial_sum(errors.begin(), errors.end(), errors.begin());
-  for (const Index size : sizes) {
-    *out++ = average ? errors[size - 1] / static_cast<double>(size) : errors[size];
-  }
+void TransformerMixtureProcess::in_context_curves(Key key, std::span<const Index> trials,
+                                                  std::span<const Index> sizes, Metric metric,
+                                                  double* out, const Execution& execution) const {
+  parallel_for(std::ssize(trials), execution, [&](Index i, const StopToken& stop) {
+    std::vector<double> errors =
+        in_context_errors(key.child(trials[i]), std::ranges::max(sizes), stop);
+    const bool average = metric == Metric::kAverage;
+    if (average) std::partial_sum(errors.begin(), errors.end(), errors.begin());
+    double* row = out + i * std::ssize(sizes);
+    for (const Index size : sizes) {
+      *row++ = average ? errors[size - 1] / static_cast<double>(size) : errors[size];
+    }
+  });
 }
 
 Footprint TransformerMixtureProcess::sampling_footprint(double samples) const {

@@ -35,9 +35,9 @@ class TransformerMixtureProcess final : public SequenceProcess {
   // Bayes learner that knows the components and their weights.
   [[nodiscard]] std::vector<double> in_context_errors(Key trial, Index samples,
                                                       const StopToken& stop) const;
-  // That error at each of `sizes`, in one metric.
-  void in_context_curve(Key trial, std::span<const Index> sizes, Metric metric, double* out,
-                        const StopToken& stop) const;
+  // That error in one metric. out: (trials, sizes).
+  void in_context_curves(Key key, std::span<const Index> trials, std::span<const Index> sizes,
+                         Metric metric, double* out, const Execution& execution) const;
   [[nodiscard]] double in_context_bytes(double samples) const;
 
  private:

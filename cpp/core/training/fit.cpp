@@ -18,20 +18,21 @@ Form form_of(const LayerSizes& sizes, Activation activation) {
 // Fits one width after another to one data set.
 class Trainer {
  public:
-  Trainer(Rows data, const FitSettings& settings, const StopToken& stop)
-      : settings_(settings),
+  Trainer(Rows data, const Recipe& recipe, const StopToken& stop)
+      : recipe_(recipe),
         stop_(stop),
-        training_(data.slice(0, data.count - validation_count(data.count)), settings.batch_size),
+        training_(data.slice(0, data.count - validation_count(data.count)),
+                  recipe.update.batch_size),
         validation_(data.slice(training_.rows().count, validation_count(data.count)), kChunk) {}
 
   Student fit(Index width, Key key) {
     Student student;
-    student.sizes = student_sizes(training_.rows().dim, width, settings_.hidden_layers,
-                                  std::max<Index>(1, settings_.classes));
+    student.sizes = student_sizes(training_.rows().dim, width, recipe_.members.hidden_layers,
+                                  std::max<Index>(1, recipe_.members.classes));
     student.dense = initial_parameters(student.sizes, key);
-    Optimizer optimizer(student.sizes, form_of(student.sizes, settings_.activation),
+    Optimizer optimizer(student.sizes, form_of(student.sizes, recipe_.members.activation),
                         training_.batch_size(), stop_);
-    double rate = settings_.learning_rate;
+    double rate = recipe_.schedule.learning_rate;
     if (rate == 0) {
       optimizer.restart(student.dense);
       rate = find_rate(optimizer);
@@ -39,7 +40,7 @@ class Trainer {
     optimizer.restart(student.dense);
 
     AlignedVector<float> best = optimizer.network().parameters();
-    EpochRules rules(rate, settings_.patience, settings_.max_epochs);
+    EpochRules rules(rate, recipe_.stopping);
     while (!rules.done()) {
       const double training_loss = mean_over(
           training_, [&](const Batch& batch) { return optimizer.step(batch, rules.rate()); });
@@ -66,7 +67,7 @@ class Trainer {
   }
 
   double find_rate(Optimizer& optimizer) {
-    RangeTest test(settings_.short_range_test ? kShortRange : kPaperRange);
+    RangeTest test(recipe_.schedule.short_range_test ? kShortRange : kPaperRange);
     for (Index index = 0; !test.done(); index = index + 1 == training_.count() ? 0 : index + 1) {
       const Batch batch = training_[index];
       test.record(optimizer.step(batch, test.rate()) / static_cast<double>(batch.samples));
@@ -75,7 +76,7 @@ class Trainer {
     return test.suggestion();
   }
 
-  const FitSettings& settings_;
+  const Recipe& recipe_;
   const StopToken& stop_;
   Batches training_;
   Batches validation_;
@@ -87,7 +88,7 @@ constexpr int kMostSearchThreads = 8;
 
 // Spare threads fit the widths that the search may ask for next. A fit depends on its width alone,
 // and only those asked for are recorded, so the result is that of one thread.
-void search_ahead(Search& search, Rows data, const FitSettings& settings, Key key, int threads,
+void search_ahead(Search& search, Rows data, const Recipe& recipe, Key key, int threads,
                   const StopToken& stop) {
   struct Done : std::exception {};
   std::mutex mutex;
@@ -109,7 +110,7 @@ void search_ahead(Search& search, Rows data, const FitSettings& settings, Key ke
   try {
     parallel_for(threads, {threads, [&](Index) { stop.check(); }},
                  [&](Index, const StopToken& own) {
-                   Trainer trainer(data, settings, own);
+                   Trainer trainer(data, recipe, own);
                    while (const auto width = claim()) {
                      Student student = trainer.fit(*width, key);
                      const std::scoped_lock lock(mutex);
@@ -144,26 +145,26 @@ std::vector<float> initial_parameters(const LayerSizes& sizes, Key key) {
 }
 
 // The data, six copies of the parameters, and one batch's inputs and activations.
-double fit_bytes(double dim, double samples, const FitSettings& settings) {
-  const auto layers = static_cast<double>(settings.hidden_layers);
-  const auto width = static_cast<double>(settings.most_width + kPanel);
-  const double batch = std::max<double>(kChunk, std::min<double>(settings.batch_size, samples));
-  const double parameters = width * (dim + 2 + settings.classes + (layers - 1) * (width + 1));
+double fit_bytes(double dim, double samples, const Recipe& recipe) {
+  const auto layers = static_cast<double>(recipe.members.hidden_layers);
+  const auto width = static_cast<double>(recipe.members.most_width + kPanel);
+  const double batch =
+      std::max<double>(kChunk, std::min<double>(recipe.update.batch_size, samples));
+  const double parameters = width * (dim + 2 + recipe.members.classes + (layers - 1) * (width + 1));
   const bool is_shallow =
-      layers == 1 && settings.classes == 0 && settings.activation == Activation::kRelu;
+      layers == 1 && recipe.members.classes == 0 && recipe.members.activation == Activation::kRelu;
   const double activations =
-      is_shallow ? width / kPanel : 2 * width * (layers + 1) + settings.classes;
+      is_shallow ? width / kPanel : 2 * width * (layers + 1) + recipe.members.classes;
   return 4 * ((samples + batch) * (dim + 1) + 6 * parameters + batch * activations);
 }
 
-Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
-                const StopToken& stop) {
+Fit fit_student(Rows data, const Recipe& recipe, Key key, int threads, const StopToken& stop) {
   if (data.count < 2) throw std::invalid_argument("a fit needs at least 2 samples");
-  Search search(settings);
-  if (threads > 1 && settings.least_width < settings.most_width) {
-    search_ahead(search, data, settings, key, std::min(threads, kMostSearchThreads), stop);
+  Search search(recipe);
+  if (threads > 1 && recipe.members.least_width < recipe.members.most_width) {
+    search_ahead(search, data, recipe, key, std::min(threads, kMostSearchThreads), stop);
   } else {
-    Trainer trainer(data, settings, stop);
+    Trainer trainer(data, recipe, stop);
     while (const auto width = search.next()) search.record(trainer.fit(*width, key));
   }
   return search.take_fit();

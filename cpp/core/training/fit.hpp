@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "core/model/batches.hpp"
+#include "core/network/batches.hpp"
 #include "core/training/range_test.hpp"
 #include "core/training/width_search.hpp"
 
@@ -45,8 +45,8 @@ struct Fit {
 // A width search that keeps the best student.
 class Search : public WidthSearch {
  public:
-  explicit Search(const FitSettings& settings)
-      : WidthSearch(settings.least_width, settings.most_width) {}
+  explicit Search(const Recipe& recipe)
+      : WidthSearch(recipe.members.least_width, recipe.members.most_width) {}
 
   void record(Student student) {
     WidthSearch::record(student.sizes[1], student.validation_loss);
@@ -67,10 +67,9 @@ LayerSizes student_sizes(Index dim, Index width, Index hidden_layers, Index outp
 std::vector<float> initial_parameters(const LayerSizes& sizes, Key key);
 
 // What one thread needs for the widest fit, with its data.
-double fit_bytes(double dim, double samples, const FitSettings& settings);
+double fit_bytes(double dim, double samples, const Recipe& recipe);
 
-Fit fit_student(Rows data, const FitSettings& settings, Key key, int threads,
-                const StopToken& stop);
+Fit fit_student(Rows data, const Recipe& recipe, Key key, int threads, const StopToken& stop);
 
 // Plain Adam steps at one rate, cycling over the data. Updates `dense`; returns the last batch's
 // loss. Several outputs make a classifier.

@@ -5,7 +5,7 @@
 
 #include "base/flush_subnormals.hpp"
 #include "base/stop_token.hpp"
-#include "core/model/network.hpp"
+#include "core/network/network.hpp"
 #include "core/training/rules.hpp"
 #include "kernels/dispatch.hpp"
 

@@ -6,24 +6,11 @@
 #include <limits>
 
 #include "base/host_device.hpp"
-#include "kernels/table.hpp"
+#include "core/training/recipe.hpp"
 
 namespace infocurves {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-struct FitSettings {
-  Index least_width;  // equal to most_width for a fixed width
-  Index most_width;
-  Index hidden_layers;
-  double learning_rate;  // 0 asks for the range test
-  bool short_range_test;
-  Index batch_size;
-  Index patience;  // 0 runs every epoch
-  Index max_epochs;
-  Activation activation;
-  Index classes;  // 0 for regression
-};
 
 // The last fifth of the data, and one more point.
 constexpr Index validation_count(Index samples) { return samples / 5 + 1; }
@@ -69,9 +56,8 @@ class Stagnation {
 // What follows each epoch: keep the best weights, cut the rate on a plateau, stop early.
 class EpochRules {
  public:
-  // A patience of 0 never stops early.
-  EpochRules(double rate, Index patience, Index max_epochs)
-      : rate_(rate), patience_(patience), epochs_left_(max_epochs) {}
+  EpochRules(double rate, Recipe::Stopping stopping)
+      : rate_(rate), patience_(stopping.patience), epochs_left_(stopping.max_epochs) {}
 
   // Returns whether this epoch is the best so far. One whose loss is not finite never is.
   INFOCURVES_HOST_DEVICE bool record(double validation_loss) {

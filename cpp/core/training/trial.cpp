@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "core/model/scorer.hpp"
+#include "core/processes/network_process.hpp"
 #include "core/processes/sampling.hpp"
 
 namespace infocurves {
@@ -53,12 +54,12 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
   const auto y = std::make_unique_for_overwrite<float[]>(plan.samples);
   Sampler(process, trial, teacher, Purpose::kInputs)
       .fill<float>(0, plan.samples, x.get(), y.get(), nullptr, stop);
-  const Fit fit = fit_student({x.get(), y.get(), plan.samples, process.dim()}, plan.settings,
+  const Fit fit = fit_student({x.get(), y.get(), plan.samples, process.dim()}, plan.recipe,
                               Key{plan.student_seed}, threads, stop);
 
   double error = std::numeric_limits<double>::quiet_NaN();
-  const Activation activation = plan.settings.activation;
-  if (std::isfinite(fit.best.validation_loss) && plan.settings.classes > 0) {
+  const Activation activation = plan.recipe.members.activation;
+  if (std::isfinite(fit.best.validation_loss) && plan.recipe.members.classes > 0) {
     error = mean_divergence(fit.best, activation, process, trial, plan.test_points, stop);
   } else if (std::isfinite(fit.best.validation_loss)) {
     Sampler test(process, trial, teacher, Purpose::kTestInputs);
@@ -74,9 +75,9 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
 std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
                                      std::span<const TrialPlan> plans, const Execution& execution) {
   for (const TrialPlan& plan : plans) {
-    if (plan.settings.classes == process.likelihood().classes) continue;
-    throw std::invalid_argument("this student does not support likelihood='" +
-                                std::string(name(process.likelihood().kind)) + "'");
+    if (plan.recipe.members.classes == process.likelihood().classes) continue;
+    throw Unsupported("this student",
+                      "likelihood='" + std::string(name(process.likelihood().kind)) + "'");
   }
   std::vector<TrialOutcome> outcomes(plans.size());
   parallel_for(std::ssize(plans), execution, [&](Index index, const StopToken& stop) {

@@ -12,7 +12,7 @@ struct TrialPlan {
   Index samples;
   Index test_points;  // a multiple of kChunk
   std::uint64_t student_seed;
-  FitSettings settings;
+  Recipe recipe;
 };
 
 struct TrialOutcome {

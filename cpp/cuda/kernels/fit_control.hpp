@@ -26,19 +26,19 @@ struct Order {
 class FitControl {
  public:
   // The whole protocol, in batches of at most `capacity` for validation.
-  FitControl(const FitSettings& settings, Index samples, Index capacity)
-      : phase_(settings.learning_rate == 0 ? Phase::kRangeTest : Phase::kEpochs),
-        schedule_(settings.short_range_test ? kShortRange : kPaperRange),
-        rules_(settings.learning_rate, settings.patience, settings.max_epochs),
+  FitControl(const Recipe& recipe, Index samples, Index capacity)
+      : phase_(recipe.schedule.learning_rate == 0 ? Phase::kRangeTest : Phase::kEpochs),
+        schedule_(recipe.schedule.short_range_test ? kShortRange : kPaperRange),
+        rules_(recipe.schedule.learning_rate, recipe.stopping),
         training_(samples - validation_count(samples)),
         samples_(samples),
-        batch_size_(settings.batch_size),
+        batch_size_(recipe.update.batch_size),
         capacity_(capacity) {}
 
   // Plain Adam steps at one rate, cycling over all the data.
   FitControl(Index samples, Index batch_size, double rate, Index steps)
       : phase_(Phase::kPlainSteps),
-        rules_(rate, 0, 0),
+        rules_(rate, {0, 0}),
         training_(samples),
         samples_(samples),
         batch_size_(batch_size),

@@ -15,6 +15,7 @@ from infocurves import _core
 from infocurves._support import Report, devices
 from infocurves._support.devices import DeviceError
 from infocurves._support.memory import TooLargeError
+from infocurves.processes.description import UnsupportedError
 
 _REPORT_SECONDS = 0.2
 
@@ -80,7 +81,8 @@ class DeviceQueue:
         try:
             first = self._native.submit(request.process, request.key, request.plans)
         except (MemoryError, ValueError) as error:
-            request.refusal = TooLargeError(str(error))
+            is_named = isinstance(error, UnsupportedError)
+            request.refusal = error if is_named else TooLargeError(str(error))
             request.ended.set()
         else:
             self._owners |= {first + index: (request, index) for index in range(len(request.plans))}

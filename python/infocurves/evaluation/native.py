@@ -16,7 +16,7 @@ from infocurves.inference.brackets import Chains
 from infocurves.learners import BayesLinear, PosteriorMean
 from infocurves.learners.adam import AdamStudent
 from infocurves.processes import Linear
-from infocurves.processes.description import on_the_kernels
+from infocurves.processes.description import UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
 
 _PILOT_TRIALS = 32
@@ -38,36 +38,43 @@ class AdamTrials(Method[AdamStudent]):
 
     @property
     def runs_on_devices(self) -> bool:
-        student = self.learner
-        return (student.kind, student.hidden_layers, student.activation) == (
-            "adam-network",
-            1,
-            "relu",
-        )
+        return True
+
+    def check_device(self, device: str) -> None:
+        super().check_device(device)
+        # Any width will do, and a scheme may have none yet.
+        recipe = self.learner._replace(width=1)._recipe().native(1, 2, self._classes)
+        if device != "cpu" and (unknown := recipe.unknown_to_devices()):
+            raise UnsupportedError(
+                f'device="{device}" does not support {" or ".join(unknown)} as in {self.label}: '
+                'use device="cpu" for that'
+            )
+
+    @property
+    def _classes(self) -> int:
+        return self.process.describe().likelihood.classes or 0
 
     def score(self, trials: Trials) -> Scores:
         process = cast(IidProcess, self.process)
         self.learner._validate()
-        classes = process.describe().likelihood.classes or 0
-        settings = {
-            samples: self._student(trials, samples)._settings(process.dim, samples, classes)
-            for samples in np.unique(trials.fits[:, 1]).tolist()
-        }
-        largest = max(settings)
+        recipes = {}
+        for samples in np.unique(trials.fits[:, 1]).tolist():
+            recipe = self._student(trials, samples)._recipe()
+            recipes[samples] = recipe.native(process.dim, samples, self._classes)
+        largest = max(recipes)
         on_host = largest if trials.queue is None else 0
         threads = memory.threads_that_fit(
             trials.threads,
-            _core.fit_bytes(process.dim, on_host, settings[largest])
-            + process._footprint(0).teacher,
+            _core.fit_bytes(process.dim, on_host, recipes[largest]) + process._footprint(0).teacher,
             samples=largest,
-            width=settings[largest].most_width,
+            width=recipes[largest].most_width,
             process=process,
         )
         plans = []
         for trial, samples in trials.fits.tolist():
             seed = _seed(self, trials, trial)
             plans.append(
-                _core.TrialPlan(trial, samples, test_points(samples), seed, settings[samples])
+                _core.TrialPlan(trial, samples, test_points(samples), seed, recipes[samples])
             )
         native, key = process._native(), process._key(trials.seed)
         if trials.queue is None:

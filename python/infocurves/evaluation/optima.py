@@ -10,7 +10,7 @@ from infocurves._support import checks
 from infocurves.evaluation import bracketing
 from infocurves.evaluation.method import Method, MethodKind
 from infocurves.evaluation.trials import Scores, Trials
-from infocurves.inference import exact
+from infocurves.inference import exact, table
 from infocurves.inference.brackets import Chains
 from infocurves.learners import Bayes
 from infocurves.processes import Linear, Process, TransformerMixture
@@ -126,8 +126,7 @@ OPTIMA = [
         name="annealed",
         revision=2,
         asked_as=("auto", "annealed"),
-        # A posterior that is a sum, over a pool or a table of counts, has no chain.
-        supports=lambda process: exact.LINEAR.accepts(process) or not exact.exists(process),
+        supports=lambda process: table.row(process).has_bracket,
         score=bracketing.score,
         check=lambda process, asked, metric: Chains(asked.effort, asked.sampler).check(
             process, metric

@@ -1,27 +1,21 @@
 """Brackets on the Bayes error, and posterior draws, from the core's Markov chains."""
 
-import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from infocurves import _core
 from infocurves._support import AnyFloats, Floats, Ints, Report, checks, memory
+from infocurves.inference import table
+from infocurves.inference.callbacks import Problems
 from infocurves.processes import Process
-from infocurves.processes.base import Run
 from infocurves.processes.batch import Teachers
 from infocurves.processes.description import UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
-from infocurves.processes.linear import PRIORS
-from infocurves.processes.python import BLOCK, PythonProcess
+from infocurves.processes.python import PythonProcess
 
 _CURVATURE = on_the_kernels('sampler="curvature"')
-_WITH_THEIR_OWN_SAMPLER = ("task-pool", *(f"{prior}-linear" for prior in PRIORS[1:]))
-_TEST_POINTS = 2 * BLOCK
-_CALL_NANOSECONDS = 30_000
-_FAR = 8  # standard deviations, which the prior never reaches
 _ERRORS = ("lower", "upper", "task_lower", "task_upper", "own_error")
 
 
@@ -38,10 +32,8 @@ class Chains:
 
     def check(self, process: Process, metric: str) -> None:
         process._check_inference(metric)
-        if (
-            self.sampler != "auto"
-            and (family := process.describe().family) in _WITH_THEIR_OWN_SAMPLER
-        ):
+        if self.sampler != "auto" and table.row(process).has_own_sampler:
+            family = process.describe().family
             raise UnsupportedError(
                 f'sampler="{self.sampler}" does not support a process with family={family!r}, '
                 f'such as {process}: use "auto"'
@@ -54,19 +46,9 @@ class Chains:
     ) -> dict[str, Floats]:
         """Each fit's "lower" and "upper", with the diagnostics that its sampler has."""
         threads = _fitting(threads, process, int(fits[:, 1].max()))
-        native_metric = getattr(_core.Metric, metric)
-        if isinstance(process, PythonProcess):
-            found = np.concatenate(
-                [
-                    self._bracket(process, seed, fits, row, native_metric, report)
-                    for row in range(len(fits))
-                ]
-            )
-        else:
-            native, key = process._native(), process._key(seed)
-            found = _core.brackets(
-                native, key, fits, native_metric, self._native(), threads, report
-            )
+        native, key = _in_core(process, seed), process._key(seed)
+        scored = getattr(_core.Metric, metric)
+        found = _core.brackets(native, key, fits, scored, self._native(), threads, report)
         scale = fits[:, 1] * float(process.describe().tasks or 1) if metric == "average" else 1
         classes = process.describe().likelihood.classes
         ceiling = {"fit.ceiling": np.full(len(fits), np.log(classes))} if classes else {}
@@ -82,15 +64,12 @@ class Chains:
     ) -> tuple[Teachers, Floats]:
         """Draws, and their weights."""
         threads = _fitting(threads, process, len(x))
-        if isinstance(process, PythonProcess):
-            problem = _problem(process, x, y, np.zeros(process.latent_dim), x, lambda _: None)
-            latents, weights = problem.posterior(self.effort, key)
-            return Teachers(process._teacher, latents), weights
-        rows, targets = checks.array("x", x, np.float32), checks.array("y", y, np.float32)
-        sizes, (draws, weights) = _core.posterior(
-            process._native(), rows, targets, self._native(), key, threads
+        dtype = np.float64 if isinstance(process, PythonProcess) else np.float32
+        data = checks.array("x", x, dtype), checks.array("y", y, dtype)
+        shape, draws, weights = _core.posterior(
+            _in_core(process, seed=0), *data, self._native(), key, threads
         )
-        return Teachers(process._student(sizes), draws), weights
+        return Teachers(process._student(shape), draws), weights
 
     def posterior_errors(
         self,
@@ -114,65 +93,15 @@ class Chains:
     def _native(self) -> _core.Effort:
         return _core.Effort(self.effort, getattr(_core.Sampling, self.sampler))
 
-    def _bracket(
-        self,
-        process: PythonProcess,
-        seed: int,
-        fits: Ints,
-        row: int,
-        metric: _core.Metric,
-        report: Report,
-    ) -> NDArray[np.void]:
-        (trial, samples), start = fits[row].tolist(), time.perf_counter()
-        batch = process._sample(seed, trial, 1, samples, Run())
-        assert batch.x is not None
-        test = np.concatenate([x for x, _ in process._test_points(seed, trial, _TEST_POINTS)])
-        truth = process._latent(seed, trial)
-        problem = _problem(
-            process, batch.x[0], batch.y[0], truth, test, lambda part: report(row + part)
-        )
-        found = problem.bracket(
-            metric, self.effort, process._key(seed, trial, "annealing", samples)
-        )
-        found["seconds"] = time.perf_counter() - start
-        report(row + 1)
-        return found
-
 
 def _fitting(threads: int, process: Process, samples: int) -> int:
     need = process._footprint(samples).inference
     return memory.threads_that_fit(threads, need, process=process, samples=samples)
 
 
-def _problem(
-    process: PythonProcess,
-    x: AnyFloats,
-    y: NDArray[Any],
-    truth: Floats,
-    test: AnyFloats,
-    report: Report,
-) -> _core.CallbackProblem:
-    likelihood, gradient = process.describe().likelihood, process._gradient()
-
-    def evaluate(latent: Floats, wants_gradient: bool) -> tuple[float, AnyFloats | None]:
-        # Far outside the prior a sound function may overflow. The chain then rejects the move.
-        is_far = np.abs(latent).max() > _FAR
-        try:
-            with np.errstate(all="ignore" if is_far else None):
-                value, slope = likelihood.log_density(process._mean(latent, x), y)
-                wanted = wants_gradient and np.isfinite(value)
-                return value, gradient(latent, x, slope) if gradient and wanted else None
-        except checks.NotFiniteError:
-            if is_far:
-                return -np.inf, None
-            raise
-
-    return _core.CallbackProblem(
-        evaluate,
-        gradient is not None,
-        _CALL_NANOSECONDS + 2.0 * len(x) * process.latent_dim,
-        truth.tolist(),
-        lambda latent: likelihood.law(process._mean(latent, test)),
-        likelihood._native(),
-        report,
-    )
+def _in_core(process: Process, seed: int) -> _core.Process:
+    """A process in Python draws its own trials, and so needs their seed."""
+    if isinstance(process, PythonProcess):
+        likelihood = process.describe().likelihood._native()
+        return _core.CallbackProcess(Problems(process, seed), likelihood)
+    return process._native()

@@ -6,6 +6,7 @@ import numpy as np
 
 from infocurves import _core
 from infocurves._support import Floats, Ints, Report, memory
+from infocurves.inference import table
 from infocurves.processes import Linear, Process, TransformerMixture
 from infocurves.processes.description import Support
 
@@ -13,28 +14,11 @@ from infocurves.processes.description import Support
 FORMULA = Support('method="exact"', ("linear",), inputs=("normal", "constant"))
 #: A Gaussian posterior, on each trial's data.
 LINEAR = Support('method="exact"', ("linear",), inputs=("normal", "constant", "correlated"))
-_POOL = Support('method="exact"', ("task-pool",))
-_COUNTS = Support(
-    'method="exact"', ("markov-chain",), inputs=("tokens",), likelihood=("categorical",)
-)
-
-
-def is_a_sum(process: Process) -> bool:
-    """Whether its posterior is a sum over a pool or a table of counts. These have no bracket."""
-    return _POOL.accepts(process) or _COUNTS.accepts(process)
 
 
 def exists(process: Process) -> bool:
-    return LINEAR.accepts(process) or is_a_sum(process)
-
-
-def threads_for(process: Process, samples: int, threads: int) -> int:
-    """As many as fit, for the optimum on a trial's data."""
-    if LINEAR.accepts(process):
-        need = _core.linear_curve_bytes(cast(Linear, process).dim)
-    else:
-        need = process._footprint(samples if _COUNTS.accepts(process) else 0).inference
-    return memory.threads_that_fit(threads, need, process=process)
+    """Whether it has an exact posterior on each trial's data."""
+    return table.row(process).is_exact
 
 
 def on_prompts(
@@ -42,15 +26,8 @@ def on_prompts(
 ) -> Floats:
     """The optimum's error on each sample of a trial, given those before: (trials, length)."""
     native, key, scored = process._native(), process._key(seed), getattr(_core.Metric, metric)
-    threads = threads_for(process, length, threads)
-    if isinstance(native, _core.IidProcess):
-        return _core.prompt_errors(native, key, trials, length, scored, threads, None)
-    groups = (
-        range(trials),
-        range(0, (trials + 1) * length, length),
-        np.tile(np.arange(length), trials),
-    )
-    return _core.optimal_errors(native, key, *groups, scored, threads, None).reshape(trials, length)
+    threads = memory.threads_that_fit(threads, _core.exact_bytes(native, length), process=process)
+    return _core.prompt_errors(native, key, range(trials), length, scored, threads, None)
 
 
 def on_data(
@@ -64,11 +41,10 @@ def on_data(
     report: Report,
 ) -> Floats:
     """Of an exact posterior. trials[i] is scored at samples[starts[i] : starts[i + 1]], rising."""
-    where = process._key(seed), trials, starts, samples
-    how = getattr(_core.Metric, metric), threads_for(process, int(samples.max()), threads), report
-    if is_a_sum(process):
-        return _core.optimal_errors(process._native(), *where, *how)
-    return _core.linear_curves(cast(Linear, process)._native(), None, *where, *how)["bayes"]
+    native, key, scored = process._native(), process._key(seed), getattr(_core.Metric, metric)
+    need = _core.exact_bytes(native, samples.max())
+    threads = memory.threads_that_fit(threads, need, process=process)
+    return _core.optimal_errors(native, key, trials, starts, samples, scored, threads, report)
 
 
 def in_context(
@@ -85,9 +61,7 @@ def in_context(
     need = native.in_context_bytes(largest)
     threads = memory.threads_that_fit(threads, need, process=process, samples=largest)
     scored = getattr(_core.Metric, metric)
-    return native.in_context(process._key(seed), max(trials) + 1, sizes, scored, threads, report)[
-        trials
-    ]
+    return native.in_context(process._key(seed), trials, sizes, scored, threads, report)
 
 
 def by_formula(

@@ -1,6 +1,5 @@
 """The student of the teacher-student experiments: a network trained by Adam."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -11,19 +10,19 @@ from infocurves._support import AnyFloats, Rng, checks, memory, seeds
 from infocurves._support.checks import DivergedError
 from infocurves.learners.base import RandomLearner
 from infocurves.learners.conventions import takes_capital_x
+from infocurves.learners.recipe import Members, Recipe, Schedule, Stopping, Update
 from infocurves.processes import Network as GaussianNetwork
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
 from infocurves.processes.network import NetworkProcess
-from infocurves.relu import ACTIVATIONS, Network
-
-_SCHEMES = ("tune", "same", "4N", "best")
+from infocurves.relu import Network
 
 
 class AdamStudent(RandomLearner):
     """The protocol that both students follow. `AdamNetwork` describes its arguments."""
 
     least_samples = 2
+    activation = "relu"  # for pickles from before this argument
 
     def __init__(
         self,
@@ -68,21 +67,21 @@ class AdamStudent(RandomLearner):
             raise ValueError(
                 f"x must hold at least 2 samples, one to validate on, got {samples} sample(s)"
             )
-        settings = self._settings(dim, samples, classes)
+        recipe = self._recipe().native(dim, samples, classes)
         threads = memory.threads_that_fit(
             checks.threads(threads),
-            _core.fit_bytes(dim, samples, settings),
-            width=settings.most_width,
+            _core.fit_bytes(dim, samples, recipe),
+            width=recipe.most_width,
             **{"x.shape": rows.shape},
         )
         sizes, dense, history, search = _core.fit(
-            rows, targets, settings, seeds.to_seed(self._rng), threads
+            rows, targets, recipe, seeds.to_seed(self._rng), threads
         )
         if not np.isfinite(search["validation_loss"]).any():
             raise DivergedError("every fit diverged: scale x and y down, or lower learning_rate")
         self.network_ = Network._from_dense(sizes, dense, self.activation, 1.0 if classes else None)
         self.width_ = sizes[1]
-        self.max_width_ = settings.most_width
+        self.max_width_ = recipe.most_width
         self.queries_ = int(search["queries"].sum())
         self.history_ = history
         self.search_ = search
@@ -90,55 +89,17 @@ class AdamStudent(RandomLearner):
         return self
 
     def _validate(self) -> None:
-        checks.choice("activation", self.activation, ACTIVATIONS)
-        if isinstance(self.width, str):
-            checks.choice("width, if not an integer,", self.width, _SCHEMES)
-        else:
-            checks.integer("width", self.width, most=checks.MOST_UNITS)
-        if isinstance(self.learning_rate, str):
-            checks.choice("learning_rate, if not a number,", self.learning_rate, ("auto", "short"))
-        else:
-            checks.positive("learning_rate", self.learning_rate, 1e-30, 1e30)
-        checks.integer("hidden_layers", self.hidden_layers, most=3)
-        checks.integer("batch_size", self.batch_size)
-        checks.integer("max_epochs", self.max_epochs, most=10**8)
+        self._recipe()
         self._check_seeds()
-        if self.max_width is not None:
-            checks.integer("max_width", self.max_width, 2, checks.MOST_UNITS)
-        if self.patience is not None:
-            checks.integer("patience", self.patience)
-        if self.teacher_width is not None:
-            checks.integer("teacher_width", self.teacher_width, most=2**32)
 
-    def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
-        if self.width == "tune":
-            rule = _paper_max_width(dim, self.teacher_width or dim, samples, self.hidden_layers)
-            return 2, round(self.max_width or rule)
-        if self.width == "best":
-            raise ValueError(
-                'width="best" is a median over the trials of a built-in process, so it works only '
-                'in their curves: use "tune" or an integer'
-            )
-        if not isinstance(self.width, str):
-            return round(self.width), round(self.width)
-        if self.teacher_width is None:
-            raise ValueError(
-                f"width={self.width!r} needs a teacher with a width: pass teacher_width"
-            )
-        width = round(self.teacher_width) * (4 if self.width == "4N" else 1)
-        return width, width
-
-    def _settings(self, dim: int, samples: int, classes: int = 0) -> _core.FitSettings:
-        return _core.FitSettings(
-            *self._width_range(dim, samples),
-            hidden_layers=round(self.hidden_layers),
-            learning_rate=0 if isinstance(self.learning_rate, str) else self.learning_rate,
-            short_range_test=self.learning_rate == "short",
-            batch_size=round(self.batch_size),
-            patience=round(self.patience or 0),
-            max_epochs=round(self.max_epochs),
-            activation=getattr(_core.Activation, self.activation),
-            classes=classes,
+    def _recipe(self) -> Recipe:
+        return Recipe(
+            Update(self.batch_size),
+            Schedule(self.learning_rate),
+            Stopping(self.patience, self.max_epochs),
+            Members(
+                self.width, self.max_width, self.teacher_width, self.hidden_layers, self.activation
+            ),
         )
 
 
@@ -190,11 +151,3 @@ class AdamNetwork(AdamStudent):
         """Predictions (samples,) at x (samples, dim)."""
         rows = self._fresh_rows(x, np.float32)
         return self.network_(rows)
-
-
-def _paper_max_width(dim: int, teacher_width: int, samples: int, hidden_layers: int) -> int:
-    """Table 3 of the paper."""
-    size = math.sqrt(dim * teacher_width) + max(dim, teacher_width)
-    if hidden_layers == 1:
-        return int(32 + 8 * min(samples, size))
-    return int((32 if hidden_layers == 2 else 16) + 4 * min(math.sqrt(samples), size))

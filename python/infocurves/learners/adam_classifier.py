@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import Floats, Rng, checks
+from infocurves._support import Floats, checks
 from infocurves.learners import conventions
 from infocurves.learners.adam import AdamStudent
 from infocurves.learners.conventions import takes_capital_x
@@ -27,36 +27,10 @@ class AdamClassifier(AdamStudent):
 
     kind = "adam-classifier"
 
-    def __init__(
-        self,
-        *,
-        width: int | str = "tune",
-        hidden_layers: int = 1,
-        max_width: int | None = None,
-        learning_rate: float | str = "auto",
-        batch_size: int = 64,
-        patience: int | None = 24,
-        max_epochs: int = 1500,
-        rng: Rng = None,
-        teacher_width: int | None = None,
-        random_state: Rng = None,
-        activation: str = "relu",
-        classes: int | None = None,
-    ) -> None:
+    @conventions.extends(AdamStudent.__init__)
+    def __init__(self, *, classes: int | None = None, **shared: Any) -> None:
         self.classes = classes
-        super().__init__(
-            width=width,
-            hidden_layers=hidden_layers,
-            max_width=max_width,
-            learning_rate=learning_rate,
-            batch_size=batch_size,
-            patience=patience,
-            max_epochs=max_epochs,
-            rng=rng,
-            teacher_width=teacher_width,
-            random_state=random_state,
-            activation=activation,
-        )
+        super().__init__(**shared)
 
     def for_process(self, process: Process) -> Self:
         """A copy that knows the teacher's width and its number of classes."""

@@ -9,10 +9,9 @@ import numpy as np
 from infocurves._support import AnyFloats, Floats, checks
 from infocurves.processes.autodiff import JaxMean, TorchMean
 from infocurves.processes.description import Description
+from infocurves.processes.inputs import Drawn, InputLaw, Normal
 from infocurves.processes.likelihoods import Bernoulli, Categorical, Gaussian, Likelihood
-from infocurves.processes.python import BLOCK, CustomTeacher, Gradient, PythonProcess
-
-__all__ = ["Custom", "CustomTeacher"]  # pickles look for the teacher here
+from infocurves.processes.python import BLOCK, Gradient, PythonProcess
 
 _LIKELIHOODS = ("gaussian", "bernoulli", "categorical")
 
@@ -62,7 +61,7 @@ class Custom(PythonProcess):
         )
         if self.likelihood == "categorical":
             latent = np.random.default_rng(0).standard_normal(self.latent_dim)
-            shape = self._values(latent, self._inputs(0)).shape
+            shape = self._values(latent, self._input_law.draw(0, BLOCK)).shape
             if shape[:2] != (1, BLOCK) or len(shape) != 3 or shape[2] < 2:
                 raise ValueError(
                     f"mean must return shape (chains, n, classes) = (1, {BLOCK}, 2 or more) for "
@@ -88,8 +87,12 @@ class Custom(PythonProcess):
         return self._outputs.classes
 
     def describe(self) -> Description:
-        inputs = "normal" if self.inputs is None else "custom"
+        inputs = self._input_law.name
         return Description(inputs=inputs, family="custom", likelihood=self._outputs, code="python")
+
+    @property
+    def _input_law(self) -> InputLaw:
+        return Normal(self.dim) if self.inputs is None else Drawn(self.dim, self.inputs)
 
     @property
     def _outputs(self) -> Likelihood:
@@ -114,16 +117,6 @@ class Custom(PythonProcess):
                 "mean must return chances that sum to 1 over the classes: apply a softmax"
             )
         return np.asarray(values[0], np.float64)
-
-    def _inputs(self, key: int) -> AnyFloats:
-        if self.inputs is None:
-            return super()._inputs(key)
-        x = checks.array("the value of inputs", self.inputs(np.random.default_rng(key), BLOCK))
-        if x.shape != (BLOCK, self.dim):
-            raise ValueError(
-                f"inputs must return shape (n, dim) = {BLOCK, self.dim}, got {x.shape}"
-            )
-        return x
 
     def _gradient(self) -> Gradient | None:
         if (vjp := self.vjp) is None:

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from infocurves import _core, relu
 from infocurves._support import Floats, checks
 from infocurves.processes.base import LATER
+from infocurves.processes.chosen_inputs import ChosenInputs
 from infocurves.processes.description import Description
-from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Categorical, Gaussian
 from infocurves.processes.network import checked_noise
 from infocurves.processes.relu_network import ReluNetwork
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Network(NormalInputs):
+class Network(ChosenInputs):
     """A network with the weights of `ReluNetwork`, for regression or for classes, in float32.
 
     For one seed it has the same weights as `ReluNetwork`, so activations compare in pairs.
@@ -75,7 +75,7 @@ class Network(NormalInputs):
 
     def describe(self) -> Description:
         return Description(
-            inputs=self._input_law,
+            inputs=self._input_law.name,
             family="gaussian-network",
             activation=self.activation,
             likelihood=Categorical(self.classes) if self.classes else Gaussian(self.noise_std or 0),
@@ -96,9 +96,8 @@ class Network(NormalInputs):
 
     def _native(self) -> _core.IidProcess:
         form = getattr(_core.Activation, self.activation), self.describe().likelihood._native()
-        return self._with_inputs(
-            _core.GaussianNetwork(self.layer_sizes, *form, self.bias, 1 / self.temperature)
-        )
+        inputs, gain = self._input_law.native(), 1 / self.temperature
+        return _core.GaussianNetwork(inputs, self.layer_sizes, *form, self.bias, gain)
 
     def _teacher(self, parameters: Floats) -> relu.Network:
         return self._network(self.layer_sizes, parameters)

@@ -14,6 +14,7 @@ from infocurves import _core
 from infocurves._support import AnyFloats, Floats, devices, track
 from infocurves.processes.base import Process, Run
 from infocurves.processes.batch import Batch, Teachers
+from infocurves.processes.inputs import InputLaw, Normal
 
 _TEST_POINTS_AT_ONCE = 8192
 
@@ -29,6 +30,10 @@ class IidProcess(Process, abc.ABC):
 
         @property
         def dim(self) -> int: ...
+
+    @property
+    def _input_law(self) -> InputLaw:
+        return Normal(self.dim)
 
     @abc.abstractmethod
     def _native(self) -> _core.IidProcess: ...

@@ -1,22 +1,52 @@
-"""Normal inputs whose covariance need not be the identity."""
-
-from __future__ import annotations
+"""The laws of independent inputs. Each is a value, which knows nothing of teachers."""
 
 import functools
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from infocurves import _core
-from infocurves._support import Floats, checks, gaussian
-from infocurves.processes.iid import IidProcess
+from infocurves._support import AnyFloats, Floats, checks, gaussian, seeds
 
-_Native = TypeVar("_Native", bound=_core.IidProcess)
 
-_MOST_DECAY = 4  # steeper, and the last variances of the widest input would underflow float32
-_VARIANCES = (1e-12, 1e12)
+@dataclass(frozen=True)
+class InputLaw:
+    """The core draws from `native()`, and a process in Python calls `draw`."""
+
+    dim: int
+    #: Its word in a description.
+    name: ClassVar[str]
+
+    def native(self) -> _core.InputLaw:
+        raise NotImplementedError(f"the core cannot draw {self.name} inputs")
+
+    def draw(self, key: int, count: int) -> AnyFloats:
+        """(count, dim)."""
+        raise NotImplementedError(f"only the core draws {self.name} inputs")
+
+
+class Normal(InputLaw):
+    """N(0, I)."""
+
+    name = "normal"
+
+    def native(self) -> _core.InputLaw:
+        return _core.InputLaw.normal(self.dim)
+
+    def draw(self, key: int, count: int) -> AnyFloats:
+        return seeds.normals(key, count * self.dim).reshape(count, -1)
+
+
+class Constant(InputLaw):
+    """One input, which is always 1."""
+
+    name = "constant"
+
+    def native(self) -> _core.InputLaw:
+        return _core.InputLaw.constant()
 
 
 class Covariance(tuple[Any, ...]):
@@ -34,55 +64,39 @@ class Covariance(tuple[Any, ...]):
         return f"<{'matrix' if isinstance(self[0], tuple) else 'diagonal'} {self._digest}>"
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class NormalInputs(IidProcess):
-    """A subclass has the fields `input_decay` and `input_covariance`."""
+@dataclass(frozen=True)
+class Correlated(InputLaw):
+    """A centred normal with this covariance, or else with variances that fall as i^(−decay)."""
 
-    if TYPE_CHECKING:
+    decay: float
+    covariance: Covariance | None
 
-        @property
-        def input_decay(self) -> float: ...
-        @property
-        def input_covariance(self) -> Any: ...
-
-    def __repr__(self) -> str:
-        named = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
-        return f"{type(self).__qualname__}({named})"
-
-    def _check_inputs(self) -> None:
-        decay = checks.non_negative("input_decay", self.input_decay)
-        if decay > _MOST_DECAY:
-            raise ValueError(f"input_decay must be from 0 to {_MOST_DECAY}, got {decay:g}")
-        self._set(input_decay=decay)
-        if self.input_covariance is None:
-            return
-        if decay:
-            raise ValueError("give input_decay or input_covariance, and not both")
-        values = checks.array("input_covariance", self.input_covariance) + 0.0
-        if values.shape not in ((self.dim,), (self.dim, self.dim)):
-            raise ValueError(
-                f"input_covariance must have shape ({self.dim},) or ({self.dim}, {self.dim}) "
-                f"for dim={self.dim}, got {values.shape}"
-            )
-        rows = values.tolist()
-        covariance = Covariance(rows if values.ndim == 1 else map(tuple, rows))
-        largest = float((covariance.root**2).sum(axis=1).max())
-        checks.positive("the largest variance of input_covariance", largest, *_VARIANCES)
-        self._set(input_covariance=covariance)
+    name = "correlated"
 
     @property
-    def _input_law(self) -> str:
-        return "correlated" if self.input_decay or self.input_covariance else "normal"
-
-    @property
-    def _input_root(self) -> Floats:
+    def root(self) -> Floats:
         """(dim, dim), or (dim, 1) standard deviations."""
-        if self.input_covariance:
-            return np.asarray(self.input_covariance.root)
-        variances = np.arange(1.0, self.dim + 1)[:, None] ** -self.input_decay
+        if self.covariance:
+            return self.covariance.root
+        variances = np.arange(1.0, self.dim + 1)[:, None] ** -self.decay
         return np.asarray(np.sqrt(variances / variances.mean()))
 
-    def _with_inputs(self, native: _Native) -> _Native:
-        if self._input_law == "correlated":
-            native.correlate_inputs(self._input_root)
-        return native
+    def native(self) -> _core.InputLaw:
+        return _core.InputLaw.correlated(self.root)
+
+
+@dataclass(frozen=True)
+class Drawn(InputLaw):
+    """From a user's function of a NumPy generator and a count."""
+
+    function: Callable[..., Any]
+
+    name = "custom"
+
+    def draw(self, key: int, count: int) -> AnyFloats:
+        x = checks.array("the value of inputs", self.function(np.random.default_rng(key), count))
+        if x.shape != (count, self.dim):
+            raise ValueError(
+                f"inputs must return shape (n, dim) = {count, self.dim}, got {x.shape}"
+            )
+        return x

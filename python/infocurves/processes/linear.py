@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from infocurves import _core
 from infocurves._support import Floats, checks
 from infocurves.processes.base import LATER
+from infocurves.processes.chosen_inputs import ChosenInputs
 from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
-from infocurves.processes.inputs import NormalInputs
+from infocurves.processes.inputs import Constant, InputLaw
 from infocurves.processes.likelihoods import Gaussian
 
 PRIORS = ("gaussian", "sparse", "rademacher", "laplace", "uniform")
@@ -31,7 +32,7 @@ class LinearTeacher:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Linear(NormalInputs):
+class Linear(ChosenInputs):
     """y = θ·x + N(0, σ²), with independent weights of mean 0 and variance s.
 
     Args:
@@ -80,22 +81,20 @@ class Linear(NormalInputs):
     def describe(self) -> Description:
         family = "linear" if self.prior == "gaussian" else f"{self.prior}-linear"
         return Description(
-            inputs=self._input_law, family=family, likelihood=Gaussian(self.noise_std)
+            inputs=self._input_law.name, family=family, likelihood=Gaussian(self.noise_std)
         )
 
     def _native(self) -> _core.Linear:
         require_visible_noise(self.noise_std, self._signal_variance)
-        if self.input_covariance and self._input_root.shape[1] > 1:
+        if self._covariance and self._covariance.root.shape[1] > 1:
             # Rounding would give a singular covariance more directions to learn from.
             require_visible_noise(self.noise_std, self._signal_variance, "correlate float32 inputs")
         prior = getattr(_core.Prior, self.prior), self.density or 1
-        return self._with_inputs(
-            _core.Linear(self.dim, self.noise_std, self.weight_variance, *prior)
-        )
+        return _core.Linear(self._input_law.native(), self.noise_std, self.weight_variance, *prior)
 
     @property
     def _signal_variance(self) -> float:
-        total = float((self._input_root**2).sum()) if self.input_covariance else self.dim
+        total = float((self._covariance.root**2).sum()) if self._covariance else self.dim
         return total * self.weight_variance
 
     def _check_inference(self, metric: str) -> None:
@@ -131,11 +130,16 @@ class Scalar(IidProcess):
         return 1.0
 
     def describe(self) -> Description:
-        return Description(inputs="constant", family="linear", likelihood=Gaussian(self.noise_std))
+        inputs = self._input_law.name
+        return Description(inputs=inputs, family="linear", likelihood=Gaussian(self.noise_std))
+
+    @property
+    def _input_law(self) -> InputLaw:
+        return Constant(1)
 
     def _native(self) -> _core.Linear:
         require_visible_noise(self.noise_std, 1)
-        return _core.Scalar(self.noise_std)
+        return _core.Linear(self._input_law.native(), self.noise_std, 1, _core.Prior.gaussian, 1)
 
     def _check_inference(self, metric: str) -> None:
         require_visible_noise(self.noise_std, 1, "anneal")

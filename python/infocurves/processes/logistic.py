@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from infocurves import _core
 from infocurves._support import Floats, checks
 from infocurves.processes.base import LATER
+from infocurves.processes.chosen_inputs import ChosenInputs
 from infocurves.processes.description import Description
-from infocurves.processes.inputs import NormalInputs
 from infocurves.processes.likelihoods import Bernoulli
 from infocurves.processes.linear import LinearTeacher
 
@@ -24,7 +24,7 @@ class LogisticTeacher(LinearTeacher):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Logistic(NormalInputs):
+class Logistic(ChosenInputs):
     """y ~ Bernoulli(sigmoid(θ·x)), with θ ~ N(0, I/d).
 
     Args:
@@ -49,10 +49,10 @@ class Logistic(NormalInputs):
         return None
 
     def describe(self) -> Description:
-        return Description(inputs=self._input_law, family="linear", likelihood=Bernoulli())
+        return Description(inputs=self._input_law.name, family="linear", likelihood=Bernoulli())
 
     def _native(self) -> _core.IidProcess:
-        return self._with_inputs(_core.Logistic(self.dim))
+        return _core.Logistic(self._input_law.native())
 
     def _teacher(self, parameters: Floats) -> LogisticTeacher:
         return LogisticTeacher(parameters[: self.dim])

@@ -48,10 +48,6 @@ class PythonProcess(IidProcess):
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
         """(n,), or the laws (n, classes), at x (n, dim)."""
 
-    def _inputs(self, key: int) -> AnyFloats:
-        """One block, (BLOCK, dim)."""
-        return seeds.normals(key, BLOCK * self.dim).reshape(BLOCK, -1)
-
     def _gradient(self) -> Gradient | None:
         """Maps z, x and c (n,) to the gradient by z of Σ c·mean."""
         return None
@@ -81,7 +77,7 @@ class PythonProcess(IidProcess):
     ) -> Iterator[tuple[AnyFloats, AnyFloats]]:
         latent = self._latent(seed, trial)
         for first in range(0, count, BLOCK):
-            x = self._inputs(self._key(seed, trial, purpose, first))
+            x = self._input_law.draw(self._key(seed, trial, purpose, first), BLOCK)
             yield x[: count - first], self._mean(latent, x)[: count - first]
 
     def _sample(self, seed: int, first: int, teachers: int, samples: int, run: Run) -> Batch:

@@ -45,5 +45,7 @@ class ReluNetwork(NetworkProcess):
         return [self.dim, *[self.width] * self.hidden_layers, 1]
 
     def _native(self) -> _core.IidProcess:
-        outputs = self.describe().likelihood._native()
-        return _core.GaussianNetwork(self.layer_sizes, _core.Activation.relu, outputs, self.bias, 1)
+        form = _core.Activation.relu, self.describe().likelihood._native()
+        return _core.GaussianNetwork(
+            self._input_law.native(), self.layer_sizes, *form, self.bias, 1
+        )

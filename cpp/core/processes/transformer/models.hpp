@@ -4,7 +4,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "core/model/process.hpp"
+#include "core/processes/process.hpp"
 #include "core/processes/sequence_process.hpp"
 #include "core/processes/transformer/network.hpp"
 

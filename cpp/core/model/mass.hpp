@@ -1,0 +1,73 @@
+// The mass M of a move, as a root R with R R^T = M^-1. Speeds are standard normal.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "base/random.hpp"
+
+namespace infocurves {
+
+using Latent = std::vector<double>;
+
+class Mass {
+ public:
+  virtual ~Mass() = default;
+
+  // In place: a gradient g becomes the force R^T g, and a speed v the displacement R v. A latent
+  // that the mass leaves out gets 0 from both, and so stays fixed.
+  virtual void whiten(std::span<double> gradient) = 0;
+  virtual void colour(std::span<double> speed) = 0;
+};
+
+class DiagonalMass final : public Mass {
+ public:
+  // The diagonal of R. Empty is the identity.
+  explicit DiagonalMass(std::span<const double> root = {}) : root_(root) {}
+
+  void whiten(std::span<double> gradient) override {
+    for (std::size_t i = 0; i < root_.size(); ++i) gradient[i] *= root_[i];
+  }
+  void colour(std::span<double> speed) override { whiten(speed); }
+
+ private:
+  std::span<const double> root_;
+};
+
+// One that follows a model's posterior curvature, at whatever latent it is shown.
+class CurvatureMass : public Mass {
+ public:
+  virtual void observe(const Latent& latent) = 0;
+  // Makes the mass at the latent last observed, for likelihood^beta and a prior of this precision.
+  // False if it is not finite.
+  virtual bool refresh(double beta, double prior_precision) = 0;
+  // The largest curvature there that the mass leaves, which limits a stable step.
+  virtual double largest_curvature(Stream& /*stream*/) { return 1; }
+  // Roughly the nanoseconds of a refresh.
+  [[nodiscard]] virtual double cost() const { return 0; }
+};
+
+// From a function that gives the curvature of minus the log-likelihood along each latent.
+class DiagonalCurvature final : public CurvatureMass {
+ public:
+  using Diagonal = std::function<std::vector<double>(const Latent&)>;
+
+  explicit DiagonalCurvature(Diagonal diagonal) : diagonal_(std::move(diagonal)) {}
+
+  void observe(const Latent& latent) override { observed_ = diagonal_(latent); }
+  bool refresh(double beta, double prior_precision) override {
+    root_ = observed_;
+    for (double& value : root_) value = 1 / std::sqrt(prior_precision + beta * value);
+    return std::isfinite(std::accumulate(root_.begin(), root_.end(), 0.0));
+  }
+  void whiten(std::span<double> gradient) override { DiagonalMass(root_).whiten(gradient); }
+  void colour(std::span<double> speed) override { whiten(speed); }
+
+ private:
+  Diagonal diagonal_;
+  std::vector<double> observed_;
+  std::vector<double> root_;
+};
+
+}  // namespace infocurves

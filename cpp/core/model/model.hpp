@@ -1,0 +1,108 @@
+// All that a sampler knows of its problem.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/random.hpp"
+#include "base/stop_token.hpp"
+#include "base/team.hpp"
+#include "core/model/likelihood.hpp"
+#include "core/model/mass.hpp"
+
+namespace infocurves {
+
+class Chain;
+
+// Of a learner's draws, where that is not the teacher's: a network's layer sizes.
+using Shape = std::vector<Index>;
+
+// What the curvature samplers plan their work by.
+struct Outline {
+  Index samples = 0;
+  double precision = 0;      // the curvature of minus the log-likelihood by the output, in all
+  double output_square = 1;  // 1 + the mean square of real outputs
+  bool is_linear = false;    // then the curvature is the same everywhere
+  Index weights = 0;         // of its student
+  Index units = 1;           // the student's, which may trade places
+  Index parts = 1;           // the most minibatches that are worth making
+};
+
+// A prior over a latent vector, and the likelihood of the data. It may own scratch space.
+//
+// The first continuous_count() latents are standard normal, times exp(log_prior_ratio). Any after
+// them are discrete values, stored as doubles, which only gibbs() moves.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  [[nodiscard]] virtual Index continuous_count() const = 0;
+  virtual Latent draw_prior(Stream& stream) const {
+    Latent latent(continuous_count());
+    for (double& value : latent) value = stream.normal();
+    return latent;
+  }
+  // Up to a constant. Adds its gradient to `gradient`.
+  virtual double log_prior_ratio(const Latent& /*latent*/, double* /*gradient*/) const { return 0; }
+
+  // Up to a constant. Unless `gradient` is null, overwrites its continuous_count() entries.
+  virtual double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) = 0;
+  // Without one, the annealer uses elliptical slice moves, and log_prior_ratio must be 0.
+  [[nodiscard]] virtual bool has_gradient() const { return true; }
+  // Whether a latent keeps its role in every chain, so that a pilot can learn its scale.
+  [[nodiscard]] virtual bool has_fixed_scales() const { return true; }
+  // Roughly the nanoseconds of one gradient, from the sizes alone. It sets the default effort.
+  [[nodiscard]] virtual double cost() const = 0;
+
+  // A move of the discrete latents that is reversible for prior * likelihood^beta, such as Gibbs
+  // updates in a random order. Returns whether anything may have changed.
+  virtual bool gibbs(Latent& /*latent*/, double /*beta*/, Stream& /*stream*/,
+                     const StopToken& /*stop*/) {
+    return false;
+  }
+
+  // The form in which a learner hands on a latent.
+  [[nodiscard]] virtual std::vector<double> draw_of(const Latent& latent) const { return latent; }
+  [[nodiscard]] virtual Shape shape() const { return {}; }
+
+  // The rest is what it may offer the curvature samplers. They need the first two, which
+  // otherwise throw.
+
+  [[nodiscard]] virtual std::unique_ptr<CurvatureMass> mass() const;
+  [[nodiscard]] virtual Outline outline() const;
+
+  // An exact chain that mixes better than one that knows only the mass, or null.
+  virtual std::unique_ptr<Chain> own_chain(Key key, const StopToken& stop);
+
+  // From now on, share each gradient's work. The team's size must change no bit.
+  virtual void share_with(Team& /*team*/) {}
+
+  // From now on, estimate the likelihood from one of so many minibatches.
+  virtual void use_part(Index /*part*/, Index /*parts*/) {}
+  [[nodiscard]] virtual double part_cost(Index /*parts*/) const { return cost(); }
+
+  // A model of the same data in which a learner finds the truth more easily, or null.
+  [[nodiscard]] virtual std::unique_ptr<Model> student() const { return nullptr; }
+  // Moves a learner to a better latent of the same function. It may change the prior.
+  virtual void use_symmetries(Latent& /*latent*/) {}
+};
+
+// One trial at one sample size.
+struct Problem {
+  std::unique_ptr<Model> model;
+  Latent truth{};  // what generated the data
+  // What a latent says about the next observation at each test point: a mean for a Gaussian, and
+  // otherwise (points, classes) probabilities. It may use the model.
+  std::function<std::vector<double>(const Latent&, const StopToken&)> predict{};
+  Likelihood likelihood{};
+  // The same for a learner's draw, on any number of threads. Empty if draws are just latents.
+  std::function<std::vector<double>(const Shape&, std::span<const double>, const StopToken&)>
+      predict_draw{};
+};
+
+// Each thread needs its own copy of a problem, for the model's scratch space.
+using ProblemSource = std::function<Problem()>;
+
+}  // namespace infocurves

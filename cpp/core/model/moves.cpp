@@ -1,0 +1,164 @@
+#include "core/model/moves.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include "core/network/network.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace infocurves {
+namespace {
+
+// Four running sums, which the compiler can keep in vectors.
+double squared_norm(std::span<const double> values) {
+  std::array<double, 4> sums{};
+  std::size_t i = 0;
+  for (; i + 4 <= values.size(); i += 4) {
+    for (std::size_t lane = 0; lane < 4; ++lane) sums[lane] += values[i + lane] * values[i + lane];
+  }
+  for (; i < values.size(); ++i) sums[0] += values[i] * values[i];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+// What scales the values down to this root mean square, if they are past it.
+double clipping(std::span<const double> values, double most) {
+  return std::min(1.0, most * std::sqrt(static_cast<double>(values.size()) / squared_norm(values)));
+}
+
+}  // namespace
+
+Mover::Mover(Model& model, Key key, const StopToken& stop)
+    : model_(model),
+      stream_(key),
+      stop_(stop),
+      count_(model.continuous_count()),
+      speed_(count_),
+      work_(count_),
+      noise_(count_),
+      normals_(ceil_div(count_, kChunk) * kChunk) {}
+
+void Mover::draw_normals(std::span<double> out) {
+  if (std::ssize(out) < kPanel) {
+    for (double& value : out) value = stream_.normal();
+    return;
+  }
+  kernels().normals(stream_.bits(), 0, ceil_div(std::ssize(out), kChunk), normals_.data());
+  std::copy_n(normals_.begin(), out.size(), out.begin());
+}
+
+void Mover::evaluate(State& state) {
+  stop_.check();
+  state.likelihood_gradient.resize(count_);
+  state.prior_gradient.resize(count_);
+  for (Index i = 0; i < count_; ++i) state.prior_gradient[i] = -state.latent[i];
+  const double squares = squared_norm(state.prior_gradient);
+  state.log_prior = model_.log_prior_ratio(state.latent, state.prior_gradient.data()) - squares / 2;
+  state.log_likelihood = -std::numeric_limits<double>::infinity();
+  if (!std::isfinite(state.log_prior)) return;
+  state.log_likelihood = model_.log_likelihood(
+      state.latent, model_.has_gradient() ? state.likelihood_gradient.data() : nullptr, stop_);
+}
+
+void Mover::load_force(const State& state, Mass& mass, const Target& target) {
+  for (Index i = 0; i < count_; ++i) {
+    work_[i] = state.prior_gradient[i] + target.beta * state.likelihood_gradient[i];
+  }
+  for (std::size_t i = 0; i < target.anchor.size(); ++i) {
+    work_[i] -= target.tie * (state.latent[i] - target.anchor[i]);
+  }
+  mass.whiten(work_);
+}
+
+double Mover::energy(const State& state, const Target& target) const {
+  double stretch = 0;
+  for (std::size_t i = 0; i < target.anchor.size(); ++i) {
+    stretch += std::pow(state.latent[i] - target.anchor[i], 2);
+  }
+  return (squared_norm(speed_) + target.tie * stretch) / 2 - state.log_prior -
+         target.beta * state.log_likelihood;
+}
+
+Diagnostics Mover::hamiltonian(State& state, Mass& mass, const Target& target,
+                               Trajectory trajectory) {
+  // No move comes back from this far out, where the prior is e^-5000 of its peak for each latent.
+  constexpr double kRunawaySquare = 1e4;
+  const auto kick = [&](const State& at, double time) {
+    load_force(at, mass, target);
+    for (Index i = 0; i < count_; ++i) speed_[i] += time * work_[i];
+  };
+  // A random step size avoids resonance, and now and then frees a chain from a stiff corner.
+  const double step = trajectory.step * (0.4 + 1.2 * stream_.uniform());
+  const double farthest = kRunawaySquare * count_ - 200 * state.log_prior;
+  redraw_speed();
+  const double before = energy(state, target);
+  proposal_.latent = state.latent;
+  kick(state, step / 2);
+  Diagnostics result{.moves = 1};
+  for (Index left = trajectory.leapfrogs; left > 0; --left) {
+    work_ = speed_;
+    mass.colour(work_);
+    for (Index i = 0; i < count_; ++i) proposal_.latent[i] += step * work_[i];
+    if (!(squared_norm(std::span(proposal_.latent).first(count_)) < farthest)) return result;
+    evaluate(proposal_);
+    ++result.gradients;
+    if (!std::isfinite(proposal_.log_likelihood)) return result;
+    kick(proposal_, left > 1 ? step : step / 2);
+  }
+  const double change = before - energy(proposal_, target);
+  result.accepted = std::isnan(change) ? 0 : std::exp(std::min(change, 0.0));
+  if (stream_.uniform() < result.accepted) std::swap(state, proposal_);
+  return result;
+}
+
+// Murray, Adams and MacKay (2010).
+Diagnostics Mover::elliptical_slice(State& state, double beta) {
+  constexpr int kMostShrinks = 200;
+  redraw_speed();
+  const double level = beta * state.log_likelihood + std::log(stream_.uniform());
+  double angle = 2 * std::numbers::pi * stream_.uniform();
+  double low = angle - 2 * std::numbers::pi;
+  double high = angle;
+  proposal_.latent = state.latent;
+  Diagnostics result{.moves = 1};
+  while (result.gradients++ < kMostShrinks) {
+    const double cosine = std::cos(angle);
+    const double sine = std::sin(angle);
+    for (Index i = 0; i < count_; ++i) {
+      proposal_.latent[i] = cosine * state.latent[i] + sine * speed_[i];
+    }
+    evaluate(proposal_);
+    if (beta * proposal_.log_likelihood > level) {
+      std::swap(state, proposal_);
+      result.accepted = 1;
+      break;
+    }
+    (angle < 0 ? low : high) = angle;
+    angle = low + (high - low) * stream_.uniform();
+  }
+  return result;
+}
+
+Diagnostics Mover::langevin(State& state, Mass& mass, double beta, double step, double keep) {
+  constexpr double kMostForce = 8;
+  constexpr double kMostSpeed = 2;
+  load_force(state, mass, {beta});
+  const double kick = step * clipping(work_, kMostForce);
+  for (Index i = 0; i < count_; ++i) speed_[i] += kick * work_[i];
+  const double slowing = clipping(speed_, kMostSpeed);
+  const double heat = std::sqrt(1 - keep * keep);
+  draw_normals(noise_);
+  for (Index i = 0; i < count_; ++i) {
+    const double kicked = slowing * speed_[i];
+    speed_[i] = keep * kicked + heat * noise_[i];
+    work_[i] = step / 2 * (kicked + speed_[i]);
+  }
+  mass.colour(work_);
+  for (Index i = 0; i < count_; ++i) state.latent[i] += work_[i];
+  evaluate(state);
+  return {.moves = 1, .accepted = 1, .gradients = 1};
+}
+
+}  // namespace infocurves

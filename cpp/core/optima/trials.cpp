@@ -1,0 +1,168 @@
+#include "core/optima/trials.hpp"
+
+#include <atomic>
+#include <chrono>
+
+#include "core/model/scorer.hpp"
+
+namespace infocurves {
+namespace {
+
+constexpr int kLargestTeam = 32;  // more threads could not share a gradient
+
+template <class Function>
+Function required(Function Optimum::* function, const Process& process, std::string_view what) {
+  const Optimum& row = optimum_of(process);
+  if (row.*function == nullptr)
+    throw Unsupported("the optimum '" + std::string(row.name) + "'", what);
+  return row.*function;
+}
+
+// Making them may take long, and so needs a thread that can be stopped.
+ExactErrors exact_errors(const Process& process, const Execution& execution) {
+  const auto make = required(&Optimum::exact, process, "exact errors");
+  ExactErrors errors;
+  parallel_for(1, {1, [&](double) { execution.poll(0); }},
+               [&](Index, const StopToken& stop) { errors = make(process, stop); });
+  return errors;
+}
+
+// Calls trial(index, context) for each, and times it.
+std::vector<Estimate> run_each(const Process& process, Index count, double effort,
+                               const Execution& execution,
+                               const std::function<Estimate(Index, Context)>& trial) {
+  std::vector<Estimate> estimates(count);
+  const auto timed = [&](Index index, int threads, const StopToken& stop,
+                         const std::function<void(double)>& count_part) {
+    const auto start = std::chrono::steady_clock::now();
+    Team team(std::min(threads, kLargestTeam));
+    estimates[index] = trial(index, {effort, Key{}, stop, team, count_part});
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+    estimates[index].seconds = elapsed.count();
+  };
+  // Parts are counted roughly, so they must not pass for the end.
+  if (process.calls_back()) {
+    for (Index index = 0; index < count; ++index) {
+      double done = 0;
+      timed(index, 1, StopToken{},
+            [&](double part) { execution.poll(index + std::min(0.99, done += part)); });
+      execution.poll(index + 1);
+    }
+    return estimates;
+  }
+  std::atomic<double> finished{0};
+  const auto poll = [&](double whole) {
+    execution.poll(whole == count ? whole
+                                  : std::max(whole, std::min<double>(finished, count - 0.01)));
+  };
+  parallel_for(count, {execution.threads, poll}, [&](Index index, const StopToken& stop) {
+    timed(index, execution.threads_of(index, count), stop, [&](double part) { finished += part; });
+  });
+  return estimates;
+}
+
+// Summed over the test points.
+double total_error(const IidProcess& process, Key trial, const TestPoints& test,
+                   const Ensemble& learned, const IidProcess& prior, Metric metric,
+                   const StopToken& stop) {
+  const Likelihood& likelihood = process.likelihood();
+  const auto predict = [&](Teacher& teacher) -> Eigen::ArrayXd {
+    const std::vector<double> values = test.predict(teacher, stop);
+    return Eigen::Map<const Eigen::ArrayXd>(values.data(), std::ssize(values));
+  };
+  const Eigen::ArrayXd truth = predict(*process.teacher(process.teacher_parameters(trial)));
+  Eigen::ArrayXd miss = Eigen::ArrayXd::Zero(truth.size());
+  Eigen::ArrayXd square = miss;
+  for (Index draw = 0; draw < learned.weights.size(); ++draw) {
+    if (learned.weights[draw] <= kNegligibleDraw) continue;
+    // About the truth, so that a small variance does not cancel.
+    const Eigen::ArrayXd distance =
+        predict(*prior.learned(learned.shape, learned.draws[draw])) - truth;
+    miss += learned.weights[draw] * distance;
+    square += learned.weights[draw] * distance.square();
+  }
+  if (!likelihood.is_gaussian()) {
+    const Eigen::ArrayXd laws = truth + miss;
+    return divergence(std::span(truth.data(), truth.size()), std::span(laws.data(), laws.size()));
+  }
+  if (metric == Metric::kPlugin) return point_error(miss.square().sum(), likelihood.noise_std);
+  const double noise = std::pow(likelihood.noise_std, 2);
+  double total = 0;
+  for (Index i = 0; i < miss.size(); ++i) {
+    const double variance =
+        std::max(0.0, square[i] - miss[i] * miss[i]) + std::pow(prior.likelihood().noise_std, 2);
+    total += divergence({0, noise}, {miss[i], variance}, 0);
+  }
+  return total;
+}
+
+}  // namespace
+
+void optimal_errors(const Process& process, Key key, const TrialSizes& sizes, Metric metric,
+                    double* errors, const Execution& execution) {
+  const ExactErrors exact = exact_errors(process, execution);
+  parallel_for(std::ssize(sizes.trials), execution, [&](Index i, const StopToken& stop) {
+    exact.at_sizes(key.child(sizes.trials[i]), sizes.of(i), metric, errors + sizes.starts[i], stop);
+  });
+}
+
+void prompt_errors(const Process& process, Key key, std::span<const Index> trials, Index length,
+                   Metric metric, double* errors, const Execution& execution) {
+  const ExactErrors exact = exact_errors(process, execution);
+  parallel_for(std::ssize(trials), execution, [&](Index i, const StopToken& stop) {
+    exact.along_prompt(key.child(trials[i]), metric, std::span(errors + i * length, length), stop);
+  });
+}
+
+double exact_bytes(const Process& process, double samples) {
+  return required(&Optimum::exact_bytes, process, "exact errors")(process, samples);
+}
+
+std::vector<Estimate> bracket_trials(const Process& process, Key key,
+                                     std::span<const TrialSize> fits, Metric metric, Effort effort,
+                                     const Execution& execution) {
+  const auto bracket = required(&Optimum::bracket, process, "a bracket");
+  return run_each(process, std::ssize(fits), effort.scale, execution, [&](Index i, Context run) {
+    const TrialKeys keys = process.keys(key, fits[i]);
+    run.key = keys.chains;
+    return bracket(process, keys.teacher, fits[i].samples, metric, effort.sampling, run);
+  });
+}
+
+Ensemble posterior(const Process& prior, GivenRows data, Effort effort, Key key,
+                   const Execution& execution) {
+  const auto learn = required(&Optimum::posterior, prior, "a fit to rows");
+  Ensemble result;
+  run_each(prior, 1, effort.scale, execution, [&](Index, Context run) {
+    run.key = key;
+    result = learn(prior, data, effort.sampling, run);
+    return Estimate{};
+  });
+  return result;
+}
+
+std::vector<Estimate> posterior_trials(const IidProcess& process, const IidProcess& prior, Key key,
+                                       std::span<const PosteriorPlan> plans, Metric metric,
+                                       Effort effort, const Execution& execution) {
+  constexpr Index kPointsAtOnce = 2048;
+  const auto learn = required(&Optimum::posterior, prior, "a fit to rows");
+  return run_each(prior, std::ssize(plans), effort.scale, execution, [&](Index index, Context run) {
+    const PosteriorPlan& plan = plans[index];
+    const Key trial = key.child(plan.trial);
+    run.key = Key{plan.learner_key};
+    const Ensemble learned =
+        learn(prior, process.draw_rows(trial, plan.samples, run.stop).rows(), effort.sampling, run);
+    std::vector<double> totals(ceil_div(plan.test_points, kPointsAtOnce));
+    run.team.run(std::ssize(totals), [&](Index block, int) {
+      const Index first = block * kPointsAtOnce;
+      const TestPoints test(process, trial, first,
+                            std::min(kPointsAtOnce, plan.test_points - first));
+      totals[block] = total_error(process, trial, test, learned, prior, metric, run.stop);
+    });
+    const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
+    return Estimate{.upper = total / static_cast<double>(plan.test_points),
+                    .gradients = learned.gradients};
+  });
+}
+
+}  // namespace infocurves

@@ -1,0 +1,68 @@
+#include "core/processes/input_law.hpp"
+
+#include <algorithm>
+
+#include "core/network/network.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace infocurves {
+namespace {
+
+class NormalInputs final : public InputLaw {
+ public:
+  // An empty root is the identity.
+  NormalInputs(Index dim, FloatRows root)
+      : InputLaw(root.size() == 0 ? "normal" : "correlated", dim), root_(std::move(root)) {}
+
+  void draw(Key stream, Index chunk, float* scratch, float* x) const override {
+    kernels().normals(stream.bits, chunk * dim(), dim(), scratch);
+    for (Index panel = 0; panel < kChunkPanels; ++panel)
+      correlate(scratch + panel * dim() * kPanel, x + panel * (dim() + 1) * kPanel);
+  }
+
+  [[nodiscard]] double mean_square(const Eigen::VectorXd& weights) const override {
+    if (root_.size() == 0) return weights.squaredNorm();
+    if (root_.cols() == 1) return weights.cwiseProduct(root_.col(0).cast<double>()).squaredNorm();
+    return weights.transpose().lazyProduct(root_.cast<double>()).squaredNorm();
+  }
+
+ private:
+  // One panel of inputs, from one of standard normals.
+  void correlate(const float* normals, float* x) const {
+    if (root_.size() == 0) {
+      std::copy_n(normals, dim() * kPanel, x);
+    } else if (root_.cols() == 1) {
+      for (Index at = 0; at < dim() * kPanel; ++at) x[at] = root_(at / kPanel, 0) * normals[at];
+    } else {
+      kernels().multiply({root_.data(), dim(), 1, normals, x, dim(), dim(), kPanel, false});
+    }
+  }
+
+  FloatRows root_;
+};
+
+class ConstantInput final : public InputLaw {
+ public:
+  ConstantInput() : InputLaw("constant", 1) {}
+
+  void draw(Key /*stream*/, Index /*chunk*/, float* /*scratch*/, float* x) const override {
+    std::fill_n(x, panel_floats(kChunk, 1), 1.F);
+  }
+  [[nodiscard]] double mean_square(const Eigen::VectorXd& weights) const override {
+    return weights.squaredNorm();
+  }
+};
+
+}  // namespace
+
+Inputs normal_inputs(Index dim) { return std::make_shared<NormalInputs>(dim, FloatRows{}); }
+
+Inputs correlated_inputs(const RowMatrix& root) {
+  if (root.cols() != 1 && root.cols() != root.rows())
+    throw std::invalid_argument("a root must be square, or one column");
+  return std::make_shared<NormalInputs>(root.rows(), root.cast<float>());
+}
+
+Inputs constant_input() { return std::make_shared<ConstantInput>(); }
+
+}  // namespace infocurves

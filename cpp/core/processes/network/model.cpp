@@ -1,0 +1,143 @@
+#include "core/processes/network/model.hpp"
+
+#include <array>
+
+#include "base/flush_subnormals.hpp"
+#include "core/processes/network/kronecker_mass.hpp"
+#include "core/processes/network/shallow_chain.hpp"
+#include "core/processes/network/student.hpp"
+
+namespace infocurves {
+namespace {
+
+// A gradient is a sum over slabs of samples, which depend on the sizes and not on the threads.
+constexpr double kLeastSlabNanoseconds = 3e4;
+constexpr Index kLeastSlabSamples = 4 * kChunk;
+constexpr Index kMostSlabs = 32;
+
+double sample_nanoseconds(const NetworkProcess& process) {
+  return 1 + 0.05 * process.parameter_count();
+}
+
+}  // namespace
+
+double output_precision(const Likelihood& likelihood, Index samples) {
+  constexpr double kTypicalBitVariance = 0.2;
+  if (likelihood.is_gaussian()) return samples * std::pow(likelihood.noise_std, -2);
+  // A softmax's curvature varies too much for one number, so it is part of the outputs' slopes.
+  return samples * (likelihood.kind == Likelihood::Kind::kBernoulli ? kTypicalBitVariance : 1);
+}
+
+NetworkModel::NetworkModel(const NetworkProcess& process, std::shared_ptr<const Dataset> data)
+    : process_(process),
+      data_(std::move(data)),
+      end_(data_->count()),
+      // Wide layers keep their tables and activations in cache with short batches.
+      batch_(process.sizes()[1] > kPanel + kPanel / 2 ? kChunk : 4 * kChunk),
+      parameters_(process.parameter_count()),
+      by_parameter_(parameters_.size()) {
+  add_network();
+}
+
+void NetworkModel::add_network() {
+  networks_.push_back(std::make_unique<Network>(
+      process_.sizes(), Form{process_.activation(), process_.likelihood().loss()}, batch_));
+}
+
+std::unique_ptr<CurvatureMass> NetworkModel::mass() const {
+  return std::make_unique<KroneckerMass>(*this);
+}
+
+Outline NetworkModel::outline() const {
+  const Index samples = data_->count();
+  double square = 1;
+  if (process_.likelihood().is_gaussian()) {
+    for (const float y : data_->y()) square += 1.0 * y * y / samples;
+  }
+  const LayerSizes sizes = with_spare_units(process_);
+  const Index weights = dense_count(sizes);
+  return {.samples = samples,
+          .precision = precision(),
+          .output_square = square,
+          .is_linear = is_linear(),
+          .weights = weights,
+          .units = sizes[1],
+          .parts = samples / std::max(weights, 4 * kChunk)};
+}
+
+std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {
+  return shallow_chain(*this, key, stop);
+}
+
+std::unique_ptr<Model> NetworkModel::student() const {
+  return is_linear() ? nullptr : student_of(process_, data_);
+}
+
+double NetworkModel::part_cost(Index parts) const {
+  return 100 + 10.0 * process_.latent_count() +
+         panel_count(data_->count() / parts) * kPanel * sample_nanoseconds(process_);
+}
+
+void NetworkModel::share_with(Team& team) {
+  team_ = &team;
+  while (std::ssize(networks_) < team.size()) add_network();
+}
+
+void NetworkModel::share_out(Index count, const Team::Job& job) const {
+  if (team_ != nullptr) return team_->run(count, job);
+  for (Index index = 0; index < count; ++index) job(index, 0);
+}
+
+void NetworkModel::use_part(Index part, Index parts) {
+  const Index panels = panel_count(data_->count());
+  first_ = panels * part / parts * kPanel;
+  end_ = std::min(data_->count(), panels * (part + 1) / parts * kPanel);
+}
+
+double NetworkModel::log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) {
+  const FlushSubnormals flush;  // a Dirichlet weight can be that small
+  process_.to_parameters(latent.data(), parameters_.data());
+  Network& first = *networks_.front();
+  first.set_dense<double>(parameters_);
+
+  const Likelihood& likelihood = process_.likelihood();
+  const Index samples = end_ - first_;
+  const double scale = (likelihood.is_gaussian() ? -0.5 / std::pow(likelihood.noise_std, 2) : -1) *
+                       static_cast<double>(data_->count()) / static_cast<double>(samples);
+  const auto affordable =
+      static_cast<Index>(samples * sample_nanoseconds(process_) / kLeastSlabNanoseconds);
+  const auto slabs = static_cast<Index>(std::bit_floor(static_cast<std::size_t>(
+      std::clamp<Index>(std::min(affordable, samples / kLeastSlabSamples), 1, kMostSlabs))));
+  const Index batches = ceil_div(samples, batch_);
+  if (std::ssize(slab_gradients_) < slabs) slab_gradients_.resize(slabs);
+  std::array<double, kMostSlabs> losses{};
+
+  const auto add_slab = [&](Index slab, int member) {
+    const FlushSubnormals own_flush;
+    NetworkView view = networks_[member]->view();
+    view.parameters = first.parameters().data();
+    AlignedVector<float>& sum = slab_gradients_[slab];
+    sum.assign(first.parameters().size(), 0.F);
+    double loss = 0;
+    for (Index index = batches * slab / slabs; index < batches * (slab + 1) / slabs; ++index) {
+      stop.check();
+      const Index at = first_ + index * batch_;
+      loss += kernels().add_gradient(view, data_->batch(at, std::min(batch_, end_ - at)),
+                                     static_cast<float>(scale), sum.data());
+    }
+    losses[slab] = loss;
+  };
+  share_out(slabs, std::cref(add_slab));
+
+  if (gradient != nullptr) {
+    AlignedVector<float>& total = slab_gradients_.front();
+    for (Index slab = 1; slab < slabs; ++slab) {
+      std::ranges::transform(total, slab_gradients_[slab], total.begin(), std::plus{});
+    }
+    first.to_dense<double>(total, by_parameter_);
+    process_.pull_back(latent.data(), parameters_.data(), by_parameter_.data(), gradient);
+  }
+  return scale * std::accumulate(losses.begin(), losses.begin() + slabs, 0.0);
+}
+
+}  // namespace infocurves

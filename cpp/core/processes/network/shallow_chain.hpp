@@ -1,0 +1,15 @@
+// An exact chain for one layer of ReLUs, standard normal inputs and real outputs.
+//
+// Its rows move with a mass made from the output weights. Given the rows the likelihood is
+// quadratic in the output weights, which makes their moves cheap.
+#pragma once
+
+#include "core/model/chain.hpp"
+#include "core/processes/network/model.hpp"
+
+namespace infocurves {
+
+// Null for any other network.
+std::unique_ptr<Chain> shallow_chain(NetworkModel& model, Key key, const StopToken& stop);
+
+}  // namespace infocurves

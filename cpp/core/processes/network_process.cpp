@@ -1,0 +1,86 @@
+#include "core/processes/network_process.hpp"
+
+#include "core/processes/network/model.hpp"
+#include "kernels/dispatch.hpp"
+
+namespace infocurves {
+namespace {
+
+class NetworkTeacher final : public Teacher {
+ public:
+  NetworkTeacher(const LayerSizes& sizes, Activation activation, const Likelihood& likelihood,
+                 std::span<const double> parameters)
+      : network_(sizes, {activation}), likelihood_(likelihood) {
+    network_.set_dense(parameters);
+  }
+
+  void evaluate(const float* x, double* mean) override {
+    float* outputs = network_.view().scratch.residuals;
+    kernels().predict(network_.view(), x, kChunkPanels, outputs);
+    const Index width = likelihood_.width();
+    if (width == 1) std::copy_n(outputs, kChunk, mean);
+    for (Index sample = 0; width > 1 && sample < kChunk; ++sample) {
+      for (Index k = 0; k < width; ++k)
+        mean[sample * width + k] = outputs[output_offset(sample, k, width)];
+    }
+    likelihood_.to_means({mean, mean + kChunk * width});
+  }
+
+ private:
+  Network network_;
+  Likelihood likelihood_;
+};
+
+}  // namespace
+
+std::unique_ptr<Teacher> network_teacher(const LayerSizes& sizes, Activation activation,
+                                         const Likelihood& likelihood,
+                                         std::span<const double> parameters) {
+  return std::make_unique<NetworkTeacher>(sizes, activation, likelihood, parameters);
+}
+
+std::vector<Index> LatentBlock::others(Index count) const {
+  std::vector<Index> outside;
+  Index at = 0;
+  for (Index unit = 0; unit <= units; ++unit, at += inputs) {
+    while (at < (unit < units ? first + unit * stride : count)) outside.push_back(at++);
+  }
+  return outside;
+}
+
+NetworkProcess::NetworkProcess(const Inputs& inputs, LayerSizes sizes, const Family& family)
+    : IidProcess(inputs, family), sizes_(std::move(sizes)) {
+  if (sizes_.size() < 2 || sizes_.front() != dim() || sizes_.back() != likelihood().width())
+    throw std::invalid_argument("the layers do not match the inputs and outputs");
+}
+
+Footprint NetworkProcess::footprint(double samples) const {
+  Footprint bytes = usual_footprint(parameter_count(), 1024.0 * dim(),
+                                    samples * (4.0 * dim() + 4 + 4.0 * likelihood().width()));
+  // A prefix of the data, and each layer's activations on the subsample behind a mass.
+  const double units = std::accumulate(sizes_.begin(), sizes_.end(), 0.0) + 32.0 * sizes_.size();
+  bytes.inference += bytes.data + 16 * std::min(samples, 8192.0) * units;
+  // Hundreds of draws' laws at the test points.
+  bytes.inference += 8192.0 * kBracketTestPoints * (likelihood().width() - 1);
+  return bytes;
+}
+
+ProblemSource NetworkProcess::given(GivenRows data, const StopToken& stop) const {
+  return [this, packed = std::make_shared<const Dataset>(own_rows(data), stop)] {
+    return Problem{std::make_unique<NetworkModel>(*this, packed)};
+  };
+}
+
+// The annealer has no bias from step sizes or from a stand-in prior, and its information has little
+// noise. It is tight until the latents are many, or the data make them stiff.
+bool NetworkProcess::needs_curvature(Index samples, Metric metric) const {
+  const bool is_gaussian_prior = latent_blocks().back().inputs > 0;
+  const double leeway = (is_gaussian_prior ? 1 : 4) * (metric == Metric::kAverage ? 10 : 1);
+  const auto latents = static_cast<double>(latent_count());
+  // A few units have distant modes, which its 8 chains weigh better however stiff they are.
+  if (sizes_.size() > 2 && latents <= 16) return false;
+  return latents > 200 * std::sqrt(leeway) ||
+         latents * output_precision(likelihood(), samples) > 3e6 * leeway;
+}
+
+}  // namespace infocurves

@@ -1,0 +1,26 @@
+// What the kernels know. It needs no device, so that a build without one refuses the same things.
+#pragma once
+
+#include "core/model/description.hpp"
+#include "core/training/recipe.hpp"
+
+namespace infocurves::cuda {
+
+inline Support sampling_support() {
+  return {.inputs = {"normal", "constant"},
+          .activations = {"none", "relu"},
+          .likelihoods = {"gaussian", "bernoulli"}};
+}
+
+// Those that the recipe changes. A new field is unknown until it is listed here.
+inline std::vector<std::string_view> unknown_fields(const Recipe& recipe) {
+  constexpr std::array kKnown{"batch_size", "learning_rate", "short_range_test", "patience",
+                              "max_epochs", "least_width",   "most_width"};
+  std::vector<std::string_view> names = recipe.changed_fields();
+  std::erase_if(names, [&](std::string_view name) {
+    return std::find(kKnown.begin(), kKnown.end(), name) != kKnown.end();
+  });
+  return names;
+}
+
+}  // namespace infocurves::cuda

@@ -1,0 +1,60 @@
+"""The fields by which a user chooses a process's input law."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+from infocurves._support import checks
+from infocurves.processes.iid import IidProcess
+from infocurves.processes.inputs import Correlated, Covariance, InputLaw, Normal
+
+_MOST_DECAY = 4  # steeper, and the last variances of the widest input would underflow float32
+_VARIANCES = (1e-12, 1e12)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ChosenInputs(IidProcess):
+    """A subclass has the fields `input_decay` and `input_covariance`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def input_decay(self) -> float: ...
+        @property
+        def input_covariance(self) -> Any: ...
+
+    def __repr__(self) -> str:
+        named = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
+        return f"{type(self).__qualname__}({named})"
+
+    def _check_inputs(self) -> None:
+        decay = checks.non_negative("input_decay", self.input_decay)
+        if decay > _MOST_DECAY:
+            raise ValueError(f"input_decay must be from 0 to {_MOST_DECAY}, got {decay:g}")
+        self._set(input_decay=decay)
+        if self.input_covariance is None:
+            return
+        if decay:
+            raise ValueError("give input_decay or input_covariance, and not both")
+        values = checks.array("input_covariance", self.input_covariance) + 0.0
+        if values.shape not in ((self.dim,), (self.dim, self.dim)):
+            raise ValueError(
+                f"input_covariance must have shape ({self.dim},) or ({self.dim}, {self.dim}) "
+                f"for dim={self.dim}, got {values.shape}"
+            )
+        rows = values.tolist()
+        covariance = Covariance(rows if values.ndim == 1 else map(tuple, rows))
+        largest = float((covariance.root**2).sum(axis=1).max())
+        checks.positive("the largest variance of input_covariance", largest, *_VARIANCES)
+        self._set(input_covariance=covariance)
+
+    @property
+    def _covariance(self) -> Covariance | None:
+        return cast(Covariance | None, self.input_covariance)
+
+    @property
+    def _input_law(self) -> InputLaw:
+        if self.input_decay or self.input_covariance:
+            return Correlated(self.dim, self.input_decay, self._covariance)
+        return Normal(self.dim)

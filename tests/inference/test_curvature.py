@@ -41,8 +41,14 @@ def test_the_bracket_holds_the_exact_linear_error(case, metric):
 @pytest.mark.parametrize("metric", METRICS)
 def test_too_little_effort_widens_the_bracket_but_does_not_bias_it(metric):
     value, _ = LINEAR_ERRORS[10, 0.1, 100][metric]
-    curve = bracket(Linear(dim=10, noise_std=0.1), 100, metric, trials=64, effort=1e-3)
-    assert curve.lower - 3 * curve.lower_stderr <= value <= curve.upper + 3 * curve.upper_stderr
+    trials = {"average": 16, "final": 64, "plugin": 256}[metric]
+    curve = bracket(Linear(dim=10, noise_std=0.1), 100, metric, trials=trials, effort=1e-3)
+    # The curve's own ends are sorted, which would hide an end on the wrong side.
+    lower, upper = (curve.details[end][:, 0] for end in ("lower", "upper"))
+    for looseness in (value - lower, upper - value):
+        assert -looseness.mean() < 3 * stats.sem(looseness) < 0.2 * value
+    # One short walk already serves `plugin` here.
+    assert metric == "plugin" or (upper - lower).mean() > 3 * stats.sem(upper - lower)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +71,8 @@ def test_small_networks_agree_with_the_annealer(process, metric):
         margin = above.details["upper"] - below.details["lower"]
         assert margin.mean() > -3 * stats.sem(margin, axis=None)
     # Gaussian weights are a poor stand-in for two tiny Dirichlet blocks, which the annealer serves.
-    assert new.gap[0] < 0.6 or process.blocks == 2
+    widest = 1.1 if getattr(process, "blocks", 1) == 2 else 0.6
+    assert new.gap[0] < widest
 
 
 def test_a_large_network_gets_a_tight_bracket_by_default():

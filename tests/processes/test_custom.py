@@ -108,14 +108,31 @@ def test_a_runaway_trajectory_is_rejected_and_not_blamed_on_the_user():
     assert 0 < curve.lower[0] < 0.2
 
 
+HALVES = ic.processes.Custom(
+    name="halves", dim=3, latent_dim=3, likelihood="bernoulli", mean=lambda z, x: z @ x.T > 0
+)
+
+
 @pytest.mark.parametrize("metric", ["final", "average"])
-def test_certain_bits_cost_at_most_ln_2(metric):
-    process = ic.processes.Custom(
-        name="halves", dim=10, latent_dim=10, likelihood="bernoulli", mean=lambda z, x: z @ x.T > 0
-    )
-    curve = ic.bayes_curve(process, 30, metric=metric, trials=4, effort=0.2, rng=0)
-    assert 0.05 < curve.lower[0] <= curve.upper[0] <= np.log(2)
-    assert metric == "average" or curve.details["upper"].mean() < np.log(2)
+def test_a_bracket_on_certain_bits_holds_the_error_by_rejection(metric):
+    batch, rng, exact = HALVES.sample(8, 10, rng=0), np.random.default_rng(0), []
+    draws, fresh = rng.normal(size=(10_000, 3)), rng.normal(size=(200, 3))
+    for x, y in zip(batch.x, batch.y, strict=True):
+        kept = draws[((draws @ x.T > 0) == y).all(axis=1)]
+        entropy = stats.bernoulli.entropy((kept @ fresh.T > 0).mean(axis=0)).mean()
+        exact.append(entropy if metric == "final" else np.log(len(draws) / len(kept)) / 10)
+    curve = ic.bayes_curve(HALVES, 10, metric=metric, trials=8, effort=0.1, rng=0)
+    # The curve's own ends are sorted and capped, so these are the estimates behind them.
+    lower, upper = (curve.details[end][:, 0] for end in ("lower", "upper"))
+    assert np.mean(exact) / 2 < lower.mean() < np.mean(exact) + 3 * stats.sem(lower - exact)
+    assert np.mean(exact) - 3 * stats.sem(upper - exact) < upper.mean()
+    assert metric == "average" or upper.mean() < np.log(2)
+
+
+def test_certain_bits_cost_at_most_ln_2():
+    curve = ic.bayes_curve(HALVES, 30, metric="average", trials=4, effort=0.01, rng=0)
+    assert curve.details["upper"].mean() > 1  # a chain that ends on a wrong bit pays dearly
+    assert curve.upper[0] == np.log(2)
 
 
 def test_an_adapted_mass_mixes_latents_of_unlike_scales():

@@ -74,6 +74,13 @@ def test_at_a_columns_width_the_legend_is_on_the_page_and_off_the_data(how, line
         assert not box.count_contains(np.linspace(points[:-1], points[1:]).reshape(-1, 2))
 
 
+def test_a_legend_that_has_room_stays_inside():
+    ax = ic.plot(CURVE, labels=["mine"], size=(3.3, 2.5))
+    plt.close()
+    ax.figure.draw_without_rendering()
+    assert all(ax.bbox.contains(*at) for at in ax.get_legend().get_window_extent().corners())
+
+
 def test_the_mean_squared_error_is_that_of_the_predictions(ax):
     curve = ic.learning_curve(LINEAR, lambda x, y: lambda x: 0 * x[:, 0], 4, trials=64, rng=0)
     line = curve.plot(ax=ax, unit="mse").lines[0]

@@ -1,4 +1,7 @@
-"""A legend that stays off the data: in a clear corner, or else under the axes."""
+"""A legend where Matplotlib puts it, or under the axes if it would cover data there.
+
+In a paper's column, six short labels or two learners' own names leave no clear place inside.
+"""
 
 from __future__ import annotations
 
@@ -11,13 +14,12 @@ if TYPE_CHECKING:
     from matplotlib.legend import Legend
     from matplotlib.transforms import Bbox
 
-_CORNERS: tuple[Any, ...] = ("upper right", "lower left", "lower right", "upper left")
-_COMPACT: dict[str, Any] = {"labelspacing": 0.3, "borderaxespad": 0.2, "columnspacing": 1.2}
+_LOOK = style.LEGEND | {"labelspacing": 0.3, "borderaxespad": 0.2, "columnspacing": 1.2}
 _MARGIN = 1.5  # points
 
 
 def place(ax: Axes, inside: bool) -> None:
-    """A corner is clear only at the figure's present size, so `inside` says to try them."""
+    """A place is clear only at the figure's present size, so `inside` says to try for one."""
     if not style.entries(ax):
         return
     if earlier := ax.get_legend():
@@ -29,10 +31,8 @@ def place(ax: Axes, inside: bool) -> None:
         ax.set_position(room)
     if engine:
         engine.execute(root)
-    for corner in _CORNERS * inside:
-        legend = ax.legend(loc=corner, **style.LEGEND, **_COMPACT)
-        if _is_clear(ax, legend.get_window_extent().padded(_MARGIN * root.dpi / 72)):
-            return
+    if inside and _is_clear(ax, ax.legend(loc="best", **_LOOK).get_window_extent()):
+        return
     box = _below(ax).get_window_extent()
     if not engine and cell:  # nothing else would make room for it
         room = vars(ax)["_room_before_legend"] = ax.get_position()
@@ -52,7 +52,7 @@ def _below(ax: Axes) -> Legend:
     # Narrower than a paper's column, so that it still fits if the figure is shrunk to one.
     widest = min(ax.bbox.width, 2.7 * figure.dpi)
     for columns in (3, 2, 1):
-        legend = ax.legend(loc="upper center", ncols=columns, **where, **style.LEGEND, **_COMPACT)
+        legend = ax.legend(loc="upper center", ncols=columns, **where, **_LOOK)
         if legend.get_window_extent().width <= widest:
             break
     return legend
@@ -60,7 +60,7 @@ def _below(ax: Axes) -> Legend:
 
 def _is_clear(ax: Axes, box: Bbox) -> bool:
     """Whether the box lies within the axes, and touches no line, bar or band."""
-    if not all(ax.bbox.padded(1).contains(*corner) for corner in box.corners()):
+    if not all(ax.bbox.contains(*corner) for corner in box.corners()):
         return False
     for line in ax.lines:
         path = line.get_transform().transform_path(line.get_path())

@@ -12,7 +12,8 @@ import typer
 import infocurves as ic
 from infocurves.cli import app
 
-CHECKOUT = Path(__file__).parents[1]
+# tools/released-manuals gives the manual of another commit.
+CHECKOUT = Path(os.environ.get("INFOCURVES_MANUAL", Path(__file__).parents[1]))
 README = CHECKOUT / "README.md"
 PAGES = [README, *sorted((CHECKOUT / "docs").rglob("*.md"))]
 

@@ -15,6 +15,9 @@ theme:
   features: [content.code.copy, navigation.sections, navigation.footer]
 
 markdown_extensions:
+  - pymdownx.snippets:
+      base_path: !relative $config_dir
+      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -38,6 +41,7 @@ plugins:
 nav:
   - index.md
   - tutorial.md
+  - glossary.md
   - Answers:
       - curves.md
       - comparing.md
@@ -56,6 +60,7 @@ nav:
       - processes.md
       - training.md
       - linear.md
+      - brackets.md
       - annealing.md
       - bounds.md
       - proxies.md
@@ -70,7 +75,10 @@ nav:
       - limits.md
       - cuda.md
       - performance.md
+  - The project:
+      - changelog.md
       - architecture.md
+      - contributing.md
   - Reference:
       - reference/measuring.md
       - reference/answers.md

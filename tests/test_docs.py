@@ -64,12 +64,17 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    if page != README and page.stem != "index" and page.parent.name != "reference":
+    if page != README and page.stem not in ("index", "changelog") and page.parent.name != "reference":
         assert f"({page.relative_to(CHECKOUT)})" in text(README)
     for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text(page)):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_changelog_starts_with_this_version():
+    versions = re.findall(r"^## (.*)$", text(CHECKOUT / "CHANGELOG.md"), re.MULTILINE)
+    assert versions[0] == ic.__version__
 
 
 def command_lines(command, words=()):

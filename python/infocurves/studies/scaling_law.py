@@ -14,6 +14,7 @@ from infocurves._support import Floats
 from infocurves.reporting import style
 from infocurves.results import Line
 from infocurves.statistics.means import resampled_means, standard_error
+from infocurves.statistics.slopes import scatter_reach, slope_limits
 from infocurves.studies.base import (
     Configs,
     PaperStudy,
@@ -98,13 +99,15 @@ def findings(frame: pd.DataFrame) -> Summary:
             | {"note": "at the grid's edge" if best in (0, len(widths) - 1) else ""}
         )
     exponents: Rows = []
+    design = (np.log(budgets) - np.log(budgets).mean())[:, None]
     by_quantity = np.swapaxes(optima, 0, 1)
     left.append(Line("best", by_quantity[0, :, 0], by_quantity[2, :, 0], style="mark"))
     for name, values in zip(("parameters", "T", "error"), by_quantity, strict=True):
         slopes, levels = np.polyfit(np.log(budgets), np.log(values), 1)
+        (scatter,) = scatter_reach(design, np.log(values[:, 0]), 0.95)
         exponents.append(
             {"best": name, "ours": round(float(slopes[0]), 2)}
-            | {"95% interval": span(*np.quantile(slopes[1:], [0.025, 0.975]))}
+            | {"95% interval": span(*slope_limits(slopes[0], slopes[1:], scatter, 0.95))}
             | {
                 "paper": "gives none",
                 "the work it cites": "" if name == "error" else "0.5, up to logs",

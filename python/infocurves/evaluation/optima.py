@@ -26,6 +26,7 @@ class Optimum(MethodKind):
     Attributes:
         asked_as: The values of `bayes_curve`'s `method` that may choose it.
         supports: Whether it is true for a process.
+        typical: What it mostly serves, by which a refusal names the parts that do not suit.
         check: Refuses settings that it cannot run.
         has_pilot: Whether, with these settings, the trials of one size share work.
     """
@@ -34,6 +35,7 @@ class Optimum(MethodKind):
     supports: Callable[[Process], bool]
     score: Callable[[Method[Bayes], Trials], Scores]
     default_trials: Callable[[Process], int] = lambda _: 32
+    typical: Support | None = None
     check: Callable[[Process, Bayes, str], None] = lambda *_: None
     has_pilot: Callable[[Bayes], bool] = lambda _: False
     label: str = "Bayes optimum"
@@ -119,6 +121,7 @@ OPTIMA = [
         revision=1,
         asked_as=("auto", "exact"),
         supports=exact.exists,
+        typical=exact.LINEAR,
         score=_on_data,
         default_trials=_trials_on_data,
     ),
@@ -139,6 +142,7 @@ OPTIMA = [
         trials="draws",  # it averages over a trial's documents
         asked_as=("in-context",),
         supports=MIXTURES.accepts,
+        typical=MIXTURES,
         score=_in_context,
         check=lambda process, *_: cast(TransformerMixture, process)._check_in_context(),
         label="in-context optimum",
@@ -155,6 +159,9 @@ def prepare(process: Process, learner: Bayes, metric: str) -> OptimumTrials:
     rows = [row for row in OPTIMA if row.supports(process)]
     if not (asked := [row for row in rows if learner.method in row.asked_as]):
         others = " or ".join(dict.fromkeys(f'"{way}"' for row in rows for way in row.asked_as))
+        for row in OPTIMA:
+            if row.typical and learner.method in row.asked_as:
+                row.typical.require(process, f"use {others}")
         raise UnsupportedError(
             f'method="{learner.method}" does not support {process}: use {others}'
         )

@@ -38,10 +38,11 @@ def test_overhead(benchmark, record_time, gaussian, tmp_path):
 
 @pytest.mark.parametrize("rows", [10**5, 10**6])
 def test_load(measure, tmp_path, rows):
-    cells = {str(dim): {"process.dim": dim, "label": "a", "seed": 0} for dim in range(100)}
+    about = {"label": "a", "seed": 0, "method": "adam-network", "revision": 1}
+    cells = {str(dim): {"process.dim": dim} | about for dim in range(100)}
     row = Row(64, 0, 0.5, 0.1, '{"fit.width": 4, "fit.queries": 1000}', "0.1.0", "avx2")
     with writing(tmp_path / "big.db") as writer:
-        writer.begin({}, cells)
+        writer.begin({"cells": [], "plans": []}, cells, {})
         writer.commit((key, row._replace(trial=i)) for key in cells for i in range(rows // 100))
     frame = measure(
         "loading a store, per row", f"{rows:,} rows", lambda: ic.load(tmp_path / "big.db"), rows, 2

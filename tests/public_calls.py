@@ -316,6 +316,9 @@ def function_calls():
         "load": call(
             lambda store: ic.load(ic.sweep(STUDY, "study.db").store, store), store="study.db"
         ),
+        "repair": call(
+            lambda store: ic.sweep(STUDY, "study.db") and ic.repair(store), store="study.db"
+        ),
         "complexities": call(ic.complexities, frame=frame, epsilon=np.array([2, 3])),
         "bounds.error": call(bounds.error, process=LINEAR, samples=SIZES),
         "bounds.sample_complexity": call(bounds.sample_complexity, process=LINEAR, epsilon=Y + 0.1),

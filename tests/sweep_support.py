@@ -1,6 +1,8 @@
 """What the sweep tests share. Workers import the learners from here by name."""
 
 import contextlib
+import importlib
+import linecache
 import os
 import random
 import signal
@@ -24,12 +26,27 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)}
 
 def results(*stores):
     """The rows, without what may differ between equal runs."""
-    frame = ic.load(*stores).drop(columns="seconds")
+    frame = ic.load(*stores).drop(columns=["seconds", "plans"])
     return frame.sort_values(["process", "label", "samples", "trial"], ignore_index=True)
 
 
 def assert_same_rows(stores, expected):
     pd.testing.assert_frame_equal(results(*stores), results(expected), check_exact=True)
+
+
+def module_writer(folder, monkeypatch):
+    """write(name=code) saves modules, which are then imported afresh."""
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(**modules):
+        for name, code in modules.items():
+            (folder / f"{name}.py").write_text(code)
+            sys.modules.pop(name, None)
+        linecache.clearcache()
+        importlib.invalidate_caches()
+
+    return write
 
 
 def wait_until(condition):

@@ -40,18 +40,20 @@ _LAZY = {
     "bounds": None,
     "dirichlet": None,
     "proxies": None,
-    "complexities": "sweeps.tables",
+    "complexities": "sweeps.curves",
     "load": "sweeps.tables",
     "SweepResult": "sweeps.run",
     "sweep": "sweeps.run",
     "StoreError": "sweeps.store",
+    "repair": "sweeps.store",
 }
 
 if TYPE_CHECKING:
     from infocurves import bounds, dirichlet, proxies
+    from infocurves.sweeps.curves import complexities
     from infocurves.sweeps.run import SweepResult, sweep
-    from infocurves.sweeps.store import StoreError
-    from infocurves.sweeps.tables import complexities, load
+    from infocurves.sweeps.store import StoreError, repair
+    from infocurves.sweeps.tables import load
 else:
 
     def __getattr__(name: str) -> object:
@@ -106,6 +108,7 @@ __all__ = [
     "prompt_curve",
     "proxies",
     "relu",
+    "repair",
     "sample_complexity",
     "sequential_curve",
     "sweep",

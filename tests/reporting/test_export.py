@@ -16,17 +16,18 @@ from infocurves.reporting.export import export
 from infocurves.sweeps.store import Row, writing
 
 LABELS = ["=1+1", "+a", "-b", "@c", "\t=d", 'x\r=y, "é"\n']
+ORIGIN = {"method": "own", "revision": 2}
 
 
 def make_store(path, errors=(0.1 + 0.2,), labels=("a",), settings=(1,)):
     cells = {
-        f"{label}{value}": {"process": "P", "label": label, "learner.width": value}
+        f"{label}{value}": {"process": "P", "label": label, "learner.width": value} | ORIGIN
         for label in labels
         for value in settings
     }
     rows = [Row(8, trial, error, 1.0, "{}", "0", "any") for trial, error in enumerate(errors)]
     with writing(path) as writer:
-        writer.begin({}, cells)
+        writer.begin({"cells": [], "plans": []}, cells, {})
         writer.commit((key, row) for key in cells for row in rows)
     return path
 

@@ -18,6 +18,7 @@ from infocurves.processes import Linear, Logistic, ReluNetwork, Scalar
 from infocurves.reporting.report import report
 from infocurves.search import precision, uneven
 from infocurves.search.search import Search
+from infocurves.search.settings import Settings
 
 LINEAR = Linear(dim=8, noise_std=0.1)
 RIDGE = BayesLinear(noise_std=0.1)
@@ -43,7 +44,10 @@ def made_up(seed, mean, teacher_spread, fit_spread):
 
 
 def searched(errors, targets, rtol, seed=0, trials=None, first=None, last=None):
-    search, steps = Search(METHOD, seed, targets, trials, first, last, rtol=rtol), []
+    search, steps = (
+        Search.of(METHOD, seed, Settings.of(METHOD, targets, trials, first, last, rtol)),
+        [],
+    )
     while step := search.step:
         steps.append(step)
         assert len(steps) < 2000
@@ -206,7 +210,8 @@ def test_a_cap_warns_and_keeps_its_wide_interval():
 
 @pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
 def test_a_bracket_that_trials_cannot_narrow_asks_for_effort():
-    search = Search(scoring.prepare(Logistic(dim=3), Bayes(), None), 0, [1], *[None] * 3, rtol=0.1)
+    method = scoring.prepare(Logistic(dim=3), Bayes(), None)
+    search = Search.of(method, 0, Settings.of(method, [1], rtol=0.1))
     errors = made_up(0, lambda samples: 100 / samples, 0.1, 0.05)
     while step := search.step:
         middle = errors(*step)
@@ -248,10 +253,10 @@ def test_threads_shards_and_resuming_change_nothing(tmp_path):
     assert len(whole.plot().lines) == 2
 
 
-def test_a_table_without_its_studies_needs_rtol(tmp_path):
+def test_a_table_without_its_plans_needs_rtol(tmp_path):
     frame = ic.sweep(STUDY, tmp_path / "a.db").to_frame()
-    expected = numbers(ic.complexities(frame, 0.01))
-    frame.attrs.clear()
+    expected = numbers(ic.complexities(frame, 0.01)).assign(replayed=False)
+    frame = frame.drop(columns="plans")
     with pytest.warns(UserWarning, match="give complexities that rtol"):
         ic.complexities(frame, 0.01)
     pd.testing.assert_frame_equal(numbers(ic.complexities(frame, 0.01, rtol=0.2)), expected)

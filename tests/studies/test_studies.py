@@ -165,7 +165,7 @@ def test_each_panel_has_the_papers_line_for_its_noise(tiny):
 def test_ratios_are_of_means_and_keep_their_pairs():
     errors = np.random.default_rng(0).exponential(size=8)
     frame = pd.DataFrame(
-        {"process.noise_std": noise, "process": "p", "learner.width": width}
+        {"process.noise_std": noise, "process.dim": 1, "process.width": 1, "learner.width": width}
         | {"samples": samples, "trial": trial, "error": error * (factor if width == "same" else 1)}
         for noise in (0.1, 0.2)
         for width in ("tune", "same")
@@ -211,7 +211,7 @@ def test_tightness_covers_every_process_and_flags_a_curve_above_its_bound():
     beyond_the_papers = {"network", "task-pool", "markov-chain"}
     assert {process.kind for process in teachers} == set(ic.processes.KINDS) - beyond_the_papers
     frame = pd.DataFrame(
-        {"process": repr(process), "samples": 8, "trial": trial, "error": 1.1 * lower}
+        {"process.kind": process.kind, "samples": 8, "trial": trial, "error": 1.1 * lower}
         | {"lower": lower, "upper": 1.2 * lower}
         for process in teachers
         for trial, share in enumerate((1.2, 1.4) if process.kind == "logistic" else (0.4, 0.6))

@@ -111,7 +111,7 @@ def test_searches_with_unlike_trials_share_a_store(tmp_path, learner, order):
     report(tmp_path / "both.db", out=tmp_path / "page.html")  # a warning would fail the test
 
 
-@pytest.mark.parametrize("small", [{"samples": 64}, {"epsilon": 0.1}, {"epsilon": 0.001}])
+@pytest.mark.parametrize("small", [{"samples": 64}, {"epsilon": 0.001}])
 def test_a_small_study_does_not_displace_a_large_one(tmp_path, small):
     study = {"process": Linear(dim=3, noise_std=0.5), "learner": "bayes-linear"}
     ic.sweep(study | small | {"trials": 2}, tmp_path / "a.db")

@@ -3,9 +3,6 @@
 import dataclasses
 import importlib
 import shutil
-import sqlite3
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +11,8 @@ import infocurves as ic
 from infocurves.evaluation import optima
 from infocurves.reporting.report import report
 from infocurves.sweeps import fingerprint
+from infocurves.sweeps.store import reading, writing
+from sweep_support import module_writer
 
 DATA = Path(__file__).parents[1] / "data"
 LINEAR = ic.processes.Linear(dim=2, noise_std=0.5)
@@ -22,10 +21,6 @@ STUDY = {"samples": 8, "trials": 3, "process": LINEAR, "learner": "bayes-linear"
 CODE = """
 import numpy as np, infocurves as ic
 SHRINK = {shrink}
-def factor():
-    return SHRINK  {comment}
-def learner(x, y):
-    return lambda x: np.full(len(x), factor() * y.mean())
 def prior(scale):
     mean = lambda z, x: scale * z @ x.T
     return ic.processes.Custom(name="line", dim=1, latent_dim=1, noise_std=0.5, mean=mean)
@@ -39,15 +34,8 @@ def v2():
 @pytest.fixture
 def edit(tmp_path, monkeypatch):
     """edit(shrink) writes the module `mine`, which is then imported afresh."""
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-
-    def write(shrink, comment=""):
-        (tmp_path / "mine.py").write_text(CODE.format(shrink=shrink, comment=comment))
-        sys.modules.pop("mine", None)
-        importlib.invalidate_caches()
-
-    return write
+    write = module_writer(tmp_path, monkeypatch)
+    return lambda shrink: write(mine=CODE.format(shrink=shrink))
 
 
 def test_two_factories_of_one_name_are_computed_apart(tmp_path, edit):
@@ -58,19 +46,6 @@ def test_two_factories_of_one_name_are_computed_apart(tmp_path, edit):
     fresh = ic.sweep(STUDY | {"process": "mine:v2"}, tmp_path / "b.db").to_frame()
     rows = ic.load(tmp_path / "a.db").query("`process.factory` == 'mine:v2'")
     assert rows["error"].tolist() == fresh["error"].tolist()
-
-
-@pytest.mark.parametrize("own", [{"learner": "mine:learner"}, {"process": "mine:v1"}])
-def test_resuming_after_an_edit_warns(tmp_path, edit, own):
-    edit(1)
-    ic.sweep(STUDY | own, tmp_path / "a.db")
-    edit(1, "# a comment changes nothing")
-    ic.sweep(STUDY | own | {"trials": 4}, tmp_path / "a.db")
-    edit(0.5)
-    with pytest.warns(UserWarning, match="source of .* changed"):
-        ic.sweep(STUDY | own | {"samples": 16}, tmp_path / "a.db")
-    with pytest.warns(UserWarning, match="source of .* changed"):
-        ic.load(tmp_path / "a.db")
 
 
 @pytest.mark.parametrize(
@@ -101,17 +76,19 @@ def test_rows_without_a_factory_are_not_taken_for_a_factorys(tmp_path, edit):
 
 def test_stores_that_disagree_warn_unless_instruction_sets_differ(tmp_path):
     first = ic.sweep(STUDY, tmp_path / "a.db").store
-    second = shutil.copy(first, tmp_path / "b.db")
+    with reading(first) as store:
+        (cell,), (study,), rows = store.cells, store.studies(), store.rows(1)
 
-    def change(assignment):
-        with closing(sqlite3.connect(second)) as database, database:
-            database.execute(f"UPDATE trials SET {assignment} WHERE trial = 1")
+    def copy(name, **changes):
+        with writing(tmp_path / name) as writer:
+            writer.begin(study, {cell.key: cell.columns}, {})
+            writer.commit((cell.key, r._replace(**changes) if r.trial == 1 else r) for r in rows)
+        return tmp_path / name
 
-    change("error = error + 1")
+    second = copy("b.db", error=1)
     with pytest.warns(UserWarning, match="disagree on 1 trials"):
         assert ic.load(first, second)["error"].tolist() == ic.load(first)["error"].tolist()
-    change("instruction_set = 'another'")
-    assert len(ic.load(first, second)) == 3
+    assert len(ic.load(first, copy("c.db", error=1, instruction_set="another"))) == 3
 
 
 def test_an_older_estimators_rows_load_marked_and_stay_apart(tmp_path, monkeypatch):

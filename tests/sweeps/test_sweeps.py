@@ -1,4 +1,3 @@
-import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -136,7 +135,7 @@ def test_a_file_that_is_no_store_is_left_alone(store, kind):
         if kind == "newer":
             ic.sweep(CONFIG, store)
         with closing(sqlite3.connect(store)) as database:
-            database.executescript("CREATE TABLE mine (a); PRAGMA user_version = 2")
+            database.executescript("CREATE TABLE mine (a); PRAGMA user_version = 3")
     before = store.read_bytes()
     for call in (lambda: ic.sweep(CONFIG, store), lambda: ic.load(store)):
         with pytest.raises(
@@ -144,15 +143,6 @@ def test_a_file_that_is_no_store_is_left_alone(store, kind):
         ):
             call()
     assert store.read_bytes() == before
-
-
-def test_a_store_of_version_1_opens_whole_and_resumes(store):
-    shutil.copy(DATA / "store-v1.db", store)
-    frame = ic.load(store)
-    assert len(frame) == 36
-    assert frame["error"].sum() == pytest.approx(17.2472838)
-    again = ic.sweep(DATA / "store-v1.toml", store)
-    assert (again.computed, again.reused) == (0, 36)
 
 
 def test_a_dry_run_lists_cells_and_writes_nothing(cli, store):

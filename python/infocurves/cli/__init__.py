@@ -12,7 +12,7 @@ import typer
 from infocurves._support.checks import DivergedError
 from infocurves._support.devices import DeviceError
 from infocurves._version import __version__
-from infocurves.cli import bounds, curve, demo, export, info, report, reproduce, sweep
+from infocurves.cli import bounds, curve, demo, export, info, repair, report, reproduce, sweep
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
@@ -28,6 +28,7 @@ app.add_typer(bounds.app, name="bounds")
 app.command()(sweep.sweep)
 app.command()(export.export)
 app.command()(report.report)
+app.command()(repair.repair)
 app.command()(reproduce.reproduce)
 app.command()(info.info)
 

@@ -12,7 +12,8 @@ from infocurves.evaluation.curves import learning_curve
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.results import SampleComplexity
-from infocurves.search.search import Search
+from infocurves.search.search import run_search
+from infocurves.search.settings import Settings
 from infocurves.sweeps.registry import make_learner
 
 
@@ -71,10 +72,8 @@ def curve(
         )
         complexities = [measured.sample_complexity(target) for target in targets]
     else:
-        search = Search(
-            method, seeds.to_seed(seed), targets, trials, min_samples, max_samples, rtol=rtol
-        )
-        complexities = search.run(threads, None, device)
+        settings = Settings.of(method, targets, trials, min_samples, max_samples, rtol)
+        complexities = run_search(method, seeds.to_seed(seed), settings, threads, None, device)
         measured = complexities[0].curve
         for result in complexities:
             result._warn_of_cautions()

@@ -35,6 +35,12 @@ def sweep(
     dry_run: DryRun = False,
     threads: options.Threads = None,
     device: options.Device = "cpu",
+    reuse: Annotated[
+        bool,
+        typer.Option(
+            "--reuse", help="Keep your code's rows, after an edit that changes no result."
+        ),
+    ] = False,
 ) -> None:
     """Run a study, or resume it.
 
@@ -44,11 +50,17 @@ def sweep(
         raise ValueError("--shard needs --store: each shard has a store of its own")
     store = store or config.with_suffix(".db")
     if dry_run:
-        print_estimate(estimate(config, store, shard, device, threads), threads)
+        print_estimate(estimate(config, store, shard, device, threads, reuse), threads)
         return
     with stopping_cleanly(store):
         result = run.sweep(
-            config, store, executor=scheduler, shard=shard, threads=threads, device=device
+            config,
+            store,
+            executor=scheduler,
+            shard=shard,
+            threads=threads,
+            device=device,
+            reuse=reuse,
         )
     print(result)
     if result.failures:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from infocurves.reporting import families
 from infocurves.reporting.families import Columns, Name
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.results.cautions import LeftOutWarning
 from infocurves.results.comparison import Comparison, compare
-from infocurves.sweeps.curves import curve_parts
+from infocurves.sweeps.curves import cells_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,18 +28,19 @@ class _Entrant(NamedTuple):
     name: Name
     curves: list[Curve]
     searches: dict[float, SampleComplexity]
+    has_rtol: bool
 
 
 def rows(frame: pd.DataFrame, table: pd.DataFrame) -> list[Columns]:
     """A row for each pair of learners on one process, at each size and each target of `table`."""
-    found = list(curve_parts(frame)) if len(frame) else []
-    cells = [cell for cell, _ in found]
+    found = [(cell, parts) for cell in cells_of(frame) if (parts := cell.parts())]
+    cells = [cell.columns for cell, _ in found]
     settings = sorted({setting for cell in cells for setting in cell})
     searches: dict[Any, dict[float, SampleComplexity]] = defaultdict(dict)
     for row in families.records(table):
         searches[tuple(map(row.get, settings))][row["epsilon"]] = row["result"]
     entrants = [
-        _Entrant(name, parts, searches[tuple(map(cell.get, settings))])
+        _Entrant(name, parts, searches[tuple(map(cell.columns.get, settings))], cell.has_rtol)
         for name, (cell, parts) in zip(families.names(cells), found, strict=True)
     ]
     # The optimum goes last, so that it is the denominator.
@@ -49,7 +51,7 @@ def rows(frame: pd.DataFrame, table: pd.DataFrame) -> list[Columns]:
     pairs = [pair for group in groups for pair in itertools.combinations(group, 2)]
     if len(pairs) > _MOST_PAIRS:
         shown = f"only {_MOST_PAIRS} of {len(pairs)} pairs of learners are compared"
-        warnings.warn(f"{shown}: the rest are left out", stacklevel=3)
+        warnings.warn(f"{shown}: the rest are left out", LeftOutWarning, stacklevel=3)
     return [row for a, b in pairs[:_MOST_PAIRS] for row in _pair_rows(a, b)]
 
 
@@ -58,11 +60,12 @@ def _pair_rows(a: _Entrant, b: _Entrant) -> Iterator[Columns]:
     about |= {"a": a.name.learner, "b": b.name.learner}
     try:
         # A search with rtol visits sizes of its own, so only its T_ε compares.
-        if len(a.curves) == len(b.curves) == 1:
-            yield from (about | row for row in _errors(compare(a.curves[0], b.curves[0])))
+        for one, other in itertools.product(a.curves, b.curves):
+            if not (a.has_rtol or b.has_rtol) and set(one.samples) & set(other.samples):
+                yield from (about | row for row in _errors(compare(one, other)))
     except ValueError as refusal:
         pair = f"{a.name.learner} against {b.name.learner} on {a.curves[0].process}"
-        warnings.warn(f"the errors of {pair} are left out: {refusal}", stacklevel=4)
+        warnings.warn(f"the errors of {pair} are left out: {refusal}", LeftOutWarning, stacklevel=4)
     for target in sorted(a.searches.keys() & b.searches.keys(), reverse=True):
         with contextlib.suppress(ValueError):  # the table of T_ε says who misses it
             found = compare(a.searches[target], b.searches[target])

@@ -105,7 +105,7 @@ def _estimate(row: families.Columns) -> tuple[float, float, float]:
 
 
 def _named_curves(frame: pd.DataFrame) -> list[tuple[Name, list[Curve]]]:
-    found = list(curve_parts(frame)) if len(frame) else []
+    found = list(curve_parts(frame))
     names = families.names([cell for cell, _ in found])
     return [(name, parts) for name, (_, parts) in zip(names, found, strict=True)]
 

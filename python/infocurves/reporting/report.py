@@ -6,7 +6,6 @@ import base64
 import io
 import math
 import warnings
-from collections import defaultdict
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,9 @@ from infocurves.reporting import contests, families, growth
 from infocurves.reporting import figures as drawing
 from infocurves.reporting.export import checked_output, replacing
 from infocurves.reporting.families import Columns, joined, shown
+from infocurves.results.cautions import LeftOutWarning
 from infocurves.sweeps import tables
+from infocurves.sweeps.curves import complexities, searched_complexities
 from infocurves.sweeps.store import StorePath
 
 if TYPE_CHECKING:
@@ -51,13 +52,12 @@ def report(
     if folder is not None and folder.exists() and not folder.is_dir():
         raise ValueError(f"figures must be a folder, and {figures} is a file")
 
-    frame, studies = tables.load_cells(stores, None), tables.studies(*stores)
-    failures = tables.failures(*stores)
     # The page outlives the terminal, so it repeats every warning about its numbers.
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
+        frame = tables.load_cells(stores, None)
         tables.warn_about(frame)
-        table = _complexities(frame, studies, targets)
+        table = complexities(frame, targets) if targets else searched_complexities(frame)
         scalings = families.scalings(table)
         compared = contests.rows(frame, table)
         drawn = {
@@ -67,6 +67,7 @@ def report(
             "epsilon": drawing.epsilon_figure(table),
             "queries": drawing.queries_figure(frame),
         }
+    studies, failures = tables.studies(*stores), tables.failures(*stores)
     notes = {str(warning.message): warning.category for warning in caught}
     for note, category in notes.items():
         warnings.warn(note, category, stacklevel=2)
@@ -84,9 +85,8 @@ def report(
         stores=[Path(store).name for store in stores],
         rows=len(frame),
         version=__version__,
-        # A warning that does not say that it left something out is about numbers that are shown.
-        left_out=[note for note in notes if "left out" in note],
-        cautions=[note for note in notes if "left out" not in note],
+        left_out=[note for note, category in notes.items() if category is LeftOutWarning],
+        cautions=[note for note, category in notes.items() if category is not LeftOutWarning],
         images={name: _image(figure) for name, figure in drawn.items() if figure},
         complexities=_complexity_rows(table),
         compared=compared,
@@ -103,27 +103,6 @@ def report(
             drawing.save_figure(figure, folder / name)
     with replacing(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="backslashreplace")
-
-
-def _complexities(
-    frame: pd.DataFrame, studies: list[Columns], targets: list[float]
-) -> pd.DataFrame:
-    import pandas as pd
-
-    if targets and len(frame):
-        return tables.complexities(frame, targets)
-    # A cell was not searched for another study's targets, so it would seem to miss them.
-    of_cell: dict[str, set[float]] = defaultdict(set)
-    for study in studies:
-        for key in study["cells"] if study["epsilon"] and len(frame) else ():
-            of_cell[key].update(study["epsilon"])
-    rows = []
-    for keys in families.grouped(of_cell, lambda key: frozenset(of_cell[key])):
-        if len(part := frame[frame["cell"].isin(keys)]):
-            rows += families.records(
-                tables.complexities(part, sorted(of_cell[keys[0]], reverse=True))
-            )
-    return pd.DataFrame(rows)
 
 
 def _image(figure: Figure) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import numpy as np
 from infocurves._support import Floats
 from infocurves.results import Curve, Line
 from infocurves.results.base import Guide
+from infocurves.results.cautions import LeftOutWarning
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -151,7 +152,7 @@ def first_panels(panels: list[_Panel]) -> list[_Panel]:
     """As many as one figure can show."""
     if len(panels) > MOST_PANELS:
         shown = f"a figure shows only {MOST_PANELS} of its {len(panels)} panels"
-        warnings.warn(f"{shown}: the rest are left out", stacklevel=4)
+        warnings.warn(f"{shown}: the rest are left out", LeftOutWarning, stacklevel=4)
     return panels[:MOST_PANELS]
 
 

@@ -25,6 +25,10 @@ class WideBracketWarning(UserWarning):
     """The bracket is more than a quarter of the error wide, or a stated gap was out of reach."""
 
 
+class LeftOutWarning(UserWarning):
+    """Something is missing from a table or a figure, which says nothing against what is shown."""
+
+
 def heavy_trials(samples: Ints, trials: int) -> str:
     return (
         f"at samples={samples.tolist()} the mean rests on a few heavy trials of its {trials}, so "

@@ -1,25 +1,25 @@
 """The search for the sample size that reaches a target error."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
-from infocurves._support import Progress, Rng, checks, seeds
+from infocurves._support import Ints, Progress, Rng, checks, seeds
 from infocurves.evaluation import scoring
-from infocurves.evaluation.curves import checked_trials, running
-from infocurves.evaluation.method import Method, MethodKind
+from infocurves.evaluation.curves import running
+from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, grid, stacked
 from infocurves.learners import AnyLearner
 from infocurves.processes import Process
 from infocurves.results import BayesCurve, Curve, SampleComplexity
-from infocurves.search import precision
+from infocurves.search.settings import Settings
 from infocurves.search.stages import SCOUTS, Aim, Counts, Stage
 from infocurves.search.uneven import read_sizes, read_uneven
 
-_DEFAULT_CAP = 8192
 _MOST_RUNGS_PAST_CROSSING = 2
 # Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
 _LEAST_TRUSTED_BRACKET = 64
@@ -37,31 +37,14 @@ class Search:
 
     Without `rtol`, T doubles until the smallest target is reached, and an exact curve is then
     bisected at each target. With it, each target has its own stages, and `trials` is a cap.
+    `curve_of(sizes, scores)` makes a curve of scores that are (trials, sizes).
     """
 
-    def __init__(
-        self,
-        method: Method[Any],
-        seed: int,
-        targets: Sequence[float],
-        trials: int | None,
-        min_samples: int | None,
-        max_samples: int | None,
-        confidence: float = 0.95,
-        rtol: float | None = None,
-    ) -> None:
-        self.method, self.seed, self.targets = method, seed, targets
-        self._confidence, self._rtol = confidence, precision.checked_rtol(rtol)
-        if trials is None:
-            trials = method.default_trials
-            trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
-        self._trials = checked_trials(
-            method, checks.integer("trials", trials, 1 if rtol is None else 2)
-        )
-        self.limits = search_range(method.kind, min_samples, max_samples, method.least_samples)
+    def __init__(self, settings: Settings, curve_of: Callable[[Ints, Scores], Curve]) -> None:
+        self.settings, self._curve_of = settings, curve_of
         self._scores: dict[int, Scores] = {}
         self._failed: set[int] = set()
-        stages = self._doublings() if self._rtol is None else self._to_precision(self._rtol)
+        stages = self._doublings() if settings.rtol is None else self._to_precision(settings.rtol)
         self._steps = (
             Step(size, missing)
             for stage in stages
@@ -69,6 +52,10 @@ class Search:
             if (missing := range(self._count(size), count)) and size not in self._failed
         )
         self.step: Step | None = next(self._steps)
+
+    @classmethod
+    def of(cls, method: Method[Any], seed: int, settings: Settings) -> Self:
+        return cls(settings, functools.partial(method.curve, seed=seed))
 
     def record(self, scores: Scores | None) -> None:
         """One entry for each trial of `step`, in order. None says that some of them failed."""
@@ -83,35 +70,18 @@ class Search:
             self._scores[size] = scores
         self.step = next(self._steps, None)
 
-    def run(self, threads: int | None, progress: Progress, device: str) -> list[SampleComplexity]:
-        """Take every step here and now, and give T_ε for each target."""
-        with running(self.method, self.seed, threads, progress, device) as measure:
-            while self.step:
-                try:
-                    scores = measure(grid(self.step.trials, self.step.samples))
-                except Exception as error:
-                    if hasattr(error, "__notes__"):  # it came from the learner
-                        error.add_note(
-                            "if the learner needs more samples than that, raise min_samples"
-                        )
-                    raise
-                self.record(scores)
-        return self.results()
-
     def results(self) -> list[SampleComplexity]:
         """T_ε for each target, from the scores so far. There is none if every step failed."""
-        if not self._scores:
-            return []
-        if self._rtol is None:
-            curve, level = self._whole_curve(), self._confidence
-            return [read_off(curve, each, level, ladder(*self.limits)) for each in self.targets]
-        return [self._read(each) for each in self.targets]
+        return [self.result(each) for each in self.settings.epsilon if self._scores]
 
-    def _read(self, epsilon: float) -> SampleComplexity:
+    def result(self, epsilon: float, confidence: float | None = None) -> SampleComplexity:
+        """At the search's own confidence, unless another is given."""
+        settings = self.settings
+        level, limits = confidence or settings.confidence, settings.limits
+        if settings.rtol is None:
+            return read_off(self._whole_curve(), epsilon, level, ladder(*limits))
         counts = {size: self._count(size) for size in self._scores}
-        return read_uneven(
-            counts, self._curve, epsilon, self._confidence, self._rtol, self.limits[1]
-        )
+        return read_uneven(counts, self._curve, epsilon, level, settings.rtol, limits[1])
 
     def _count(self, size: int) -> int:
         return len(self._scores[size]["error"]) if size in self._scores else 0
@@ -120,29 +90,31 @@ class Search:
         if min(map(self._count, sizes)) < trials:
             return None
         firsts = [{name: all_[:trials] for name, all_ in self._scores[s].items()} for s in sizes]
-        return self.method.curve(np.array(sizes), stacked(firsts), self.seed)
+        return self._curve_of(np.array(sizes), stacked(firsts))
 
     def _whole_curve(self) -> Curve:
-        return cast(Curve, self._curve(sorted(self._scores), self._trials))
+        return cast(Curve, self._curve(sorted(self._scores), self.settings.trials))
 
     def _doublings(self) -> Iterator[Counts]:
-        for size in ladder(*self.limits):
-            yield {size: self._trials}
+        settings = self.settings
+        for size in ladder(*settings.limits):
+            yield {size: settings.trials}
             if size in self._failed:
                 if len(self._failed) == _MOST_FAILED_RUNGS:
                     return
-            elif is_settled(self._whole_curve(), min(self.targets), self._confidence):
+            elif is_settled(self._whole_curve(), min(settings.epsilon), settings.confidence):
                 break
-        for epsilon in self.targets if self.method.kind.has_formula and self._scores else ():
+        for epsilon in settings.epsilon if settings.has_formula and self._scores else ():
             while middle := midpoint(self._whole_curve(), epsilon):
-                yield {middle: self._trials}
+                yield {middle: settings.trials}
                 if middle in self._failed:
                     return
 
     def _to_precision(self, rtol: float) -> Iterator[Counts]:
         stages: dict[Aim, Stage] = {}
-        for epsilon in self.targets:
-            aim = Aim(epsilon, rtol, self._confidence, self.limits, self._trials)
+        settings = self.settings
+        for epsilon in settings.epsilon:
+            aim = Aim(epsilon, rtol, settings.confidence, settings.limits, settings.trials)
             stages |= yield from self._scouting(aim)
         # One target's trials can move the result of another close by, so all are checked again.
         while stages:
@@ -158,8 +130,8 @@ class Search:
         """Climb toward the crossing, and return the first stage there, unless the scouts fail."""
         rungs: list[int] = []
         failed, next_size = 0, 0.0
-        for size in ladder(*self.limits):
-            if size < min(next_size, self.limits[1]):
+        for size in ladder(*aim.limits):
+            if size < min(next_size, aim.limits[1]):
                 continue
             yield {size: SCOUTS}
             rungs.append(size)
@@ -173,8 +145,8 @@ class Search:
                 rungs, failed = [], failed + 1
                 if failed == _MOST_FAILED_RUNGS:
                     break
-            elif (next_size := aim.next_scouts(scouted)) == math.inf or size == self.limits[1]:
-                aim = dataclasses.replace(aim, limits=(rungs[0], self.limits[1]))
+            elif (next_size := aim.next_scouts(scouted)) == math.inf or size == aim.limits[1]:
+                aim = dataclasses.replace(aim, limits=(rungs[0], aim.limits[1]))
                 return {aim: aim.first_stage(scouted)}
         return {}
 
@@ -183,9 +155,9 @@ class Search:
         stage = stages[aim]
         if any(self._count(size) < count for size, count in stage.counts.items()):
             return False
-        if stage.may_end and not self._read(aim.epsilon).shortfall:
+        if stage.may_end and not self.result(aim.epsilon).shortfall:
             return True
-        result = read_sizes(stage.counts, self._curve, aim.epsilon, self._confidence)
+        result = read_sizes(stage.counts, self._curve, aim.epsilon, aim.confidence)
         stages[aim] = (following := aim.after(stage, result)) or stage
         return following is not None
 
@@ -205,16 +177,6 @@ def ladder(first: int, last: int) -> Iterator[int]:
         yield first
         first *= 2
     yield last
-
-
-def search_range(
-    kind: MethodKind, min_samples: int | None, max_samples: int | None, least: int = 1
-) -> tuple[int, int]:
-    """The first and last sizes of a search."""
-    first, last = kind.sizes
-    if min_samples is not None:
-        first = checks.integer("min_samples", min_samples, least)
-    return first, checks.integer("max_samples", last if max_samples is None else max_samples, first)
 
 
 def is_settled(curve: Curve, epsilon: float, confidence: float = 0.95) -> bool:
@@ -245,6 +207,28 @@ def midpoint(curve: Curve, epsilon: float) -> int | None:
         return None
     low = int(curve.samples[curve.samples < high].max())
     return (low + high) // 2 if high > max(low + 1, 1.01 * low) else None
+
+
+def run_search(
+    method: Method[Any],
+    seed: int,
+    settings: Settings,
+    threads: int | None,
+    progress: Progress,
+    device: str,
+) -> list[SampleComplexity]:
+    """Take every step here and now, and give T_ε for each target."""
+    search = Search.of(method, seed, settings)
+    with running(method, seed, threads, progress, device) as measure:
+        while search.step:
+            try:
+                scores = measure(grid(search.step.trials, search.step.samples))
+            except Exception as error:
+                if hasattr(error, "__notes__"):  # it came from the learner
+                    error.add_note("if the learner needs more samples than that, raise min_samples")
+                raise
+            search.record(scores)
+    return search.results()
 
 
 def sample_complexity(
@@ -304,7 +288,7 @@ def sample_complexity(
     confidence = checks.confidence(confidence)
     method = scoring.prepare(process, learner, metric, min_probability, joint_points)
     seed = seeds.to_seed(rng)
-    search = Search(method, seed, [epsilon], trials, min_samples, max_samples, confidence, rtol)
-    (result,) = search.run(threads, progress, device)
+    settings = Settings.of(method, [epsilon], trials, min_samples, max_samples, rtol, confidence)
+    (result,) = run_search(method, seed, settings, threads, progress, device)
     result._warn_of_cautions()
     return result

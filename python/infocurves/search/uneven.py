@@ -1,6 +1,6 @@
 """Reading T_ε from sizes with unlike numbers of trials.
 
-It needs no record of the search, so any later release reads stored rows in the same way.
+It needs no record of the search, so it also reads stored rows that cannot be replayed.
 """
 
 import dataclasses

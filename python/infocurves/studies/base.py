@@ -14,8 +14,9 @@ from infocurves.results import Curve
 from infocurves.results.base import text_table
 from infocurves.sweeps import tables
 from infocurves.sweeps.config import Study, read_study
+from infocurves.sweeps.curves import curve_parts
 from infocurves.sweeps.plan import Plan, Shard
-from infocurves.sweeps.store import Row, StorePath, reading, stored_rows
+from infocurves.sweeps.store import Row, StorePath, reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +51,7 @@ class PaperStudy:
 
     Attributes:
         scales: The configs of "small", "paper" and perhaps "medium". A cell is in one config only.
-        findings: Takes the trials, as from `load`. A search's rows also have `targets`, its ε.
+        findings: Takes the trials, as from `load`.
     """
 
     scales: Mapping[str, Configs]
@@ -75,15 +76,13 @@ class PaperStudy:
                 f"the study lacks at least {missing} trials: finish the run, or give every shard's "
                 "store, with the same scale, seed and trials"
             )
-        frame = pd.concat([rows for rows, _ in parts], ignore_index=True)
-        frame.attrs["studies"] = json.dumps([study.settings() for study in studies])
-        return self.findings(frame)
+        return self.findings(pd.concat([rows for rows, _ in parts], ignore_index=True))
 
 
 def curves_by(frame: pd.DataFrame, *names: str) -> dict[Any, Curve]:
     """Each cell's curve, sorted by its values in these columns, which must tell the cells apart."""
     key = operator.itemgetter(*names)
-    return dict(sorted((key(columns), curve) for columns, curve in tables.curves(frame)))
+    return dict(sorted((key(columns), curve) for columns, (curve,) in curve_parts(frame)))
 
 
 def doubling(first: int, last: int) -> list[int]:
@@ -105,19 +104,18 @@ def _stored_rows(study: Study, stores: Sequence[StorePath]) -> tuple[pd.DataFram
     Replaying the plan leaves out the extra rungs and trials of other runs, which would otherwise
     make a finding depend on the store's history.
     """
-    import pandas as pd
 
     def stored(key: str, samples: int) -> list[Row]:
-        rows = [row for database in databases for row in stored_rows(database, key, samples)]
+        rows = [row for find in finders for row in find(key, samples)]
         return list({row.trial: row for row in reversed(rows)}.values())
 
     with contextlib.ExitStack() as stack:
-        databases = [stack.enter_context(reading(store)) for store in stores]
+        finders = [stack.enter_context(reading(store)).finder({}) for store in stores]
         plan = Plan(study, Shard(), stored)
     frame = tables.load_cells(stores, [cell.key for cell in study.cells])
-    if not (missing := plan.planned):
-        places = zip(frame["cell"], frame["samples"], strict=True)
-        frame = frame[frame["trial"] < [plan.asked.get(place, 0) for place in places]]
-    return frame.assign(
-        targets=pd.Series([tuple(study.epsilon)] * len(frame), frame.index)
-    ), missing
+    if plan.planned:
+        return frame, plan.planned
+    places = zip(frame["cell"], frame["samples"], strict=True)
+    frame = frame[frame["trial"] < [plan.asked.get(place, 0) for place in places]]
+    plans = {cell.key: json.dumps([study.plan(cell)]) for cell in study.cells}
+    return frame.assign(plans=frame["cell"].map(plans)), 0

@@ -42,11 +42,11 @@ def config(samples: list[int], trials: int, effort: float) -> dict[str, Any]:
 
 
 def findings(frame: pd.DataFrame) -> Summary:
-    curves = curves_by(frame, "process")
+    curves = curves_by(frame, "process.kind")
     rows: Rows = []
     panels = []
     for process in PROCESSES:
-        best = cast(BayesCurve, curves[repr(process)])
+        best = cast(BayesCurve, curves[process.kind])
         limits = np.asarray(bounds.error(process, best.samples, metric="average").upper)
         bound = Line("default upper bound", best.samples, limits, style="upper")
         lines = [style.curve_line("optimum, bracketed", best), bound]

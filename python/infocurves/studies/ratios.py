@@ -60,7 +60,8 @@ def findings(
     paper: Mapping[float, Mapping[Any, tuple[float, float]]],
 ) -> Summary:
     """`paper[σ][value of the setting]` is the paper's geometric mean and median of the ratio."""
-    curves = curves_by(frame, "process.noise_std", f"learner.{setting}", "process")
+    teacher = "process.dim", "process.width"
+    curves = curves_by(frame, "process.noise_std", f"learner.{setting}", *teacher)
 
     def of_student(*wanted: Any) -> list[Curve]:
         return [curve for key, curve in curves.items() if key[:2] == wanted]

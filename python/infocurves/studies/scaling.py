@@ -13,7 +13,7 @@ import numpy as np
 from infocurves.reporting import families, figures, growth, style
 from infocurves.results import Line
 from infocurves.studies.base import NOISE_LEVELS, PAPER_TRIALS, Configs, Rows, Summary, span
-from infocurves.sweeps import tables
+from infocurves.sweeps.curves import searched_complexities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,15 +64,7 @@ def findings(
     paper_queries: Mapping[float, float],
 ) -> Summary:
     """The size, called `symbol`, is d times the process's `factor`. The paper's are by σ."""
-    import pandas as pd
-
-    both = pd.concat(
-        [
-            tables.complexities(rows, targets)
-            for targets, rows in frame.groupby("targets", sort=False)
-        ],
-        ignore_index=True,
-    )
+    both = searched_complexities(frame)
     both["size"] = both["process.dim"] * both[f"process.{factor}"]
     # The paper doubles T, and a search with rtol does not.
     both["rung"] = 2 ** np.ceil(np.log2(both["samples"]) - 1e-9)
@@ -152,7 +144,7 @@ def findings(
 
 def _beside_the_optimum(table: pd.DataFrame) -> pd.DataFrame:
     """The processes and targets that both learners have."""
-    return table[table.duplicated(["process", "epsilon"], keep=False)]
+    return table[table.duplicated(["stream", "process.noise_std", "epsilon"], keep=False)]
 
 
 def _exponents(scalings: list[families.Scaling], symbol: str) -> Rows:

@@ -89,7 +89,7 @@ def _linear_rate() -> tuple[Rows, Figure]:
 
 
 def _wrong_mean(frame: pd.DataFrame) -> tuple[Rows, Figure]:
-    process, (curve,) = Linear(**_PROCESS), curves_by(frame, "process").values()
+    process, (curve,) = Linear(**_PROCESS), curves_by(frame, "process.kind").values()
 
     def bound(samples: Any, published: bool) -> Any:
         question: dict[str, Any] = {"metric": "final", "theorem": "S26", "published": published}

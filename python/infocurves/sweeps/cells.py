@@ -99,6 +99,7 @@ class Cell:
         for name, value in _plain(self.arguments).items():
             taken = f"process.{name}" in process
             process[f"process.given_{name}" if taken else f"process.{name}"] = _cell_value(value)
+        origin = self.method.origin
         return {
             "process": repr(self.process),
             "label": self.label or self.method.label,
@@ -106,8 +107,10 @@ class Cell:
             **{f"learner.{name}": _cell_value(value) for name, value in learner.items()},
             "metric": self.metric,
             "seed": self.seed,
-            "method": self.method.kind.name,
-            "revision": self.method.kind.revision,
+            "method": origin.method,
+            "revision": origin.revision,
+            "stream": origin.stream,
+            "dependence": origin.trials,
         }
 
     @functools.cached_property

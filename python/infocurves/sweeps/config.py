@@ -24,7 +24,7 @@ from infocurves._support import checks, memory, seeds, stopping
 from infocurves.evaluation.scoring import JOINT_POINTS
 from infocurves.processes import Process
 from infocurves.search.precision import checked_rtol
-from infocurves.search.search import Search
+from infocurves.search.settings import Settings
 from infocurves.sweeps import fingerprint
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.registry import resolve, takes_argument
@@ -70,9 +70,13 @@ class Study:
     def trials_of(self, cell: Cell) -> int:
         return self.trials or cell.method.default_trials
 
-    def search(self, cell: Cell) -> Search:
+    def search(self, cell: Cell) -> Settings:
         limits = self.trials, self.min_samples, self.max_samples
-        return Search(cell.method, cell.seed, self.epsilon, *limits, rtol=self.rtol)
+        return Settings.of(cell.method, self.epsilon, *limits, self.rtol)
+
+    def plan(self, cell: Cell) -> dict[str, Any]:
+        """What it asks of the cell, as JSON data."""
+        return vars(self.search(cell)) if self.epsilon else {"trials": self.trials_of(cell)}
 
     def check_device(self, device: str) -> None:
         for cell in self.cells:
@@ -80,9 +84,9 @@ class Study:
 
     def settings(self) -> dict[str, Any]:
         """As JSON data, with the cells by key."""
-        counts = {} if self.trials else {"cell_trials": list(map(self.trials_of, self.cells))}
         given = {name: value for name, value in vars(self).items() if name != "rtol" or value}
-        return given | {"cells": [cell.key for cell in self.cells]} | counts
+        keys = [cell.key for cell in self.cells]
+        return given | {"cells": keys, "plans": list(map(self.plan, self.cells))}
 
 
 class _Teacher(NamedTuple):

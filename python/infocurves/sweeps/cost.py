@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from infocurves.evaluation.trials import Scores, stacked
+from infocurves.learners import Learner
+from infocurves.learners.adam import AdamStudent
 from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Process
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.plan import scores_of
@@ -26,16 +28,14 @@ _USUAL_SPREAD = 0.3
 _STORING_SECONDS = 2e-5
 # A fit's fixed cost, such as Adam's range test, is worth at most so many samples.
 _FIXED_SAMPLES = 2200
-# Well past the teacher's number of weights, error·T is about this share of it.
-_NATS_PER_WEIGHT = {"adam-network": 2.0, "adam-classifier": 2.0, "own": math.inf}
-_OPTIMAL_NATS_PER_WEIGHT = 0.5
 
 
 class _Point(NamedTuple):
     """Means over the trials at one size.
 
-    `variance` is that of log error, and `setup` the time of the method's own pilot. `work` is the
-    learner's queries, which are far less noisy than its seconds, or else its seconds.
+    `variance` is that of log error, `gap` is 0 but for a bracket, and `setup` is the time of the
+    method's own pilot. `work` is the learner's queries, which are far less noisy than its seconds,
+    or else its seconds.
     """
 
     samples: int
@@ -74,7 +74,7 @@ class CostModel:
         y = tilted - _LEAST_SLOPE * x
         slope = max((y[-1] - y[-2]) / (x[-1] - x[-2]), -1) if len(x) > 1 else -0.5
         weights = _weights_that_matter(self.cell.process)
-        tail = weights * _NATS_PER_WEIGHT.get(self.cell.method.kind.name, _OPTIMAL_NATS_PER_WEIGHT)
+        tail = weights * _nats_per_weight(self.cell.method.learner)
         if math.isinf(tail) or self.points[-1].samples > 8 * weights:
             tail = math.exp(y[-1] + x[-1])
         # Around T = weights the error falls faster, and then meets the tail from above.
@@ -94,7 +94,7 @@ class CostModel:
         errors = self.error(samples) * np.exp(spread * normal - spread**2 / 2)
         gap = self.points[-1].gap
         ends = {"lower": errors * (1 - gap / 2), "upper": errors * (1 + gap / 2)}
-        return {"error": errors} | (ends if self.cell.method.kind.name == "annealed" else {})
+        return {"error": errors} | (ends if gap else {})
 
     def _spread(self, samples: float) -> float:
         """A few trials say little of it, so each size leans on all, and they on a usual one."""
@@ -106,6 +106,13 @@ class CostModel:
     def _within(self, values: list[float], samples: float) -> float:
         sizes = [each.samples for each in self.points]
         return math.exp(np.interp(math.log(samples), np.log(sizes), np.log(values)))
+
+
+def _nats_per_weight(learner: object) -> float:
+    """Well past the teacher's number of weights, error·T is about this share of it."""
+    if isinstance(learner, AdamStudent):
+        return 2.0
+    return 0.5 if isinstance(learner, Learner) else math.inf  # the optimum, or a user's model
 
 
 def _weights_that_matter(process: Process) -> float:
@@ -149,10 +156,11 @@ def _measure(cell: Cell, samples: int, cancel: threading.Event | None) -> _Point
     error = max(float(np.abs(scores["error"]).mean()), 1e-300)
     logs = np.log(np.maximum(scores["error"] / error, 0.1))
     variance = float(logs.var()) * len(rows) / max(len(rows) - 1, 1)
-    gap = np.mean(scores["upper"] - scores["lower"]) / error if "upper" in scores else 0
+    gap = 0.0
+    if "upper" in scores:
+        gap = float(np.clip(np.mean(scores["upper"] - scores["lower"]) / error, 1e-9, 1))
     # The first call at a size also pays for warming up, which many fast trials would share.
     timed = rows[2:] if len(rows) > 8 else rows
     seconds = max(sum(row.seconds for row in timed) / len(timed), 1e-9)
     work = max(float(np.mean(scores.get("fit.queries", seconds))), 1e-9)
-    gap = float(np.clip(gap, 0, 1))
     return _Point(samples, error, variance, gap, seconds, work, setup, len(rows))

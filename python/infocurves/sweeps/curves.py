@@ -4,213 +4,202 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import itertools
 import json
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infocurves._support import checks
-from infocurves.evaluation.scoring import kinds
-from infocurves.results import BayesCurve, Curve, Line, SampleComplexity
-from infocurves.results.cautions import HEAVY_ADVICE, HeavyTrialsWarning, PrecisionWarning
+from infocurves._support import Ints, checks
+from infocurves.evaluation.trials import Scores, stacked
+from infocurves.results import BayesCurve, Curve, Line, Origin, SampleComplexity
+from infocurves.results.cautions import (
+    HEAVY_ADVICE,
+    HeavyTrialsWarning,
+    LeftOutWarning,
+    PrecisionWarning,
+)
 from infocurves.search.precision import checked_rtol
-from infocurves.search.search import ladder, read_off, search_range
+from infocurves.search.search import Search
+from infocurves.search.settings import Settings
 from infocurves.search.uneven import read_uneven
+from infocurves.sweeps.editions import Columns
+from infocurves.sweeps.store import describe
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Columns: TypeAlias = dict[str, Any]
-
 NEEDED = ("samples", "trial", "error")
-_DETAILS = ("seconds", "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
-_IDENTITY = ("label", "metric", "seed", "revision", "outdated")
+_SCORES = ("error", "seconds", "lower", "upper", "bayes", "excess", "task_lower", "task_upper")
+_ORIGIN = ("method", "revision", "stream", "dependence")
+_IDENTITY = ("label", "metric", "seed", *_ORIGIN, "source", "edition", "outdated", "cell")
 
 
-@dataclass(frozen=True)
-class _StoredCell:
-    """One cell's rows, and the settings of the studies that asked for them."""
+class CellRows:
+    """One cell's rows of a table. `plans` are what its studies asked of it."""
 
-    columns: Columns
-    rows: pd.DataFrame
-    studies: list[Columns]
+    def __init__(self, columns: Columns, rows: pd.DataFrame) -> None:
+        self.columns = columns
+        texts = rows["plans"].dropna().unique() if "plans" in rows else ()
+        self.plans: list[Columns] = [plan for text in texts for plan in json.loads(text)]
+        rows = rows.sort_values(["samples", "trial"])
+        names = [name for name in map(str, rows) if name.startswith("fit.") or name in _SCORES]
+        self._scores = {name: rows[name].to_numpy(float, na_value=np.nan) for name in names}
+        self._trials = rows["trial"].to_numpy(np.int64)
+        sizes, starts = np.unique(rows["samples"].to_numpy(np.int64), return_index=True)
+        places = np.split(np.arange(len(rows)), starts[1:])
+        self._places = dict(zip(sizes.tolist(), places, strict=True))
+        self._replays: dict[Settings, Search | None] = {}
+
+    @property
+    def targets(self) -> list[float]:
+        """Those that its studies searched for, from the largest."""
+        return sorted({each for plan in self.plans for each in plan.get("epsilon", ())})[::-1]
 
     @property
     def has_rtol(self) -> bool:
         """Such a search gives each size as many trials as it needs."""
-        return any(study.get("rtol") for study in self.studies)
-
-    @functools.cached_property
-    def counts(self) -> dict[int, int]:
-        """The trials before the first missing one, at each size that has trial 0."""
-        ordered = self.rows.sort_values("trial")
-        is_unbroken = ordered["trial"] == ordered.groupby("samples").cumcount()
-        sizes, counts = np.unique(ordered["samples"][is_unbroken], return_counts=True)
-        return dict(zip(sizes.tolist(), counts.tolist(), strict=True))
-
-    def part(self, sizes: Sequence[int], trials: int) -> Curve:
-        """Of sizes whose `counts` are at least `trials`."""
-        rows = self.rows[self.rows["samples"].isin(sizes)]
-        return cast(Curve, dataclasses.replace(self, rows=rows).curve(trials, math.inf))
+        return any(plan.get("rtol") for plan in self.plans)
 
     def parts(self) -> list[Curve]:
         """A curve for each number of trials that some sizes have."""
         sizes = defaultdict(list)
-        for size, trials in self.counts.items():
+        for size, trials in self._usable(self.has_rtol).items():
             sizes[trials].append(size)
-        return [self.part(some, trials) for trials, some in sizes.items()]
+        return [self._part(some, trials) for trials, some in sizes.items()]
 
     def results(
-        self, targets: list[float], confidence: float, rtol: float | None
-    ) -> Iterator[SampleComplexity]:
-        if (rtol or self.has_rtol) and self.counts:
-            for target in targets:
-                yield self._uneven_result(target, confidence, rtol)
-            return
-        for trials, group in itertools.groupby(targets, self.trials):
-            if curve := self.curve(trials, min(alike := list(group))):
-                yield from (read_off(curve, each, confidence, self.rungs(each)) for each in alike)
+        self, targets: Sequence[float], confidence: float, rtol: float | None
+    ) -> Iterator[tuple[SampleComplexity, bool]]:
+        """Each T_ε, and whether a replay gave it. There is none if no size has its trials."""
+        usable = functools.cache(lambda: self._usable(bool(rtol) or self.has_rtol))
+        for epsilon in targets:
+            plans = [plan for plan in self.plans if epsilon in plan.get("epsilon", ())]
+            plans = sorted((p for p in plans if rtol in (None, p["rtol"])), key=_exacting_first)
+            searches = filter(None, map(self._replayed, plans))
+            if found := [search.result(epsilon, confidence) for search in searches]:
+                yield max(found, key=lambda each: each.reached and not each.starts_below), True
+            elif counts := usable():
+                aim, last = (plans[0]["rtol"], plans[0]["limits"][1]) if plans else (rtol, None)
+                if aim or len(set(counts.values())) > 1:
+                    yield read_uneven(counts, self._part, epsilon, confidence, aim, last), False
+                else:
+                    curve = self._part(list(counts), max(counts.values()))
+                    yield curve.sample_complexity(epsilon, confidence=confidence), False
 
-    def _uneven_result(
-        self, target: float, confidence: float, rtol: float | None
-    ) -> SampleComplexity:
-        """As the studies that asked for this target would read it."""
-        asked = [study for study in self.studies if target in study["epsilon"]]
-        aim, last = rtol or min(filter(None, (s.get("rtol") for s in asked)), default=None), None
-        if asked:
-            study, method = asked[-1], self.rows["method"].iloc[0] if "method" in self.rows else ""
-            first, last = search_range(
-                kinds().get(method, kinds()["own"]), study["min_samples"], study["max_samples"]
-            )
-            if aim is None and method != "exact":
-                whole = [s for s in ladder(first, last) if self.counts.get(s, 0) >= study["trials"]]
-                if whole:
-                    curve = self.part(whole, study["trials"])
-                    return curve.sample_complexity(target, confidence=confidence)
-        return read_uneven(self.counts, self.part, target, confidence, aim, last)
-
-    def trials(self, epsilon: float) -> float:
-        """All of them, unless studies with unlike numbers of trials left the sizes uneven.
-
-        Then it is the most that reach the target, or else the fewest that waste few rows.
-        """
-        asked = sorted({study["trials"] or math.inf for study in self.studies}, reverse=True)
-        if len(asked) < 2 or self.rows["samples"].value_counts().nunique() == 1:
-            return math.inf
-        usable = {}
-        for trials in asked:
-            errors = self.rows[self.rows["trial"] < trials].groupby("samples")["error"]
-            if not errors.ngroups:
-                break
-            whole = errors.mean()[errors.size() == errors.size().max()]
-            has_crossing = whole.iloc[0] > epsilon or whole.index[0] == self.rows["samples"].min()
-            if has_crossing and whole.min() <= epsilon:
-                return float(trials)
-            usable[trials] = len(whole) * errors.size().max()
-        return float(min(n for n, rows in usable.items() if 2 * rows >= max(usable.values())))
-
-    def curve(self, trials: float, epsilon: float) -> Curve | None:
-        """A size that lacks trials is left out, as a mean over those that finished is biased.
-
-        That warns, unless the curve merely ends early, having reached `epsilon`.
-        """
-        columns, rows = self.columns, self.rows[self.rows["trial"] < trials]
-        label, process = str(columns.get("label", "learner")), columns.get("process")
-        details = [name for name in map(str, rows) if name.startswith("fit.") or name in _DETAILS]
-        present = [name for name in details if rows[name].notna().all()]
-        table = rows.pivot(index="trial", columns="samples", values=["error", *present]).astype(
-            float
-        )
-        sizes, errors = table["error"].columns.to_numpy(np.int64), table["error"].to_numpy()
-        complete = np.asarray(~np.isnan(errors).any(axis=0))
-        reached = errors.mean(axis=0) <= epsilon
-        if not complete.all() and not (reached.any() and complete[: complete.sum()].all()):
-            warnings.warn(
-                f"{label} on {process} lacks trials at samples={sizes[~complete].tolist()}, so "
-                "those sizes are left out: run them with as many trials, or load every shard. "
-                "If they are from a search with rtol, give complexities that rtol",
-                stacklevel=4,
-            )
-        if gaps := int(table.index.max()) + 1 - len(table):
-            warnings.warn(
-                f"{label} on {process} lacks at least {gaps} of its trials at every size. If they "
-                "failed, the mean of the rest is biased",
-                stacklevel=4,
-            )
-        if not complete.any():
+    def _replayed(self, plan: Columns) -> Search | None:
+        """The finished search, unless it is of another revision or the table lacks its rows."""
+        if (settings := Settings.stored(plan)) is None:
             return None
-        kind: Any = Curve
-        if columns.get("learner.kind") == "bayes" or "lower" in present:
-            kind = BayesCurve
-        curve: Curve = kind(
-            samples=sizes[complete],
-            errors=errors[:, complete],
+        if settings not in self._replays:
+            search = Search(settings, self._curve)
+            while search.step and (scores := self._scores_of(*search.step)):
+                search.record(scores)
+            self._replays[settings] = None if search.step else search
+        return self._replays[settings]
+
+    def _scores_of(self, samples: int, trials: range) -> Scores | None:
+        at = self._places.get(samples, np.arange(0))[trials.start : trials.stop]
+        return self._at(at) if np.array_equal(self._trials[at], trials) else None
+
+    def _at(self, places: Ints) -> Scores:
+        found = {name: values[places] for name, values in self._scores.items()}
+        return {name: values for name, values in found.items() if not np.isnan(values).any()}
+
+    def _usable(self, may_be_few: bool) -> dict[int, int]:
+        """By size, its trials before the first missing one.
+
+        A size with fewer than any study asked for is left out, as a mean over those that happened
+        to finish is biased. After a search with rtol, sizes `may_be_few`.
+        """
+        every = np.arange(len(self._trials)) if may_be_few else np.unique(self._trials)
+        counts = {
+            size: int(np.count_nonzero(self._trials[at] == every[: len(at)]))
+            for size, at in self._places.items()
+        }
+        least = 1 if may_be_few else min([len(every), *(plan["trials"] for plan in self.plans)])
+        if not may_be_few and (short := [size for size in counts if counts[size] < least]):
+            advice = ". If they are from a search with rtol, give complexities that rtol"
+            warnings.warn(
+                f"{describe(self.columns)} lacks trials at samples={short}, so those sizes are "
+                f"left out: finish the sweep, or load every shard{advice * (not self.plans)}",
+                LeftOutWarning,
+                stacklevel=6,
+            )
+        most = max(least, *counts.values())
+        if gaps := int(every[most - 1]) + 1 - most:
+            warnings.warn(
+                f"{describe(self.columns)} lacks at least {gaps} of its trials at every size. If "
+                "they failed, the mean of the rest is biased",
+                stacklevel=6,
+            )
+        return {size: count for size, count in counts.items() if count >= least}
+
+    def _part(self, sizes: Sequence[int], trials: int) -> Curve:
+        """Of sizes that have at least so many usable trials."""
+        places = [self._places[size][:trials] for size in sizes]
+        scores = stacked(list(map(self._at, places)))
+        return self._curve(np.array(sizes), scores, self._trials[places[0]])
+
+    def _curve(self, sizes: Ints, scores: Scores, numbers: Ints | None = None) -> Curve:
+        columns = self.columns
+        is_optimum = columns.get("learner.kind") == "bayes" or "lower" in scores
+        noise_std = columns.get("process.noise_std")
+        return (BayesCurve if is_optimum else Curve)(
+            samples=sizes,
+            errors=scores["error"],
             metric=str(columns.get("metric", "plugin")),
             seed=int(columns.get("seed", 0)),
-            label=label,
-            process=process,
-            details={name: table[name].to_numpy()[:, complete] for name in present},
-            trial_numbers=table.index.to_numpy(np.int64),
+            label=str(columns.get("label", "learner")),
+            process=columns.get("process"),
+            details={name: values for name, values in scores.items() if name != "error"},
+            trial_numbers=numbers,
+            origin=Origin(
+                stream=columns.get("stream"),
+                noise_std=None if noise_std is None else float(noise_std),
+                joint_points=int(columns.get("learner.joint_points", 0)),
+                method=columns.get("method", "unknown"),
+                revision=int(columns.get("revision", 0)),
+                trials=columns.get("dependence", "teachers"),
+            ),
         )
-        return curve
-
-    def rungs(self, epsilon: float) -> Iterator[int]:
-        """The doublings of an exact search, which also visits sizes between them."""
-        searches = [study for study in self.studies if study["epsilon"]]
-        if searches and "method" in self.rows and (self.rows["method"] == "exact").all():
-            last = max(reversed(searches), key=lambda study: epsilon in study["epsilon"])
-            yield from ladder(
-                *search_range(kinds()["exact"], last["min_samples"], last["max_samples"])
-            )
 
 
-def _cells(frame: pd.DataFrame) -> Iterator[_StoredCell]:
+def _exacting_first(plan: Columns) -> tuple[float, ...]:
+    first, last = plan["limits"]
+    return plan["rtol"] or math.inf, -plan["trials"], -last, first, len(plan["epsilon"])
+
+
+def cells_of(frame: pd.DataFrame) -> Iterator[CellRows]:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame) or not set(NEEDED) <= set(frame):
         raise TypeError(f"frame must be a table from load, with the columns {', '.join(NEEDED)}")
+    if frame.empty:
+        return
     checks.array("the frame's error", frame["error"])
     for name, least in (("samples", 1), ("trial", 0)):
         for value in frame[name].unique():
             checks.integer(f"the frame's {name}", value, least)
-    studies = defaultdict(list)
-    for study in json.loads(frame.attrs.get("studies", "[]")):
-        counts = study.get("cell_trials") or itertools.repeat(study.get("trials"))
-        for key, trials in zip(study.get("cells", ()), counts, strict=False):
-            studies[key].append(study | {"trials": trials})
     by = [n for n in map(str, frame) if n.startswith(("process", "learner.")) or n in _IDENTITY]
-    if "cell" in frame and frame.duplicated([*by, "samples", "trial"]).any():
-        by.append("cell")  # a table cannot tell 1 from 1.0, and a user's learner may
     for values, rows in frame.groupby(by, dropna=False, sort=False) if by else [((), frame)]:
         columns = {
             name: value for name, value in zip(by, values, strict=True) if not pd.isna(value)
         }
         if rows.duplicated(["samples", "trial"]).any():
             raise ValueError(
-                f"frame has a trial of {columns.get('label', 'learner')} on "
-                f"{columns.get('process')} twice: keep every column from load"
+                f"frame has a trial of {describe(columns)} twice: keep every column from load"
             )
-        yield _StoredCell(columns, rows, studies[rows["cell"].iloc[0]] if "cell" in rows else [])
-
-
-def curves(frame: pd.DataFrame, epsilon: float = math.inf) -> Iterator[tuple[Columns, Curve]]:
-    """Each cell's columns and its curve, which need go no further than `epsilon`."""
-    for cell in _cells(frame):
-        if curve := cell.curve(cell.trials(epsilon if epsilon < math.inf else 0), epsilon):
-            yield cell.columns, curve
+        yield CellRows(columns, rows)
 
 
 def curve_parts(frame: pd.DataFrame) -> Iterator[tuple[Columns, list[Curve]]]:
-    """As `curves`, but a search with rtol has a curve for each number of trials."""
-    for cell in _cells(frame):
-        found = cell.parts() if cell.has_rtol else [cell.curve(cell.trials(0), math.inf)]
-        if parts := list(filter(None, found)):
+    """Each cell's columns, and a curve for each number of trials that some of its sizes have."""
+    for cell in cells_of(frame):
+        if parts := cell.parts():
             yield cell.columns, parts
 
 
@@ -246,14 +235,15 @@ def complexities(
     """T_ε for each cell of a sweep, as a table.
 
     A row has the cell's columns, the fields of `SampleComplexity` with the interval as `low` and
-    `high`, the number of `trials`, and the object itself as `result`. After a search with `rtol`,
-    each T_ε is read from the most trials around its crossing, and `precise` says if it met that.
+    `high`, the number of `trials`, and the object itself as `result`. A search for the target is
+    `replayed` on its own rows, whatever others share the cell. Any other T_ε is read from the most
+    trials around its crossing. After a search with `rtol`, `precise` says if it met that.
 
     Args:
         frame: A table from `load`.
         epsilon: One target or several, in nats.
         confidence: The interval's level.
-        rtol: That of the search. Give it only if the table has lost its `attrs`, as in a CSV file.
+        rtol: The precision to judge by. None is that of the search, from the column `plans`.
 
     Examples:
         >>> import infocurves as ic
@@ -263,31 +253,42 @@ def complexities(
         >>> table.sort_values("samples")["process.dim"].tolist()
         [2, 8]
     """
-    import pandas as pd
-
     given = checks.listed("epsilon", checks.array("epsilon", epsilon).ravel())
     if not (targets := [checks.positive("epsilon", value) for value in given]):
         raise ValueError("epsilon must hold at least one value")
-    confidence, rtol = checks.confidence(confidence), checked_rtol(rtol)
+    return _table(frame, targets, checks.confidence(confidence), checked_rtol(rtol))
+
+
+def searched_complexities(frame: pd.DataFrame) -> pd.DataFrame:
+    """As `complexities`, with each cell's own targets. It would seem to miss those of others."""
+    return _table(frame, None, 0.95, None)
+
+
+def _table(
+    frame: pd.DataFrame, targets: list[float] | None, confidence: float, rtol: float | None
+) -> pd.DataFrame:
+    import pandas as pd
+
     rows: list[Columns] = [
-        cell.columns | result._row() | {"trials": result.trials, "result": result}
-        for cell in _cells(frame)
-        for result in cell.results(targets, confidence, rtol)
+        cell.columns | each._row() | {"trials": each.trials, "replayed": replayed, "result": each}
+        for cell in cells_of(frame)
+        for each, replayed in cell.results(targets or cell.targets, confidence, rtol)
     ]
     results = [row["result"] for row in rows]
-    warn_of_shortfalls(results)
+    warn_of_shortfalls(results, stacklevel=4)
     heavy = [each for each in results if each._rests_on_few and not each.shortfall]
-    warn_of_heavy([f"{r.curve.label} on {r.curve.process} at ε = {r.epsilon:g}" for r in heavy])
+    places = [f"{r.curve.label} on {r.curve.process} at ε = {r.epsilon:g}" for r in heavy]
+    warn_of_heavy(places, stacklevel=4)
     return pd.DataFrame(rows)
 
 
-def warn_of_shortfalls(results: Sequence[SampleComplexity]) -> None:
+def warn_of_shortfalls(results: Sequence[SampleComplexity], stacklevel: int = 3) -> None:
     if short := [result._shortfall_in_full for result in results if result.shortfall]:
         message = f"{len(short)} of {len(results)} T_ε fall short of rtol. The first: {short[0]}"
-        warnings.warn(message, PrecisionWarning, stacklevel=3)
+        warnings.warn(message, PrecisionWarning, stacklevel=stacklevel)
 
 
-def warn_of_heavy(places: Sequence[str]) -> None:
+def warn_of_heavy(places: Sequence[str], stacklevel: int = 3) -> None:
     if places:
         message = f"{len(places)} means rest on a few heavy trials, first that of {places[0]}"
-        warnings.warn(f"{message}: {HEAVY_ADVICE}", HeavyTrialsWarning, stacklevel=3)
+        warnings.warn(f"{message}: {HEAVY_ADVICE}", HeavyTrialsWarning, stacklevel=stacklevel)

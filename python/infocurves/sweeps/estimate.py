@@ -1,20 +1,20 @@
 """A dry run: what a sweep would do, and roughly how long it would take."""
 
-import contextlib
-import functools
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from infocurves._support import checks
 from infocurves.search.search import Search
 from infocurves.sweeps.cells import Cell
-from infocurves.sweeps.config import Config, read_study
+from infocurves.sweeps.config import Config, Study, read_study
 from infocurves.sweeps.cost import CostModel, fit_cost
 from infocurves.sweeps.plan import Plan, Shard
-from infocurves.sweeps.store import Row, StorePath, reading, store_path, stored_rows
+from infocurves.sweeps.resume import Checks
+from infocurves.sweeps.store import StorePath, reading, store_path
+from infocurves.sweeps.tasks import run_task
 
 
 def estimate(
@@ -23,15 +23,12 @@ def estimate(
     shard: Any = None,
     device: str = "cpu",
     threads: int | None = None,
+    reuse: bool = False,
 ) -> list[dict[str, Any]]:
     """For each cell, the trials to run and their CPU seconds. It writes nothing."""
     study = read_study(config)
     study.check_device(device)
-    with contextlib.ExitStack() as stack:
-        stored: Callable[[str, int], list[Row]] = lambda *_: []  # noqa: E731
-        if store is not None and store_path(store).exists():
-            stored = functools.partial(stored_rows, stack.enter_context(reading(store)))
-        plan = Plan(study, Shard.parse(shard), stored)
+    plan = _plan(study, Shard.parse(shard), store, reuse)
     missing, cancel = plan.missing(), threading.Event()
 
     def cost(cell: Cell) -> dict[str, Any]:
@@ -39,7 +36,7 @@ def estimate(
         if not (work := list(missing.get(cell.key, {}).items())):
             return row | {"largest T": 0, "trials": 0, "seconds": 0.0}
         search, seconds = plan.searches.get(cell.key), math.nan
-        first, last = search.limits if search else (min(work)[0], max(work)[0])
+        first, last = search.settings.limits if search else (min(work)[0], max(work)[0])
         if model := fit_cost(cell, first, last, min(study.epsilon, default=0), cancel):
             # Of the step under way, only some trials may be missing.
             work += list(_rehearsed(search, model))[1:] if search else []
@@ -55,6 +52,18 @@ def estimate(
             return list(pool.map(cost, plan.cells))
         finally:
             cancel.set()
+
+
+def _plan(study: Study, shard: Shard, path: StorePath | None, reuse: bool) -> Plan:
+    if path is None or not store_path(path).exists():
+        return Plan(study, shard, lambda *_: [])
+    with reading(path) as store:
+        store.verify()
+        resumed = Checks(study, Shard(), store, reuse)
+    while task := resumed.next_task():  # with the store closed, so that no sweep has to wait
+        resumed.record(task, run_task(task))
+    with reading(path) as store:
+        return Plan(study, shard, store.finder(resumed.editions))
 
 
 def _rehearsed(search: Search, model: CostModel) -> Iterator[tuple[int, int]]:

@@ -41,6 +41,12 @@ class Shard:
         count = checks.integer("the number of shards in shard", count)
         return cls(checks.integer("shard", index, 0, count) % count, count)
 
+    def trials(self, cell: Cell, samples: int, trials: int) -> range:
+        """Its share of the trials of one size."""
+        # From the cell's own key, so that a grown grid leaves every trial in its shard.
+        start = (self.index - seeds.stream_key(samples, cell.key)) % self.count
+        return range(start, trials, self.count)
+
 
 @dataclass
 class _Rung:
@@ -65,7 +71,7 @@ class Plan:
         device: str = "cpu",
     ) -> None:
         self._device = device
-        self._study, self._shard, self._stored = study, shard, stored
+        self._study, self._stored = study, stored
         self._queue: list[tuple[float, int, _Rung]] = []
         self._order = itertools.count()
         self._rungs: dict[tuple[str, int], _Rung] = {}
@@ -82,9 +88,9 @@ class Plan:
             self.cells = by_size[shard.index :: shard.count]
         for cell in self.cells:
             for samples in study.samples:
-                self._open(cell, samples, self._share(cell, samples), None)
+                self._open(cell, samples, shard.trials(cell, samples, study.trials_of(cell)), None)
             if study.epsilon:
-                self.searches[cell.key] = study.search(cell)
+                self.searches[cell.key] = Search.of(cell.method, cell.seed, study.search(cell))
                 self._climb(cell, None)
 
     def missing(self) -> dict[str, dict[int, int]]:
@@ -133,11 +139,6 @@ class Plan:
             return 1
         seconds = max(seconds_per_trial, _TASK_SECONDS / _MOST_TRIALS_PER_TASK)
         return int(_TASK_SECONDS / seconds) or 1
-
-    def _share(self, cell: Cell, samples: int) -> range:
-        # From the cell's own key, so that a grown grid leaves every trial in its shard.
-        start = (self._shard.index - seeds.stream_key(samples, cell.key)) % self._shard.count
-        return range(start, self._study.trials_of(cell), self._shard.count)
 
     def _open(
         self, cell: Cell, samples: int, wanted: range, seconds_per_trial: float | None

@@ -2,33 +2,26 @@
 
 from __future__ import annotations
 
-import functools
 import queue
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from infocurves._support import Progress, checks, stopping, track
+from infocurves._support import Progress, Report, checks, stopping, track
 from infocurves._support.devices import DeviceError
 from infocurves.results import Line, Result
 from infocurves.sweeps import tables
 from infocurves.sweeps.config import Config, read_study
-from infocurves.sweeps.curves import warn_of_shortfalls
+from infocurves.sweeps.curves import lines, warn_of_shortfalls
+from infocurves.sweeps.editions import Edition, cell_name
 from infocurves.sweeps.executors import Workers, open_workers
 from infocurves.sweeps.plan import Plan, Shard
-from infocurves.sweeps.store import (
-    Failure,
-    Row,
-    StorePath,
-    Writer,
-    has_other_source,
-    store_path,
-    stored_rows,
-    writing,
-)
+from infocurves.sweeps.resume import Checks
+from infocurves.sweeps.store import Failure, Outcomes, Row, StorePath, describe, store_path, writing
 from infocurves.sweeps.tasks import Done, Task
 
 if TYPE_CHECKING:
@@ -49,7 +42,7 @@ class SweepResult(Result):
         reused: Trials that the store already had.
         failures: A description of each trial that raised. A rerun tries them again.
         seconds: Wall time.
-        cells: The keys of the study's cells in the store.
+        cells: The study's values in the table's column `cell`.
     """
 
     store: Path
@@ -69,7 +62,7 @@ class SweepResult(Result):
         return {str(name): column for name, column in self.to_frame().items()}
 
     def _lines(self) -> list[Line]:
-        return tables.lines(self.to_frame())
+        return lines(self.to_frame())
 
     def __repr__(self) -> str:
         return (
@@ -87,6 +80,7 @@ def sweep(
     threads: int | None = None,
     progress: Progress = None,
     device: str = "cpu",
+    reuse: bool = False,
 ) -> SweepResult:
     """Run the trials of a study that the store does not have yet.
 
@@ -101,6 +95,9 @@ def sweep(
             total). A search's total grows as it climbs.
         device: "cpu", or "cuda" if every learner is `AdamNetwork` with one hidden layer. With an
             executor, it is each worker's device.
+        reuse: Keep the stored trials of your own learner or process, after an edit that changes no
+            result. Otherwise they are kept apart and computed afresh, if its source has changed or
+            one of them does not come out again.
 
     Examples:
         >>> import infocurves as ic
@@ -114,21 +111,20 @@ def sweep(
     start = time.perf_counter()
     study, share = read_study(config), Shard.parse(shard)
     study.check_device(device)
+    reuse = checks.boolean("reuse", reuse)
     with (
         open_workers(executor, checks.threads(threads), device) as workers,
         writing(store) as writer,
     ):
-        writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells})
-        for cell in study.cells:
-            if cell.source and has_other_source(writer.database, cell.key, cell.source):
-                warnings.warn(tables.changed_source(cell.columns), stacklevel=2)
-        plan = Plan(study, share, functools.partial(stored_rows, writer.database), device)
-        run = _Run(plan, workers, writer)
-        with (
-            track(progress, lambda: plan.planned, study.title or "sweep") as report,
-            stopping.watching(defer=True),  # so that a signal cannot land in a commit
-        ):
-            run.finish(report)
+        resumed = Checks(study, share, writer, reuse)
+        if resumed.planned:  # a function follows the sweep's own trials alone
+            _Run(resumed, workers).finish(False if callable(progress) else progress, "checking")
+        _warn_of_changes(resumed)
+        editions = resumed.editions
+        writer.begin(study.settings(), {cell.key: cell.columns for cell in study.cells}, editions)
+        plan = Plan(study, share, writer.finder(editions), device)
+        run = _Run(plan, workers, writer.commit)
+        run.finish(progress, study.title or "sweep")
     if run.failures:
         warnings.warn(
             f"{len(run.failures)} trials failed, and a rerun tries them again. "
@@ -139,23 +135,45 @@ def sweep(
         )
     if study.rtol:
         warn_of_shortfalls([each for search in plan.searches.values() for each in search.results()])
-    keys = [cell.key for cell in study.cells]
+    names = [cell_name(cell.key, editions.get(cell.key, Edition()).number) for cell in study.cells]
     seconds = time.perf_counter() - start
-    return SweepResult(store_path(store), run.computed, plan.reused, run.failures, seconds, keys)
+    return SweepResult(store_path(store), run.computed, plan.reused, run.failures, seconds, names)
+
+
+def _warn_of_changes(resumed: Checks) -> None:
+    if resumed.changed:
+        warnings.warn(
+            f"the code of {len(resumed.changed)} cells has changed, first that of "
+            f"{describe(resumed.changed[0].columns)}. Their old rows are kept apart, and they are "
+            "computed afresh. If the edit changes no result, rerun with --reuse, or reuse=True",
+            stacklevel=3,
+        )
 
 
 class _Run:
     """Keeps the workers busy, and stores what they return."""
 
-    def __init__(self, plan: Plan, workers: Workers, writer: Writer) -> None:
-        self._plan, self._workers, self._writer = plan, workers, writer
+    def __init__(
+        self,
+        plan: Plan | Checks,
+        workers: Workers,
+        commit: Callable[[Outcomes], None] = lambda _: None,
+    ) -> None:
+        self._plan, self._workers, self._commit = plan, workers, commit
         self._running: dict[Future[Done], Task] = {}
         self._ended: queue.SimpleQueue[Future[Done]] = queue.SimpleQueue()
         self._unsaved: list[tuple[str, Row | Failure]] = []
         self.computed = 0
         self.failures: list[str] = []
 
-    def finish(self, report: Any) -> None:
+    def finish(self, progress: Progress, title: str) -> None:
+        with (
+            track(progress, lambda: self._plan.planned, title) as report,
+            stopping.watching(defer=True),  # so that a signal cannot land in a commit
+        ):
+            self._finish(report)
+
+    def _finish(self, report: Report) -> None:
         counted_at = saved_at = time.monotonic()
         capacity = self._workers.capacity()
         try:
@@ -211,10 +229,10 @@ class _Run:
             if isinstance(outcome, Row):
                 self.computed += 1
             else:
-                self.failures.append(tables.describe_failure(task.cell.columns, outcome))
+                self.failures.append(outcome.described(task.cell.columns))
         self._plan.record(task, done)
 
     def _save(self) -> None:
         if self._unsaved:
-            self._writer.commit(self._unsaved)
+            self._commit(self._unsaved)
             self._unsaved = []

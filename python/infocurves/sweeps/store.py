@@ -1,40 +1,49 @@
 """The SQLite file that holds a sweep's results. docs/sweeps.md describes the format."""
 
 import contextlib
+import dataclasses
+import functools
 import json
 import os
+import shlex
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
+from infocurves.sweeps import checksums, format1
+from infocurves.sweeps.checksums import Fields
+from infocurves.sweeps.editions import Columns, Edition, StoredCell, Witness
 from infocurves.sweeps.locks import PatientConnection, sole_writer, without_locks
 from infocurves.sweeps.locks import StoreError as StoreError
 
 StorePath: TypeAlias = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"infc")
 
 # The default rollback journal, unlike a write-ahead log, works on the network disks of clusters.
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE studies (settings TEXT NOT NULL UNIQUE);
-CREATE TABLE cells (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, columns TEXT NOT NULL);
+CREATE TABLE studies (settings TEXT NOT NULL UNIQUE, checksum INTEGER NOT NULL);
+CREATE TABLE cells (
+    id INTEGER PRIMARY KEY, edition INTEGER NOT NULL, key TEXT NOT NULL,
+    columns TEXT NOT NULL, code TEXT NOT NULL, checksum INTEGER NOT NULL
+);
 CREATE TABLE trials (
     cell INTEGER NOT NULL REFERENCES cells, samples INTEGER NOT NULL, trial INTEGER NOT NULL,
     error REAL NOT NULL, seconds REAL NOT NULL, details TEXT NOT NULL,
-    version TEXT NOT NULL, instruction_set TEXT NOT NULL,
+    version TEXT NOT NULL, instruction_set TEXT NOT NULL, checksum INTEGER NOT NULL,
     PRIMARY KEY (cell, samples, trial)
 ) WITHOUT ROWID;
 CREATE TABLE failures (
     cell INTEGER NOT NULL REFERENCES cells, samples INTEGER NOT NULL, trial INTEGER NOT NULL,
-    message TEXT NOT NULL,
+    message TEXT NOT NULL, checksum INTEGER NOT NULL,
     PRIMARY KEY (cell, samples, trial)
 ) WITHOUT ROWID;
 """
-_OF_CELL = "trials JOIN cells ON cell = id WHERE key = ?"
+_AT_SIZE = "WHERE cell = ? AND samples = ?"
 _LOCK_FAILURES = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK")
 _DAMAGED = "is damaged, perhaps by an unfinished copy: copy it again"
 
@@ -54,6 +63,18 @@ class Failure(NamedTuple):
     trial: int
     message: str
 
+    def described(self, columns: Columns) -> str:
+        return f"{describe(columns)}, trial {self.trial} at samples={self.samples}: {self.message}"
+
+
+#: Pairs of a cell's key and what became of one of its trials.
+Outcomes: TypeAlias = Iterable[tuple[str, Row | Failure]]
+
+
+def describe(columns: Mapping[str, Any]) -> str:
+    """A cell, for messages."""
+    return f"{columns.get('label', 'learner')} on {columns.get('process')}"
+
 
 def store_path(store: Any) -> Path:
     if not isinstance(store, str | os.PathLike):
@@ -66,7 +87,7 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
     try:
         with contextlib.closing(PatientConnection(path, mode)) as database:
             yield database
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise StoreError(f"{path} {_DAMAGED}") from error
     except sqlite3.Error as error:
         if (name := getattr(error, "sqlite_errorname", "")) in _LOCK_FAILURES:
@@ -81,8 +102,8 @@ def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
         raise StoreError(f"{path} {cause}") from error
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
-    """Raises unless the file is a store of a known version, or holds nothing at all."""
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """0 for a file that holds nothing at all. Raises unless it is a store of a known version."""
     (application,), (version,), (tables,) = (
         database.execute(query).fetchone()
         for query in (
@@ -93,7 +114,7 @@ def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
     )
     # SQLite takes a file of one byte for an empty database.
     if (application, tables) == (0, 0) and path.stat().st_size == 0:
-        return True
+        return 0
     if application != _APPLICATION_ID:
         raise StoreError(f"{path} is not an infocurves store")
     if version > FORMAT_VERSION:
@@ -101,99 +122,245 @@ def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}: "
             "upgrade infocurves"
         )
-    return False
-
-
-def _require_whole(database: sqlite3.Connection, path: Path, every_page: bool) -> None:
-    """SQLite reads what a file lacks as zeros, and looks at no page that a query does not need."""
+    # SQLite reads what a file lacks as zeros.
     query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-    if path.stat().st_size < database.execute(query).fetchone()[0] or (
-        every_page and database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",)
-    ):
+    if version < 1 or path.stat().st_size < database.execute(query).fetchone()[0]:
         raise StoreError(f"{path} {_DAMAGED}")
+    return int(version)
+
+
+class Store:
+    """An open store of either format. No row leaves it unless its checksum is right."""
+
+    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        self._database, self._path = database, path
+        self._format = _format(database, path)
+        if self._format > 1:  # damaged text must reach its checksum
+            database.text_factory = lambda text: text.decode(errors="replace")
+
+    @functools.cached_property
+    def cells(self) -> list[StoredCell]:
+        if self._format == 1:
+            return format1.cells(self._database)
+        return list(map(_stored_cell, self.select("cells")))
+
+    def studies(self) -> list[Columns]:
+        """The settings of each config that ran, oldest first."""
+        if self._format == 1:
+            return format1.studies(self._database, self.cells)
+        return [json.loads(row[0]) for row in self.select("studies", "ORDER BY rowid")]
+
+    def select(self, table: str, clause: str = "", *values: int) -> list[Fields]:
+        """Whole rows, of which the last field is the checksum."""
+        if not self._format:
+            return []
+        fields = "*" if self._format > 1 else "*, 0"
+        rows = self._database.execute(f"SELECT {fields} FROM {table} {clause}", values).fetchall()
+        if self._format > 1 and checksums.damaged(table, rows):
+            self._refuse()
+        return rows
+
+    def rows(self, cell: int, samples: int | None = None) -> list[Row]:
+        """Of the cell with this id, at one size or at all."""
+        where = ("WHERE cell = ?", cell) if samples is None else (_AT_SIZE, cell, samples)
+        return [Row._make(row[1:-1]) for row in self.select("trials", *where)]
+
+    def finder(self, editions: Mapping[str, Edition]) -> Callable[[str, int], list[Row]]:
+        """Gives the rows of a cell key at a size. A key without an edition here has its first."""
+        ids = self._ids_of(editions)
+        return lambda key, samples: self.rows(ids[key], samples) if key in ids else []
+
+    def _ids_of(self, editions: Mapping[str, Edition]) -> dict[str, int]:
+        return {
+            cell.key: cell.id
+            for cell in self.cells
+            if cell.edition.number == editions.get(cell.key, Edition()).number
+        }
+
+    def check_pages(self) -> None:
+        """SQLite looks at no page that a query does not need, and so may miss rows."""
+        if not self._has_whole_pages():
+            self._refuse()
+
+    def verify(self) -> None:
+        """Check every page and every row."""
+        self.check_pages()
+        self.studies()
+        self.select("failures")
+        for cell in self.cells:  # one at a time, to spare memory
+            self.select("trials", "WHERE cell = ?", cell.id)
+        self.select("trials", "WHERE cell NOT IN (SELECT id FROM cells)")
+
+    def _has_whole_pages(self) -> bool:
+        return bool(self._database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+
+    def _refuse(self) -> NoReturn:
+        if self._format == 1:
+            raise StoreError(f"{self._path} {_DAMAGED}")
+        command = f"infocurves repair {shlex.quote(str(self._path))}"
+        if not (damaged := self._sifted()[1]):
+            raise StoreError(f"{self._path} {_DAMAGED}, or else try: {command}")
+        more = f", nor are {len(damaged) - 1} more rows" * (len(damaged) > 1)
+        raise StoreError(
+            f"{self._path} is damaged: {damaged[0]} is not as it was written{more}. To drop that "
+            f"for recomputing, run: {command}"
+        )
+
+    def _sifted(self) -> tuple[dict[str, list[Fields]], list[str]]:
+        """Each table's sound rows, without their checksums, and a description of each other row."""
+        sound: dict[str, list[Fields]] = {}
+        damaged = []
+        for table in checksums.NUMBERS:
+            rows = self._database.execute(f"SELECT * FROM {table}").fetchall()
+            bad = dict.fromkeys(checksums.damaged(table, rows))
+            sound[table] = [row[:-1] for row in rows if row not in bad]
+            damaged += [(table, row) for row in bad]
+        cells = {row[0]: describe(json.loads(row[3])) for row in sound["cells"]}
+        for table in ("trials", "failures"):
+            sound[table] = [row for row in sound[table] if row[0] in cells]
+        return sound, [_row_name(table, row, cells) for table, row in damaged]
+
+
+def _row_name(table: str, row: Fields, cells: Mapping[int, str]) -> str:
+    if table == "studies":
+        return "the record of a study"
+    if table == "cells":
+        return f"the record of cell {row[0]} (which its trials go with)"
+    kind = "trial" if table == "trials" else "the failure of trial"
+    return f"{kind} {row[2]} at samples={row[1]} of {cells.get(row[0], f'cell {row[0]}')}"
+
+
+def _stored_cell(row: Fields) -> StoredCell:
+    cell, number, key, columns, text, _ = row
+    code = json.loads(text)
+    code["sources"] = tuple(code["sources"])
+    code["witness"] = code["witness"] and Witness(*code["witness"])
+    return StoredCell(cell, key, json.loads(columns), Edition(number, **code))
+
+
+def _cell_row(cell: StoredCell) -> Fields:
+    code = dict(vars(cell.edition))
+    return cell.id, code.pop("number"), cell.key, json.dumps(cell.columns), json.dumps(code)
 
 
 @contextlib.contextmanager
-def reading(store: StorePath, *, every_page: bool = True) -> Iterator[sqlite3.Connection]:
-    """One consistent view of a store, even while a sweep writes to it.
-
-    Checking `every_page` for damage takes time, so one call of a user's does it once.
-    """
-    path = store_path(store)
-    if not path.is_file():
+def reading(store: StorePath) -> Iterator[Store]:
+    """One consistent view of a store, even while a sweep writes to it."""
+    if not (path := store_path(store)).is_file():
         raise StoreError(f"there is no store at {path}")
     # Not "ro": after a kill, the first reader has to undo the unfinished transaction.
     with _connected(path, "rw") as database:
         database.execute("BEGIN")
-        if not _is_blank(database, path):
-            _require_whole(database, path, every_page)
-            yield database
-            return
-    with contextlib.closing(sqlite3.connect(":memory:")) as empty:
-        empty.executescript(_SCHEMA)
-        yield empty
+        yield Store(database, path)
 
 
-def stored_rows(database: sqlite3.Connection, key: str, samples: int) -> list[Row]:
-    query = f"SELECT {', '.join(Row._fields)} FROM {_OF_CELL} AND samples = ?"
-    return list(map(Row._make, database.execute(query, (key, samples))))
-
-
-def has_other_source(database: sqlite3.Connection, key: str, source: str) -> bool:
-    """Whether code with another fingerprint made some of the cell's rows."""
-    query = f"SELECT 1 FROM {_OF_CELL} AND instr(details, ?) AND NOT instr(details, ?)"
-    return bool(database.execute(query, (key, '"source"', f'"{source}"')).fetchone())
-
-
-@contextlib.contextmanager
-def _transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
-    with database:
-        database.execute("BEGIN EXCLUSIVE")  # all waiting for readers happens here
-        yield database
-
-
-class Writer:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
+class Writer(Store):
+    def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        super().__init__(database, path)
         self._ids: dict[str, int] = {}
 
-    def begin(self, settings: dict[str, Any], cells: dict[str, dict[str, Any]]) -> None:
-        """Record a study, and the columns of its cells by key."""
-        with _transaction(self.database) as database:
-            database.execute("INSERT OR REPLACE INTO studies VALUES (?)", [json.dumps(settings)])
-            database.executemany(
-                "INSERT INTO cells (key, columns) VALUES (?, ?) "
-                "ON CONFLICT (key) DO UPDATE SET columns = excluded.columns",
-                [(key, json.dumps(columns)) for key, columns in cells.items()],
-            )
-        self._ids = dict(self.database.execute("SELECT key, id FROM cells"))
+    def begin(
+        self, settings: Columns, cells: Mapping[str, Columns], editions: Mapping[str, Edition]
+    ) -> None:
+        """Record a study and the columns of its cells by key, and make these editions current."""
+        ids, last = self._ids_of(editions), max((cell.id for cell in self.cells), default=0)
+        for key in (key for key in cells if key not in ids):
+            ids[key] = last = last + 1
+        records = {
+            cell.id: cell._replace(edition=dataclasses.replace(cell.edition, is_current=False))
+            for cell in self.cells
+            if cell.key in cells
+        }
+        for key, columns in cells.items():
+            records[ids[key]] = StoredCell(ids[key], key, columns, editions.get(key, Edition()))
+        if self._format < FORMAT_VERSION:
+            self._migrate()
+        with self._transaction() as database:
+            checksums.insert(database, "studies", [(json.dumps(settings),)], "REPLACE")
+            checksums.insert(database, "cells", list(map(_cell_row, records.values())), "REPLACE")
+        self.cells, self._ids = list(({c.id: c for c in self.cells} | records).values()), ids
 
-    def commit(self, outcomes: Iterable[tuple[str, Row | Failure]]) -> None:
-        """Store (cell key, outcome) pairs, all or none."""
-        rows: list[tuple[Any, ...]] = []
-        failures: list[tuple[Any, ...]] = []
+    def commit(self, outcomes: Outcomes) -> None:
+        """Store all of them or none."""
+        rows: list[Fields] = []
+        failures: list[Fields] = []
         for key, outcome in outcomes:
-            (rows if isinstance(outcome, Row) else failures).append((self._ids[key], *outcome))
-        with _transaction(self.database) as database:
-            database.executemany("INSERT OR IGNORE INTO trials VALUES (?,?,?,?,?,?,?,?)", rows)
+            if isinstance(outcome, Row):  # SQLite keeps no sign of a zero, so nor may the checksum
+                rows.append((self._ids[key], *outcome[:2], outcome.error + 0.0, *outcome[3:]))
+            else:
+                failures.append((self._ids[key], *outcome))
+        with self._transaction() as database:
+            checksums.insert(database, "trials", rows, "IGNORE")
             database.executemany(
                 "DELETE FROM failures WHERE (cell, samples, trial) = (?, ?, ?)",
                 [row[:3] for row in rows],
             )
-            database.executemany("INSERT OR REPLACE INTO failures VALUES (?,?,?,?)", failures)
+            checksums.insert(database, "failures", failures, "REPLACE")
+
+    def repair(self) -> list[str]:
+        if self._format < FORMAT_VERSION:
+            self.verify()
+            return []
+        sound, damaged = self._sifted()
+        if not damaged and not self._has_whole_pages():
+            damaged = ["a damaged page or index, and any rows that it hid"]
+        if damaged:
+            # Deleting would not do: SQLite cannot find a row whose key is damaged.
+            self._rewrite(sound)
+        return damaged
+
+    def _migrate(self) -> None:
+        tables = {name: [row[:-1] for row in self.select(name)] for name in ("trials", "failures")}
+        tables["cells"] = list(map(_cell_row, self.cells))
+        tables["studies"] = [(json.dumps(study),) for study in self.studies()]
+        self._rewrite(tables)
+
+    def _rewrite(self, tables: Mapping[str, list[Fields]]) -> None:
+        """In one transaction, so that a kill leaves the store as it was, or else wholly new."""
+        with self._transaction() as database:
+            for statement in [*map("DROP TABLE IF EXISTS {}".format, tables), *_SCHEMA.split(";")]:
+                database.execute(statement)
+            for table, rows in tables.items():
+                checksums.insert(database, table, rows, "REPLACE")
+            if not self._has_whole_pages():
+                raise StoreError(f"{self._path} {_DAMAGED}")
+        self._format = FORMAT_VERSION
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._database:
+            self._database.execute("BEGIN EXCLUSIVE")  # all waiting for readers happens here
+            yield self._database
 
 
 @contextlib.contextmanager
 def writing(store: StorePath) -> Iterator[Writer]:
-    """The store's one writer. It makes the store if there is none."""
-    path = store_path(store)
-    if path.exists():
-        with reading(path):  # refuses another kind of file before anything is made beside it
-            pass
+    """The store's one writer. Its first write makes the store, or migrates one of format 1."""
+    if (path := store_path(store)).exists():
+        with reading(path) as found:  # refuses another kind of file before a lock is made beside it
+            found.verify()
     path.parent.mkdir(parents=True, exist_ok=True)
     with sole_writer(path), _connected(path, "rwc") as database:
-        if _is_blank(database, path):
-            with _transaction(database):
-                for statement in _SCHEMA.split(";"):
-                    database.execute(statement)
-        yield Writer(database)
+        yield Writer(database, path)
+
+
+def repair(store: StorePath) -> list[str]:
+    """Drop a store's damaged rows, so that a rerun of its sweep computes them again.
+
+    It returns a description of each. A store that is whole stays as it is, and so does one that is
+    cut short, which raises `StoreError`.
+
+    Args:
+        store: The path of a file that `sweep` wrote.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> process = {"kind": "linear", "dim": 2, "noise_std": 0.1}
+        >>> study = {"process": process, "learner": "bayes-linear", "samples": 16}
+        >>> ic.repair(ic.sweep(study, "repair.db").store)
+        []
+    """
+    with reading(store):
+        path = store_path(store)
+    with sole_writer(path), _connected(path, "rw") as database:
+        return Writer(database, path).repair()

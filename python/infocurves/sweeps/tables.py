@@ -5,28 +5,20 @@ from __future__ import annotations
 import dataclasses
 import json
 import warnings
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from infocurves.evaluation.scoring import kinds
 from infocurves.processes import KINDS
 from infocurves.statistics.means import rests_on_few
-from infocurves.sweeps.curves import (
-    NEEDED,
-    Columns,
-    complexities,
-    curve_parts,
-    curves,
-    lines,
-    warn_of_heavy,
-)
-from infocurves.sweeps.store import Failure, Row, StorePath, reading
+from infocurves.sweeps import editions
+from infocurves.sweeps.curves import NEEDED, cells_of, warn_of_heavy
+from infocurves.sweeps.editions import Columns, Merged
+from infocurves.sweeps.store import Failure, Row, StorePath, describe, reading
 
 if TYPE_CHECKING:
     import pandas as pd
-
-__all__ = ["complexities", "curves", "failures", "lines", "load", "load_cells", "studies"]
 
 _MARKS = ("lower", "fit.one_class", "fit.unseen_class", "fit.spread")
 
@@ -59,27 +51,19 @@ def load(*stores: StorePath) -> pd.DataFrame:
     return frame
 
 
-def changed_source(columns: Columns) -> str:
-    return (
-        f"the source of {columns['label']} on {columns['process']} changed between runs, so old "
-        "and new trials mix: if it now gives other results, use a new store or a new name"
-    )
-
-
 def warn_about(frame: pd.DataFrame) -> None:
-    """Warn of mixed sources and revisions, of heavy trials, wide brackets and fallbacks."""
+    """Warn of mixed revisions, and of heavy trials, wide brackets and fallbacks."""
     warn_of_heavy(_heavy_means(frame))
-    for _, rows in frame.groupby("cell") if "source" in frame else ():
-        if rows["source"].nunique() > 1:
-            warnings.warn(changed_source(dict(rows.iloc[0])), stacklevel=3)
     if "process.factory" in frame:
-        named = frame["process.factory"].notna().groupby(frame["process"]).nunique()
-        for process in named.index[named > 1]:
-            warnings.warn(
-                f"{process} has rows with and without a `process.factory`, which may be the same "
-                "trials twice. Curves keep them apart: before you average, keep one kind",
-                stacklevel=3,
-            )
+        same = [name for name in ("stream", "process.noise_std") if name in frame]
+        for _, rows in frame.drop_duplicates("cell").groupby(same, dropna=False):
+            if rows["process.factory"].notna().nunique() > 1:
+                warnings.warn(
+                    f"{rows['process'].iloc[0]} has rows with and without a `process.factory`, "
+                    "which may be the same trials twice. Curves keep them apart: before you "
+                    "average, keep one kind",
+                    stacklevel=3,
+                )
     if "outdated" in frame and frame["outdated"].any():
         revisions = frame.groupby("method")["revision"].nunique()
         for method in revisions.index[revisions > 1]:
@@ -92,60 +76,70 @@ def warn_about(frame: pd.DataFrame) -> None:
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a shard lacks trials, and is loaded for that
-        marked = list(curve_parts(frame[frame[marks].notna().any(axis=1)]))
-    for _, parts in marked:  # a search with rtol rests on the sizes with most trials
+        marked = [cell.parts() for cell in cells_of(frame[frame[marks].notna().any(axis=1)])]
+    for parts in filter(None, marked):  # a search with rtol rests on the sizes with most trials
         max(parts, key=lambda part: part.trials)._warn_of_cautions()
 
 
 def _heavy_means(frame: pd.DataFrame) -> list[str]:
     """In studies of fixed sizes. Most of a search's sizes decide nothing."""
-    studies = json.loads(frame.attrs.get("studies", "[]"))
-    fixed = [key for study in studies if study.get("samples") for key in study["cells"]]
-    if not fixed or frame.empty:
+    texts = frame["plans"].unique() if "plans" in frame else ()
+    if not (fixed := [t for t in texts if any("epsilon" not in plan for plan in json.loads(t))]):
         return []
-    rows = frame.loc[frame["cell"].isin(fixed), ["cell", "label", "process", "samples", "error"]]
+    rows = frame.loc[frame["plans"].isin(fixed), ["cell", "label", "process", "samples", "error"]]
     rows = rows.assign(error=rows["error"].abs(), square=rows["error"] ** 2, trials=1)
     sums = rows.groupby(["cell", "label", "process", "samples"], sort=False).sum()
     heavy = sums.index[rests_on_few(sums["trials"], sums["error"], sums["square"])]
     return [f"{label} on {process} at samples={size}" for _, label, process, size in heavy]
 
 
-def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.DataFrame:
-    """The rows of the cells with these keys, or of all cells."""
+def load_cells(stores: Sequence[StorePath], names: Collection[str] | None) -> pd.DataFrame:
+    """The rows of the cells with these names, or of all cells."""
     import pandas as pd
 
-    wanted = None if keys is None else set(keys)
-    numbers: dict[str, int] = {}
-    cells: list[dict[str, Any]] = []
-    parts = []
-    for store in stores:
-        with reading(store) as database:
-            renumbered = {}
-            for cell, key, columns in database.execute("SELECT id, key, columns FROM cells"):
-                if wanted is None or key in wanted:
-                    renumbered[cell] = numbers.setdefault(key, len(cells))
-                    if renumbered[cell] == len(cells):
-                        cells.append(_marked(json.loads(columns)) | {"cell": key})
-            rows = database.execute(f"SELECT cell, {', '.join(Row._fields)} FROM trials").fetchall()
-            part = pd.DataFrame.from_records(rows, columns=["cell", *Row._fields])
-            part = part[part["cell"].isin(list(renumbered))]
-            parsed = json.loads(f"[{','.join(part['details'].tolist())}]")
-        parts.append(part.assign(cell=part["cell"].map(renumbered), details=parsed))
+    parts, stored = [], []
+    plans = defaultdict[str, set[str]](set)
+    for path in stores:
+        with reading(path) as store:
+            store.check_pages()
+            part = pd.DataFrame.from_records(
+                store.select("trials"), columns=["cell", *Row._fields, "checksum"]
+            )
+            part["details"] = json.loads(f"[{','.join(part['details'].tolist())}]")
+            filled = set(part["cell"].unique().tolist())
+            stored.append([cell for cell in store.cells if cell.id in filled])
+            for study in store.studies():
+                for key, plan in zip(study["cells"], study["plans"], strict=True):
+                    plans[key].add(json.dumps(plan, separators=(",", ":")))
+        parts.append(part.drop(columns="checksum"))
+    found = editions.merged(stored)
+    if names is not None:
+        wanted = set(names)
+        found = [
+            each for each in found if editions.cell_name(each.first.key, each.number) in wanted
+        ]
+    _warn_of_editions(found)
+    cells = [_columns(each, plans[each.first.key]) for each in found]
+    for at, part in enumerate(parts):
+        numbers = {each.ids[at]: i for i, each in enumerate(found) if at in each.ids}
+        part = part[part["cell"].isin(list(numbers))]
+        parts[at] = part.assign(cell=part["cell"].map(numbers))
     trials = pd.concat([part for part in parts if len(part)] or parts[:1])
     if len(stores) > 1:
         index = ["cell", "samples", "trial"]
         # Only the same instruction set promises the same bits.
         distinct = trials.drop_duplicates([*index, "instruction_set", "error"])
         if (clashes := distinct[distinct.duplicated([*index, "instruction_set"])]).size:
-            example = cells[clashes["cell"].iloc[0]]
+            example = describe(cells[clashes["cell"].iloc[0]])
             warnings.warn(
-                f"the stores disagree on {len(clashes)} trials, as for {example['label']} on "
-                f"{example['process']}, and the earlier store's are kept: did the code change?",
+                f"the stores disagree on {len(clashes)} trials, as for {example}, and the earlier "
+                "store's are kept: did the code change?",
                 stacklevel=3,
             )
         trials = trials.drop_duplicates(index).sort_values(index)
     trials = trials.reset_index(drop=True)
     details = pd.DataFrame(trials.pop("details").tolist())
+    details = details.drop(columns="source", errors="ignore")  # format 1 had it in each row
     about = (
         pd.DataFrame(_with_defaults(cells))
         .iloc[trials.pop("cell").to_numpy(int)]
@@ -155,25 +149,45 @@ def load_cells(stores: Sequence[StorePath], keys: Collection[str] | None) -> pd.
         n for prefix in ("process.", "learner.") for n in about if str(n).startswith(prefix)
     ]
     first = [about[settings], trials[list(NEEDED)], details]
-    frame = pd.concat(
+    return pd.concat(
         [*first, about.drop(columns=settings), trials.drop(columns=list(NEEDED))], axis=1
     )
-    # As text, because pandas deep-copies these in every operation.
-    frame.attrs["studies"] = json.dumps(studies(*stores))
-    return frame
 
 
-def _marked(columns: Columns) -> Columns:
-    """With its method, revision and activation, which the first release did not store."""
-    method = columns.get("learner.kind")
-    if method == "bayes":
-        has_formula = columns["process.kind"] in ("scalar", "linear")
-        method = "exact" if has_formula and columns["learner.method"] != "annealed" else "annealed"
-    if method == "adam-network":
-        columns.setdefault("learner.activation", "relu")
-    columns.setdefault("method", method if method in kinds() else "own")
-    revision = columns.setdefault("revision", 1)
-    return columns | {"outdated": revision < getattr(kinds().get(columns["method"]), "revision", 1)}
+def _is_superseded(cell: Merged) -> bool:
+    return not all(edition.is_current for edition in cell.editions)
+
+
+def _columns(cell: Merged, plans: Collection[str]) -> Columns:
+    columns, sources = cell.first.columns, cell.first.edition.sources
+    latest = getattr(kinds().get(columns["method"]), "revision", 1)
+    return (
+        columns
+        | ({"source": sources[-1]} if sources else {})
+        | {"edition": cell.number, "outdated": columns["revision"] < latest or _is_superseded(cell)}
+        | {"cell": editions.cell_name(cell.first.key, cell.number)}
+        | {"plans": f"[{','.join(sorted(plans))}]"}
+    )
+
+
+def _warn_of_editions(cells: list[Merged]) -> None:
+    current = Counter(cell.first.key for cell in cells if not _is_superseded(cell))
+    troubles: dict[str, Callable[[Merged], bool]] = {
+        "have rows of code that has changed since. Curves keep them apart: before you average, "
+        "drop the rows marked `outdated`": _is_superseded,
+        "are from unlike code in these stores, so their editions are kept apart: resume every "
+        "shard, with --reuse if the code gives the same results": (
+            lambda cell: current[cell.first.key] > 1
+        ),
+        "mix rows from before and after an edit: resume the sweep, with --reuse if the edit "
+        "changed no result": (
+            lambda cell: any(each.is_mixed and each.is_current for each in cell.editions)
+        ),
+    }
+    for trouble, has_it in troubles.items():
+        if some := {cell.first.key: cell.first.columns for cell in cells if has_it(cell)}:
+            example = describe(next(iter(some.values())))
+            warnings.warn(f"{len(some)} cells, such as {example}, {trouble}", stacklevel=4)
 
 
 def _with_defaults(cells: list[Columns]) -> list[Columns]:
@@ -201,33 +215,29 @@ def _later_defaults(kind: str) -> Columns:
     return {f"process.{each.name}": each.default for each in fields if each.metadata.get("later")}
 
 
-def _query(stores: Sequence[StorePath], query: str) -> Iterator[Any]:
-    for store in stores:
-        with reading(store, every_page=False) as database:
-            yield from database.execute(query).fetchall()
-
-
 def studies(*stores: StorePath) -> list[Columns]:
     """The settings of each study that ran into these stores, oldest first."""
-    found = _query(stores, "SELECT settings FROM studies ORDER BY rowid")
-    return [json.loads(text) for (text,) in dict.fromkeys(found)]
-
-
-def describe_failure(columns: dict[str, Any], failure: Failure) -> str:
-    return (
-        f"{columns['label']} on {columns['process']}, trial {failure.trial} at "
-        f"samples={failure.samples}: {failure.message}"
-    )
+    found: dict[str, Columns] = {}
+    for path in stores:
+        with reading(path) as store:
+            found |= {json.dumps(study): study for study in store.studies()}
+    return list(found.values())
 
 
 def failures(*stores: StorePath) -> list[str]:
-    """A description of each trial that failed and that none of the stores has finished."""
-    query = "SELECT key, columns, samples, trial, message FROM failures JOIN cells ON cell = id"
-    found = {
-        (key, *fields[:2]): describe_failure(json.loads(columns), Failure(*fields))
-        for key, columns, *fields in _query(stores, query)
-    }
-    query = "SELECT key, samples, trial FROM trials JOIN cells ON cell = id"
-    for finished in _query(stores, query) if found and len(stores) > 1 else ():
-        found.pop(finished, None)
+    """A description of each trial that the current code failed, and that no store has finished."""
+    found = {}
+    for path in stores:
+        with reading(path) as store:
+            rows = store.select("failures")
+            current = {c.id: c for c in store.cells if c.edition.is_current} if rows else {}
+        for cell, *fields, _ in (row for row in rows if row[0] in current):
+            failure, key = Failure(*fields), current[cell].key
+            found[key, failure.samples, failure.trial] = failure.described(current[cell].columns)
+    keys = {key for key, *_ in found}
+    for path in stores if found and len(stores) > 1 else ():
+        with reading(path) as store:
+            for each in (c for c in store.cells if c.key in keys and c.edition.is_current):
+                for row in store.rows(each.id):
+                    found.pop((each.key, row.samples, row.trial), None)
     return list(found.values())

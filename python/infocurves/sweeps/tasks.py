@@ -72,12 +72,11 @@ def _outcomes(task: Task, cancel: threading.Event | None) -> list[Row | Failure]
         return [outcome for single in singles for outcome in _outcomes(single, cancel)]
     columns = {name: values.tolist() for name, values in scores.items()}
     errors, seconds = columns.pop("error"), columns.pop("seconds")
-    source = {"source": cell.source} if cell.source else {}
     build = __version__, devices.instruction_set(task.device)
     outcomes: list[Row | Failure] = []
     for i, trial in enumerate(task.trials):
         if math.isfinite(errors[i]):
-            details = json.dumps({name: values[i] for name, values in columns.items()} | source)
+            details = json.dumps({name: values[i] for name, values in columns.items()})
             outcomes.append(Row(task.samples, trial, errors[i], seconds[i], details, *build))
         else:
             diverged = cell.method.divergence(trial, task.samples, cell.seed)

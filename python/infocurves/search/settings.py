@@ -1,0 +1,73 @@
+"""Everything but the scores that decides a search's steps."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from infocurves._support import checks
+from infocurves.evaluation.curves import checked_trials
+from infocurves.evaluation.method import Method
+from infocurves.search.precision import checked_rtol
+
+#: Raise it with any change to the steps that a search takes. Only this revision is replayed.
+REVISION = 1
+
+_DEFAULT_CAP = 8192
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Stores keep these fields, and every release reads the first four of any revision.
+
+    Attributes:
+        epsilon: The targets.
+        trials: At each size. With `rtol`, a cap.
+        limits: The first and the last size.
+        has_formula: Whether any size is cheap, as in `MethodKind`.
+    """
+
+    epsilon: tuple[float, ...]
+    trials: int
+    limits: tuple[int, int]
+    rtol: float | None = None
+    confidence: float = 0.95
+    has_formula: bool = False
+    revision: int = REVISION
+
+    @classmethod
+    def of(
+        cls,
+        method: Method[Any],
+        epsilon: Iterable[float],
+        trials: int | None = None,
+        min_samples: int | None = None,
+        max_samples: int | None = None,
+        rtol: float | None = None,
+        confidence: float = 0.95,
+    ) -> Self:
+        """From a user's arguments, with the method's defaults."""
+        rtol = checked_rtol(rtol)
+        if trials is None:
+            trials = method.default_trials
+            trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
+        trials = checked_trials(method, checks.integer("trials", trials, 1 if rtol is None else 2))
+        first, last = method.kind.sizes
+        if min_samples is not None:
+            first = checks.integer("min_samples", min_samples, method.least_samples)
+        last = checks.integer("max_samples", last if max_samples is None else max_samples, first)
+        return cls(
+            epsilon=tuple(epsilon),
+            trials=trials,
+            limits=(first, last),
+            rtol=rtol,
+            confidence=confidence,
+            has_formula=method.kind.has_formula,
+        )
+
+    @classmethod
+    def stored(cls, fields: Mapping[str, Any]) -> Self | None:
+        """From their JSON data. None if another revision of the search wrote it."""
+        if fields["revision"] != REVISION:
+            return None
+        given: Any = {n: tuple(v) if isinstance(v, list) else v for n, v in fields.items()}
+        return cls(**given)

@@ -221,6 +221,15 @@ def learner_calls():
         ),
         "learners.Bayes": call(learners.Bayes, lambda b: ic.learning_curve(LINEAR, b, 2, trials=2)),
         "learners.Bayes.is_exact": call(learners.Bayes().is_exact, process=LINEAR),
+        "Origin": call(
+            ic.Origin,
+            stream="own",
+            noise_std=0.1,
+            joint_points=2,
+            method="own",
+            revision=1,
+            trials="draws",
+        ),
         "LinearPosterior": call(
             ic.LinearPosterior,
             Call.then,

@@ -69,7 +69,7 @@ class Method(abc.ABC, Generic[_Learner]):
     def origin(self) -> Origin:
         kind = self.kind
         about = {"method": kind.name, "revision": kind.revision, "trials": kind.trials}
-        return Origin.of(self.process, joint_points=self.joint_points, **about)
+        return Origin._of(self.process, joint_points=self.joint_points, **about)
 
     @property
     def curve_type(self) -> type[Curve]:

@@ -92,7 +92,7 @@ class Curve(Result):
         checked = {"samples": samples, "errors": errors, "seed": seed, "details": details}
         if not isinstance(self.origin, Origin):
             raise TypeError(f"origin must be an Origin, got {checks.show(self.origin)}")
-        origin = Origin.of(self.process) if self.origin == _UNSTATED else self.origin
+        origin = Origin._of(self.process) if self.origin == _UNSTATED else self.origin
         vars(self).update(checked, trial_numbers=numbers, origin=origin)
 
     def _checked_errors(self) -> Floats:

@@ -1,7 +1,9 @@
 """Where a curve's numbers came from."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+from infocurves._support import checks
 
 Dependence: TypeAlias = Literal["teachers", "draws", "named", "unnamed"]
 
@@ -29,8 +31,18 @@ class Origin:
     revision: int = 0
     trials: Dependence = "teachers"
 
+    def __post_init__(self) -> None:
+        if self.stream is not None:
+            checks.text("stream", self.stream)
+        if self.noise_std is not None:
+            checks.positive("noise_std", self.noise_std)
+        checks.integer("joint_points", self.joint_points, least=0)
+        checks.text("method", self.method)
+        checks.integer("revision", self.revision, least=0)
+        checks.choice("trials", self.trials, get_args(Dependence))
+
     @classmethod
-    def of(cls, process: Any, **fields: Any) -> Self:
+    def _of(cls, process: Any, **fields: Any) -> Self:
         """Of trials on a process. Text in its place is taken whole, as the stream's name."""
         if not hasattr(process, "_stream_name"):
             return cls(stream=process if isinstance(process, str) else None, **fields)

@@ -76,6 +76,40 @@ def test_a_random_model_of_prompts_scores_alike_in_any_company(tmp_path):
     assert ic.load(*stores).sort_values("trial")["error"].tolist() == curve.errors[:, 0].tolist()
 
 
+def votes_on_prompts(x, y):
+    votes = x * (2 * y - 1)[:, :, None]
+    return 0.5 + 0.4 * np.tanh(((votes.cumsum(axis=1) - votes) * x).sum(axis=2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sample_of_one_class_does_not_hide_a_model_of_prompts(seed, tmp_path):
+    process = ic.processes.Logistic(dim=2)
+    whole = ic.prompt_curve(process, votes_on_prompts, 3, trials=8, rng=seed).errors
+    for size in (1, 2):
+        curve = ic.learning_curve(process, votes_on_prompts, size, trials=8, rng=seed)
+        np.testing.assert_allclose(curve.errors[:, 0], whole[:, size], rtol=1e-6)
+    study = {"process": process, "learner": f"{__name__}:votes_on_prompts", "seed": seed}
+    frame = ic.sweep(study | {"samples": [1, 2], "trials": 8}, tmp_path / "s").to_frame()
+    errors = frame.pivot(index="trial", columns="samples", values="error")
+    np.testing.assert_allclose(errors, whole[:, 1:], rtol=1e-6)
+
+
+def test_a_random_model_of_prompts_scores_alike_beside_other_sizes():
+    alone, among = (ic.learning_curve(LINEAR, noisy_on_prompts, T, rng=0) for T in (4, [4, 9]))
+    assert alone.errors[:, 0].tolist() == among.errors[:, 0].tolist()
+
+
+def test_a_prompt_that_is_too_long_gives_the_models_own_error():
+    def short(x, y):
+        _, length = y.shape
+        if length > 8:
+            raise IndexError("no such position")
+        return np.zeros(y.shape)
+
+    with pytest.raises(IndexError, match="no such position"):
+        ic.sample_complexity(LINEAR, short, 1e-3, rng=0)
+
+
 def test_a_search_takes_a_module_and_refuses_reading_ahead():
     torch = pytest.importorskip("torch")
 

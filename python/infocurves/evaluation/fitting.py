@@ -1,6 +1,7 @@
 """Scoring any learner through its `fit` and its predictions."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -20,6 +21,11 @@ _DIAGNOSTICS = {"fit.width": "width_", "fit.queries": "queries_"}
 _JOINT_DRAWS = 1000
 _JOINT_TEST_POINTS = 2048
 _JOINT_VALUES_AT_ONCE = 2048  # for each draw
+
+
+def fell_back(scores: Mapping[str, Any]) -> bool:
+    """Whether the sample's class frequencies stood in for the learner, wholly or in part."""
+    return bool(scores.get("fit.one_class") or scores.get("fit.unseen_class"))
 
 
 class FitAndPredict(Method[Estimator | FitFunction]):

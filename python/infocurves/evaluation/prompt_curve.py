@@ -6,11 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
-from infocurves._support import Ints, Progress, Rng, checks, memory
+from infocurves._support import Floats, Ints, Progress, Rng, checks, memory
 from infocurves.adapters import prompts
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import measure
 from infocurves.evaluation.prompted import PromptTrials
+from infocurves.evaluation.trials import Trials
 from infocurves.inference import exact
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
@@ -67,6 +68,9 @@ class _EveryPosition(PromptTrials):
     @property
     def curve_type(self) -> type[Curve]:
         return PromptCurve
+
+    def _errors(self, trials: Trials) -> Floats:
+        return self._in_one_pass(trials, trials.fits)
 
 
 def prompt_curve(

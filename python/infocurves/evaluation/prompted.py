@@ -1,5 +1,6 @@
 """Scoring a model that predicts at every position of a prompt in one call."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable
@@ -8,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import Floats, checks, stopping
+from infocurves._support import Floats, Ints, checks, stopping
 from infocurves.adapters import prompts, seeding, tensors
 from infocurves.adapters.prompts import Prompts
-from infocurves.evaluation.fitting import FitAndPredict
+from infocurves.evaluation.fitting import FitAndPredict, fell_back
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.processes.base import Run
@@ -34,21 +35,30 @@ class PromptTrials(Method[Callable[..., Any]]):
     bytes_per_fit = 96
 
     def score(self, trials: Trials) -> Scores:
-        (size, count), (numbers, positions) = self.batch, trials.fits.T
-        length, firsts = (
-            int(positions.max()) + 1,
-            np.flatnonzero(np.bincount(numbers // size)) * size,
-        )
-        errors: list[Floats] = []
         with tensors.predicting(self.learner):
-            self._refuse_reading_ahead(trials, length)
-            for first in firsts.tolist():
-                asked, mean = self._prompts(trials, first, min(size, count - first), length)
-                prediction = self._predict(trials.seed, asked, first)
-                errors.append(self.process.describe().likelihood.errors(mean, prediction))
-                trials.report(len(numbers) * len(errors) / len(firsts))
+            self._refuse_reading_ahead(trials, int(trials.fits[:, 1].max()) + 1)
+            return {"error": self._errors(trials)}
+
+    def _errors(self, trials: Trials) -> Floats:
+        """Each size has prompts of its own length, so that no result depends on the other sizes."""
+        positions, errors = trials.fits[:, 1], np.empty(len(trials.fits))
+        for position in np.unique(positions).tolist():
+            at, done = positions == position, np.count_nonzero(positions < position)
+            errors[at] = self._in_one_pass(trials, trials.fits[at], int(done))
+        return errors
+
+    def _in_one_pass(self, trials: Trials, fits: Ints, done: int = 0) -> Floats:
+        (size, count), (numbers, positions) = self.batch, fits.T
+        length = int(positions.max()) + 1
+        firsts = np.flatnonzero(np.bincount(numbers // size)) * size
+        errors: list[Floats] = []
+        for first in firsts.tolist():
+            asked, mean = self._prompts(trials, first, min(size, count - first), length)
+            prediction = self._predict(trials.seed, asked, first)
+            errors.append(self.process.describe().likelihood.errors(mean, prediction))
+            trials.report(done + len(numbers) * len(errors) / len(firsts))
         rows = np.searchsorted(firsts, numbers - numbers % size) * size + numbers % size
-        return {"error": np.concatenate(errors)[rows, positions]}
+        return np.asarray(np.concatenate(errors)[rows, positions])
 
     def _prompts(self, trials: Trials, first: int, count: int, length: int) -> tuple[Prompts, Any]:
         batch = self.process._sample(trials.seed, first, count, length, Run(trials.threads))
@@ -76,22 +86,31 @@ class FunctionTrials(FitAndPredict):
     """A function of (x, y) may fit a predictor or answer prompts. Only calling it shows which."""
 
     def score(self, trials: Trials) -> Scores:
-        finished = len(trials.finished)
+        earlier = len(trials.finished)
+        fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
+        prompted = PromptTrials(**fields)
+
+        def takes_prompts() -> bool:
+            # A trial that a sample's class frequencies ended does not show that it fits.
+            return all(map(fell_back, trials.finished[earlier:])) and _answers(prompted, trials)
+
         try:
-            return super().score(trials)
+            scores = super().score(trials)
         except Exception:
             stopping.check()
-            fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
-            if len(trials.finished) > finished or not _answers(PromptTrials(**fields), trials):
+            if not takes_prompts():
                 raise
-        return PromptTrials(**fields).score(trials)
+        else:
+            if not takes_prompts():
+                return scores
+        del trials.finished[earlier:]
+        return prompted.score(trials)
 
 
 def _answers(method: PromptTrials, trials: Trials) -> bool:
-    try:
-        asked, _ = method._prompts(trials, 0, 2, int(trials.fits[0, 1]) + 1)
-        with tensors.predicting(method.learner):
-            method._predict(trials.seed, asked)
-    except Exception:
-        return False
-    return True
+    """A short prompt is tried too, so that one that is too long for it gives its own error."""
+    for length in dict.fromkeys([int(trials.fits[0, 1]) + 1, 2]):
+        with contextlib.suppress(Exception), tensors.predicting(method.learner):
+            method._predict(trials.seed, method._prompts(trials, 0, 2, length)[0])
+            return True
+    return False

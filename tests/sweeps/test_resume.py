@@ -1,5 +1,6 @@
 """Rows of a user's code are reused only while that code still gives them."""
 
+import functools
 import importlib
 import itertools
 import os
@@ -177,6 +178,20 @@ def test_chance_is_seldom_taken_for_an_edit(noise):
     draws = random.Random(0)
     kept = [passes([noise(draws) for _ in range(8)], lambda _: noise(draws)) for _ in range(2000)]
     assert np.mean(kept) > 0.99
+
+
+@pytest.mark.parametrize("factor", [15, 1 / 15])
+def test_a_noisy_learner_does_not_hide_a_large_edit(factor):
+    noise = functools.partial(random.Random(0).lognormvariate, 0, 0.6)
+    kept = [passes([noise() for _ in range(8)], lambda _: factor * noise()) for _ in range(1000)]
+    # Each of 16 new errors passes its stored one with chance Φ(−ln 15 / (0.6 √2)) = 0.0007.
+    assert np.mean(kept) < 0.03
+
+
+def test_the_trial_is_one_that_the_learner_itself_scored():
+    rows = [Row(2, i, 1, 1, f'{{"fit.one_class": {int(i < 2)}}}', "", "") for i in range(4)]
+    assert [row.trial for row in resume._cheap(rows)] == [2, 3]
+    assert resume._cheap(rows[:2]) == rows[:2]
 
 
 def test_another_instruction_set_may_differ_but_not_always_one_way():

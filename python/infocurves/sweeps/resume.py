@@ -3,10 +3,12 @@
 import collections
 import dataclasses
 import itertools
+import json
 import math
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
+from infocurves.evaluation.fitting import fell_back
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.config import Study
 from infocurves.sweeps.editions import Edition, Witness, agree
@@ -19,7 +21,8 @@ _Found = TypeVar("_Found")
 _Asking: TypeAlias = Generator[tuple[int, int], Row | None, _Found]
 
 _CHEAP_SECONDS = 0.05
-# A random learner's stored error is the odd one of three with chance ⅓, so 3⁻⁸ for all rounds.
+# A random learner's stored error is the least, the greatest or the odd one of three, each with
+# chance ⅓. So it is taken for an edit with chance at most 3⁻⁷.
 _ROUNDS = 8
 
 
@@ -109,6 +112,7 @@ def _adopted(edition: Edition, source: str) -> Edition:
 
 def _cheap(rows: list[Row]) -> list[Row]:
     """Of the largest size that is cheap, since on a few samples most settings change nothing."""
+    rows = [row for row in rows if not fell_back(json.loads(row.details))] or rows
     seconds: dict[int, float] = {}
     for row in rows:
         seconds[row.samples] = min(row.seconds, seconds.get(row.samples, math.inf))
@@ -127,10 +131,10 @@ def _first_reproduced(candidates: list[_Candidate]) -> _Asking[_Candidate | None
 def _reproduces(rows: list[Row]) -> _Asking[bool]:
     """Whether the first row comes out again, or else chance or other arithmetic explains why not.
 
-    Chance does if a stored error is no further from two new ones than they are from each other.
-    Another instruction set does if its errors are neither all above the stored ones nor all below.
+    Either needs new errors on both sides of the stored ones. Chance also needs a stored error that
+    is no further from two new ones than they are from each other.
     """
-    strikes, signs, turns = 0, set[bool](), itertools.cycle(rows)
+    strikes, signs, is_near, turns = 0, set[bool](), False, itertools.cycle(rows)
     stored = next(turns)
     while strikes < _ROUNDS:
         one = yield stored.samples, stored.trial
@@ -140,10 +144,11 @@ def _reproduces(rows: list[Row]) -> _Asking[bool]:
         if not (one and other):
             strikes, stored = strikes + 2, next(turns)
             continue
-        signs.add(one.error > stored.error)
+        signs |= {each.error > stored.error for each in (one, other)}
         is_foreign = one.instruction_set != stored.instruction_set
         nearest = min(abs(each.error - stored.error) for each in (one, other))
-        if abs(one.error - other.error) >= nearest or (is_foreign and len(signs) == 2):
+        is_near |= is_foreign or abs(one.error - other.error) >= nearest
+        if agree(other.error, stored.error) or (is_near and len(signs) == 2):
             return True
         if is_foreign or one.error != other.error:
             strikes, stored = strikes + 1, next(turns)

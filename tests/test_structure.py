@@ -30,6 +30,7 @@ CPP_LAYERS = [
     {"base"},
     {"kernels"},
     {"core/network"},
+    {"core/scoring"},
     {"core/model"},
     {"core/processes"},
     {"core/training", "core/inference", "core/linear"},

@@ -11,7 +11,7 @@
 #include <stdexcept>
 
 #include "base/parallel.hpp"
-#include "core/model/description.hpp"
+#include "core/processes/description.hpp"
 
 namespace infocurves {
 

@@ -2,13 +2,13 @@
 
 #include "bindings/bindings.hpp"
 #include "bindings/sampling.hpp"
-#include "core/model/metric.hpp"
 #include "core/processes/dirichlet_network.hpp"
 #include "core/processes/dirichlet_process_network.hpp"
 #include "core/processes/gaussian_network.hpp"
 #include "core/processes/linear.hpp"
 #include "core/processes/sequence_process.hpp"
 #include "core/processes/task_pool.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 namespace {

@@ -1,7 +1,7 @@
 #include "bindings/bindings.hpp"
-#include "core/model/metric.hpp"
 #include "core/processes/transformer.hpp"
 #include "core/processes/transformer_mixture.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 namespace {

@@ -1,7 +1,7 @@
 // What the kernels know. It needs no device, so that a build without one refuses the same things.
 #pragma once
 
-#include "core/model/description.hpp"
+#include "core/processes/description.hpp"
 #include "core/training/recipe.hpp"
 
 namespace infocurves::cuda {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <limits>
 
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 #include "cuda/sampling.hpp"
 #include "cuda/support.hpp"
 

@@ -38,7 +38,7 @@ def test_only_the_stream_decides_pairing():
     assert ic.compare(first, dataclasses.replace(first, process="renamed")).paired
 
 
-def test_joint_points_do_not_come_from_a_label():
+def test_joint_points_do_not_come_from_a_label(ax):
     process = ic.processes.Logistic(dim=2)
     learner = ic.learners.AdamClassifier(width=2, max_epochs=2, learning_rate=0.01)
     options = {"metric": "joint", "trials": 2, "rng": 0}
@@ -47,6 +47,8 @@ def test_joint_points_do_not_come_from_a_label():
     )
     with pytest.raises(ValueError, match="one joint_points, got 64 and 512"):
         ic.compare(*(dataclasses.replace(each, label="mine") for each in (few, many)))
+    with pytest.warns(UserWarning, match="different metrics"):
+        ic.plot(few, many, ax=ax)
     assert ic.compare(few, dataclasses.replace(few, label="joint_points=3")).ratio == [1]
 
 

@@ -255,3 +255,13 @@ def test_a_report_names_the_old_rows(edit, store, tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "<td>ridge, outdated, source=" in page
     assert "rows of code that has changed" in page
+
+
+@pytest.mark.parametrize("place", ["config", "helper"])
+def test_an_edit_that_a_random_learners_noise_would_hide_is_seen(edit, tmp_path, place):
+    study = STUDY | {"learner": "mine:unseeded"}
+    edit()
+    ic.sweep(study, tmp_path / "s")
+    edit(**{place: 1.001})
+    with pytest.warns(UserWarning, match="--reuse"):
+        assert ic.sweep(study, tmp_path / "s").reused == 0

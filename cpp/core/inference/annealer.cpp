@@ -1,7 +1,7 @@
 #include "core/inference/annealer.hpp"
 
 #include "core/inference/walks.hpp"
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

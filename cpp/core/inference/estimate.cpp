@@ -1,6 +1,6 @@
 #include "core/inference/estimate.hpp"
 
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "core/inference/context.hpp"
-#include "core/model/matrices.hpp"
-#include "core/model/metric.hpp"
 #include "core/model/model.hpp"
+#include "core/scoring/matrices.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/inference/schedule.hpp"
-#include "core/model/matrices.hpp"
-#include "core/model/metric.hpp"
+#include "core/scoring/matrices.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

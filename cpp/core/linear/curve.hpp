@@ -6,8 +6,8 @@
 
 #include "base/parallel.hpp"
 #include "core/linear/posterior.hpp"
-#include "core/model/metric.hpp"
 #include "core/processes/linear.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

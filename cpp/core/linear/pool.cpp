@@ -1,7 +1,7 @@
 #include "core/linear/pool.hpp"
 
 #include "core/linear/points.hpp"
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

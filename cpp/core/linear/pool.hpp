@@ -1,8 +1,8 @@
 // The optimum of a task pool, whose posterior is a sum over the pool.
 #pragma once
 
-#include "core/model/metric.hpp"
 #include "core/processes/task_pool.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

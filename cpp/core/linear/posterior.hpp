@@ -9,8 +9,8 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "core/model/matrices.hpp"
-#include "core/model/scorer.hpp"
+#include "core/scoring/matrices.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 

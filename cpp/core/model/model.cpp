@@ -1,7 +1,7 @@
 #include "core/model/model.hpp"
 
+#include "base/unsupported.hpp"
 #include "core/model/chain.hpp"
-#include "core/model/description.hpp"
 
 namespace infocurves {
 namespace {

@@ -9,8 +9,8 @@
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
 #include "base/team.hpp"
-#include "core/model/likelihood.hpp"
 #include "core/model/mass.hpp"
+#include "core/scoring/likelihood.hpp"
 
 namespace infocurves {
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <chrono>
 
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

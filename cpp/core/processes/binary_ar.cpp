@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "core/model/matrices.hpp"
+#include "core/scoring/matrices.hpp"
 
 namespace infocurves {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/random.hpp"
-#include "core/model/matrices.hpp"
+#include "core/scoring/matrices.hpp"
 
 namespace infocurves {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/model/matrices.hpp"
+#include "core/scoring/matrices.hpp"
 
 namespace infocurves {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 

@@ -1,8 +1,8 @@
 // Tokens whose law depends on the `order` before them, with a Dirichlet row for each context.
 #pragma once
 
-#include "core/model/metric.hpp"
 #include "core/processes/sequence_process.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <variant>
 
-#include "core/model/description.hpp"
-#include "core/model/metric.hpp"
 #include "core/model/model.hpp"
 #include "core/network/rows.hpp"
+#include "core/processes/description.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

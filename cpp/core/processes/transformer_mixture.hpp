@@ -1,9 +1,9 @@
 // Documents that each come from one of many random transformers, which share their embeddings.
 #pragma once
 
-#include "core/model/metric.hpp"
 #include "core/processes/sequence_process.hpp"
 #include "core/processes/transformer/models.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

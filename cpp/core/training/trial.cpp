@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "core/model/scorer.hpp"
 #include "core/processes/network_process.hpp"
 #include "core/processes/sampling.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 namespace {

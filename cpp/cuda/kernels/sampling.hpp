@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "core/model/likelihood.hpp"
+#include "core/scoring/likelihood.hpp"
 #include "cuda/kernels/dense.hpp"
 #include "cuda/kernels/normals.hpp"
 

@@ -312,7 +312,9 @@ class Curve(Result):
 
     def _lines(self) -> list[Line]:
         low, high = self._drawn_band()
-        about: dict[str, Any] = {"metric": self.metric, "noise_std": self.origin.noise_std}
+        points = self.origin.joint_points
+        metric = f"{points}-point {self.metric}" if points else self.metric
+        about: dict[str, Any] = {"metric": metric, "noise_std": self.origin.noise_std}
         return [Line(self.label, self.samples, self.mean, low, high, **about)]
 
     def _drawn_band(self) -> tuple[Floats, Floats]:

@@ -161,14 +161,15 @@ def _study(config: Mapping[str, Any]) -> Study:
         students = [each for table in _tables("learner", config) for each in _learners(table)]
     _require_few(len(teachers) * len(students) * len(metrics) * len(given_seeds))
 
-    source_of = functools.cache(fingerprint.of_name)
+    source_of, around = map(functools.cache, (fingerprint.of_name, fingerprint.of_surroundings))
     cells: dict[str, Cell] = {}
     taught_by: dict[str, _Teacher] = {}
     for teacher, (kind, options, label), metric, seed in itertools.product(
         teachers, students, metrics, given_seeds
     ):
         process, arguments, factory, source = teacher
-        source += "".join(source_of(name) for name in (factory or "", kind) if ":" in name)
+        if names := [name for name in (factory or "", kind) if ":" in name]:
+            source += f"{''.join(map(source_of, names))}+{''.join(map(around, names))}"
         origin = arguments, factory, source
         cell = Cell(
             process, kind, options, process._metric(metric), seed, label, *origin, floor, points

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from infocurves.sweeps import fingerprint
+
 Columns: TypeAlias = dict[str, Any]
 
 # Room for the last bits of float32 sums, and far below any standard error.
@@ -40,10 +42,14 @@ class Edition:
     witness: Witness | None = None
 
     def accepts(self, source: str) -> bool:
-        return not self.is_mixed and (source in self.sources or not self.sources)
+        return not self.is_mixed and (self._has(source) or not self.sources)
+
+    def _has(self, source: str) -> bool:
+        whole = [each for each in self.sources if "+" in each and "+" in source]
+        return any(fingerprint.same(source, each) for each in whole or self.sources)
 
     def contradicts(self, other: "Edition") -> bool:
-        if self.sources and other.sources and set(self.sources).isdisjoint(other.sources):
+        if self.sources and other.sources and not any(map(self._has, other.sources)):
             return True
         ours, theirs = self.witness, other.witness
         return bool(ours and theirs and ours[:2] == theirs[:2] and not agree(ours[2], theirs[2]))

@@ -6,6 +6,8 @@ import importlib
 import inspect
 import pkgutil
 import re
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -22,6 +24,46 @@ def of_name(name: str) -> str:
 
 def of_functions(functions: list[Any]) -> str:
     return _digest([_source(function) for function in functions])
+
+
+def of_surroundings(name: str) -> str:
+    """Of what else "module:name" uses: settings changed in place, and the modules beside it."""
+    first, words = (
+        importlib.import_module(name.partition(":")[0]),
+        {name.partition(":")[2].partition(".")[0]},
+    )
+    modules, texts = [first], []
+    for module in modules:
+        source = _source(module)
+        used = _definitions(source, words)
+        texts += used * (module is not first) + _changes(source, words)
+        for word in sorted(words & vars(module).keys()):
+            other = inspect.getmodule(vars(module)[word])
+            if other and other not in modules and _is_beside(other, first):
+                words.add(getattr(vars(module)[word], "__name__", word))
+                modules.append(other)
+    return _digest(texts)
+
+
+def same(one: str, other: str) -> bool:
+    """The surroundings follow a "+". Format 1 did not record them, so there they cannot differ."""
+    return one == other or one.partition("+")[0] == other or other.partition("+")[0] == one
+
+
+def _is_beside(module: ModuleType, first: ModuleType) -> bool:
+    """In its package, or else in its folder."""
+    if package := (first.__package__ or "").partition(".")[0]:
+        return module.__name__.partition(".")[0] == package
+    paths = [getattr(each, "__file__", None) for each in (module, first)]
+    return all(paths) and len({Path(str(path)).parent for path in paths}) == 1
+
+
+def _changes(source: str, words: set[str]) -> list[str]:
+    """Top-level statements such as CONFIG["alpha"] = 1 and CONFIG.update(alpha=1)."""
+    body = ast.parse(source).body
+    assigned = words & {name for node in body for name in _bound_by(node)}
+    texts = (ast.unparse(n) for n in body if isinstance(n, ast.Assign | ast.AugAssign | ast.Expr))
+    return [text for text in texts if (m := re.match(r"(\w+)[.[]", text)) and m[1] in assigned]
 
 
 def _definitions(source: str, words: set[str]) -> list[str]:

@@ -163,7 +163,7 @@ def _columns(cell: Merged, plans: Collection[str]) -> Columns:
     latest = getattr(kinds().get(columns["method"]), "revision", 1)
     return (
         columns
-        | ({"source": sources[-1]} if sources else {})
+        | ({"source": sources[-1].partition("+")[0]} if sources else {})
         | {"edition": cell.number, "outdated": columns["revision"] < latest or _is_superseded(cell)}
         | {"cell": editions.cell_name(cell.first.key, cell.number)}
         | {"plans": f"[{','.join(sorted(plans))}]"}

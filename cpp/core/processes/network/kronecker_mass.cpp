@@ -3,7 +3,7 @@
 #include <Eigen/Eigenvalues>
 
 #include "base/flush_subnormals.hpp"
-#include "core/model/matrices.hpp"
+#include "core/scoring/matrices.hpp"
 
 namespace infocurves {
 namespace {

@@ -3,9 +3,9 @@
 
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
-#include "core/model/likelihood.hpp"
-#include "core/model/matrices.hpp"
-#include "core/model/metric.hpp"
+#include "core/scoring/likelihood.hpp"
+#include "core/scoring/matrices.hpp"
+#include "core/scoring/metric.hpp"
 
 namespace infocurves {
 

@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/model/likelihood.hpp"
+#include "base/unsupported.hpp"
+#include "core/scoring/likelihood.hpp"
 
 namespace infocurves {
 
@@ -32,11 +32,6 @@ struct Description {
   [[nodiscard]] Facets facets() const {
     return {inputs, family, name(activation), name(likelihood.kind)};
   }
-};
-
-struct Unsupported : std::invalid_argument {
-  Unsupported(std::string_view method, std::string_view what)
-      : std::invalid_argument(std::string(method) + " does not support " + std::string(what)) {}
 };
 
 // An empty list accepts anything.

@@ -1,4 +1,4 @@
-#include "core/model/scorer.hpp"
+#include "core/scoring/scorer.hpp"
 
 #include <algorithm>
 

@@ -128,3 +128,28 @@ def test_a_config_and_the_command_line_take_a_matrix(tmp_path, cli):
     line = "curve linear --dim 2 --noise-std 1 --learner bayes --samples 3 --trials 4 --json"
     shown = json.loads(cli(line, "--input-covariance", matrix)[1])
     assert (shown["process"]["input_covariance"], shown["mean"]) == (matrix, expected.mean.tolist())
+
+
+@pytest.mark.parametrize(("rows", "dim"), [(1, 2), (3, 8), (20, 64), (99, 100)])
+@pytest.mark.parametrize("widened", [False, True])
+def test_a_singular_covariance_from_float32(rows, dim, widened):
+    rng = np.random.default_rng(dim)
+    x = (rng.normal(size=(rows, dim)) * np.geomspace(0.1, 10, dim)).astype(np.float32)
+    covariance = (x.T / 3) @ x  # not even quite symmetric
+    covariance = covariance.astype(float) / 7 if widened else covariance / 7
+    exact = x.T.astype(float) @ x / 21
+    process = ic.processes.Linear(dim=dim, noise_std=1, input_covariance=covariance)
+    drawn = process.sample(1, 2000, rng=0).x[0]
+    scale = np.sqrt(np.outer(exact.diagonal(), exact.diagonal()))
+    assert abs((drawn.T @ drawn / 2000 - exact) / scale).max() < 6 * np.sqrt(2 / 2000)
+    learner = ic.learners.BayesLinear(noise_std=1, prior_covariance=covariance)
+    np.testing.assert_allclose(
+        learner.fit(np.eye(dim), np.ones(dim)).predict(np.eye(dim)),
+        exact @ np.linalg.solve(exact + np.eye(dim), np.ones(dim)),
+        atol=2e-3,
+    )
+
+
+def test_a_covariance_that_is_indefinite_beyond_rounding_is_refused():
+    with pytest.raises(ValueError, match="semi-definite"):
+        ic.processes.Linear(dim=2, noise_std=1, input_covariance=[[1, 1.001], [1.001, 1]])

@@ -7,8 +7,8 @@ import numpy as np
 from infocurves._support import checks, memory
 from infocurves._support.checks import Floats
 
-# Room for the rounding of a matrix computed in double precision.
-_TOLERANCE = 1e-10
+# Room for the rounding of a matrix computed in float32, whatever type it has now.
+_TOLERANCE = 1e-5
 
 
 def prior_mean(value: Any, dim: int) -> Floats:
@@ -47,7 +47,7 @@ def covariance_root(name: str, value: Any, dim: int) -> Floats:
     if np.abs(correlation - correlation.T).max() > _TOLERANCE:
         raise ValueError(f"{name} must be symmetric")
     values, vectors = np.linalg.eigh(correlation)
-    if values[0] < -_TOLERANCE * dim or covariance[variances == 0].any():
+    if values[0] < -_TOLERANCE * values[-1] or covariance[variances == 0].any():
         raise ValueError(f"{name} must be positive semi-definite")
     # An eigenvalue at rounding level is 0: its square root would be a spurious 1e-8.
     values[values < dim * np.finfo(float).eps * values[-1]] = 0

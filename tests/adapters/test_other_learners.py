@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from scipy.special import rel_entr
+from sklearn import config_context, get_config
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -145,6 +146,23 @@ def test_skorch_classification(outputs):
     np.testing.assert_allclose(curve(net, LOGISTIC, 100).errors, expected.errors, rtol=0.05)
 
 
+@pytest.mark.parametrize(("wrapped", "size"), [(False, 3), (True, 1)])
+def test_skorch_is_scored_on_a_sample_that_lacks_a_class(wrapped, size):
+    skorch, torch = pytest.importorskip("skorch"), pytest.importorskip("torch")
+    process, law = ic.processes.Network(dim=2, width=2, classes=4), np.array([0.1, 0.2, 0.3, 0.4])
+
+    class Fixed(torch.nn.Linear):
+        def forward(self, x):
+            return 0 * super().forward(x) + torch.tensor(law).float()
+
+    settings = {"max_epochs": 1, "batch_size": -1, "train_split": None, "verbose": 0}
+    net = skorch.NeuralNetClassifier(Fixed(2, 4), **settings)
+    learner = make_pipeline(StandardScaler(), net) if wrapped else net
+    found = curve(learner, process, size, trials=2)
+    expected = curve(lambda x, y: lambda x: np.tile(law, (len(x), 1)), process, size, trials=2)
+    np.testing.assert_allclose(found.errors, expected.errors, rtol=1e-5)
+
+
 def classifier_from(library):
     module = pytest.importorskip(library)
     if library == "lightgbm":
@@ -223,14 +241,23 @@ def test_the_spread_behind_a_returned_method_is_used_or_missed_aloud():
         return make_pipeline(StandardScaler(), make_pipeline(BayesianRidge()))
 
     whole = curve(pipeline(), samples=64, metric="final")
-    method = curve(lambda x, y: pipeline().fit(x, y).predict, samples=64, metric="final")
-    np.testing.assert_array_equal(method.errors, whole.errors)
-    assert not method.details["fit.point"].any()
+    for learner in (
+        lambda x, y: pipeline().fit(x, y).predict,
+        lambda x, y: functools.partial(pipeline().fit(x, y).predict),
+        GridSearchCV(pipeline(), {}, cv=2),
+        make_pipeline(StandardScaler(), GridSearchCV(BayesianRidge(), {}, cv=2)),
+    ):
+        found = curve(learner, samples=64, metric="final")
+        np.testing.assert_array_equal(found.errors, whole.errors)
+        assert not found.details["fit.point"].any()
+    with config_context(enable_metadata_routing=True):
+        routed = curve(pipeline(), samples=64, metric="final")
+        assert get_config()["enable_metadata_routing"]
+    np.testing.assert_array_equal(routed.errors, whole.errors)
 
     for wrap in (
         lambda model: lambda x: model.predict(x),
         lambda model: lambda x, predict=model.predict: predict(x),
-        lambda model: functools.partial(model.predict),
     ):
         with pytest.warns(UserWarning, match="scored as a point"):
             found = curve(lambda x, y, wrap=wrap: wrap(pipeline().fit(x, y)), metric="final")
@@ -244,17 +271,30 @@ def test_steps_that_are_not_a_pipelines():
     assert curve(Scheduled(), metric="final").details["fit.point"].all()
 
 
-def narrow_process():
-    return GaussianProcessRegressor(DotProduct(0, "fixed"), alpha=0.01)
+@pytest.mark.parametrize("normalize_y", [False, True])
+def test_a_gaussian_process_has_its_alpha_in_its_spread(normalize_y):
+    line = DotProduct(0, "fixed")
+    told, white = (
+        curve(GaussianProcessRegressor(normalize_y=normalize_y, **noise), metric="final").errors
+        for noise in (
+            {"kernel": line, "alpha": 0.1},
+            {"kernel": line + WhiteKernel(0.1, "fixed")},
+        )
+    )
+    np.testing.assert_allclose(told, white, rtol=1e-6)
+
+
+class GivesVariances(BayesianRidge):
+    def predict(self, x, return_std=False):
+        means, std = super().predict(x, return_std=True)
+        return means, std**2
 
 
 def test_a_spread_without_the_noise_warns(tmp_path):
-    with pytest.warns(UserWarning, match="spread is below σ.*WhiteKernel"):
-        narrow = curve(narrow_process(), metric="final")
-    kernel = DotProduct(0, "fixed") + WhiteKernel(0.01, "fixed")
-    assert curve(GaussianProcessRegressor(kernel), metric="final").mean < narrow.mean / 4
+    with pytest.warns(UserWarning, match="spread is below σ.*not a variance"):
+        curve(GivesVariances(), metric="final")
     study = {"samples": 24, "trials": 3, "metric": "final", "process": LINEAR}
-    ic.sweep(study | {"learner": f"{__name__}:narrow_process"}, tmp_path / "a.db")
+    ic.sweep(study | {"learner": f"{__name__}:GivesVariances"}, tmp_path / "a.db")
     with pytest.warns(UserWarning, match="spread is below σ"):
         ic.load(tmp_path / "a.db")
 

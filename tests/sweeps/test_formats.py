@@ -7,12 +7,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import infocurves as ic
+from infocurves.evaluation import scoring
 from infocurves.reporting.report import report
 from infocurves.sweeps import format1
 from infocurves.sweeps.config import read_study
@@ -31,12 +33,20 @@ def studies(monkeypatch):
     return importlib.import_module("store_studies").STUDIES
 
 
+@pytest.fixture
+def stored_revision(monkeypatch):
+    """Users' learners at the revision of the stores, whose own learners still score the same."""
+    kinds = [replace(k, revision=2) if k.name == "own" else k for k in scoring.LEARNED]
+    monkeypatch.setattr(scoring, "LEARNED", kinds)
+
+
 def query(store, sql):
     with closing(sqlite3.connect(store)) as database:
         return database.execute(sql).fetchall()
 
 
 @pytest.mark.parametrize("name", [FIRST, LATER, SECOND])
+@pytest.mark.filterwarnings("ignore:.*several of its revisions")
 def test_it_opens_whole_and_resumes(name, studies, tmp_path):
     store = Path(shutil.copy(DATA / name, tmp_path))
     before = ic.load(store)
@@ -70,6 +80,7 @@ def test_format_1_gives_the_table_of_format_2():
     pd.testing.assert_frame_equal(old[exact], new[exact])
 
 
+@pytest.mark.usefixtures("stored_revision")
 def test_the_searches_of_format_1_give_what_sample_complexity_gives(studies):
     frame = ic.load(DATA / LATER)
     for study in (each for each in studies if "epsilon" in each):
@@ -94,6 +105,7 @@ def test_the_stream_of_every_kind_of_process_follows_from_its_columns():
     assert {process.kind for process in processes} >= set(ic.processes.KINDS)
 
 
+@pytest.mark.usefixtures("stored_revision")
 def test_rows_that_format_1_mixed_warn_until_they_are_vouched_for(studies, tmp_path):
     store = shutil.copy(DATA / LATER, tmp_path)
     with closing(sqlite3.connect(store)) as database, database:

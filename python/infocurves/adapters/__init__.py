@@ -1,1 +1,1 @@
-"""Calling users' learners and models: cloning, seeding and tensors."""
+"""Calling users' learners and models. `model` makes every call, and `answers` reads the result."""

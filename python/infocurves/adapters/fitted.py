@@ -1,41 +1,49 @@
 """How a user's learner is fitted, and asked for its means, spreads and probabilities."""
 
-import contextlib
 import functools
 import inspect
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from infocurves._support import AnyFloats, checks
-from infocurves.adapters import seeding, tensors
+from infocurves._support import AnyFloats, Ints, checks
+from infocurves.adapters import answers, inspection, pytorch, seeding, spreads
+from infocurves.adapters.model import Model
 from infocurves.learners import AnyLearner
 from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes import Process
-from infocurves.processes.likelihoods import Bernoulli, Likelihood, Prediction
+from infocurves.processes.likelihoods import Bernoulli, Prediction
 
-_LAWS = "the learner's probabilities"
+_MEANS, _LAWS = "the learner's prediction", "the learner's probabilities"
+_PROBE = 64  # rows and draws, which show whether draws repeat
 
 
 def for_process(learner: AnyLearner, process: Process) -> Any:
     """Show the process to the learner, or to the estimators inside it, if they ask to see it."""
-    if hasattr(learner, "for_process"):
-        return learner.for_process(process)
+
+    def asks(value: Any) -> bool:  # a frozen estimator only seems to, through __getattr__
+        return inspect.getattr_static(value, "for_process", None) is not None
+
+    if asks(learner):
+        return cast(Any, learner).for_process(process)
     if not hasattr(learner, "__sklearn_clone__"):
         return learner
+    given = cast(Any, learner).get_params()
+    if not any(map(asks, given.values())):
+        return learner
+    fresh = seeding.clone(learner)
     inner = {
         name: value.for_process(process)
-        for name, value in cast(Any, learner).get_params().items()
-        if hasattr(value, "for_process")
+        for name, value in fresh.get_params().items()
+        if asks(value) and value is not given.get(name)  # what is frozen is still the user's
     }
-    return seeding.clone(learner).set_params(**inner) if inner else learner
+    return fresh.set_params(**inner) if inner else learner
 
 
-def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> "Fitted":
-    """Fit a fresh copy, seeded wherever it has no seed."""
+def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> Any:
+    """The predictor from a fresh copy, seeded wherever it has no seed."""
 
     def fit_clone(x: Any, y: Any) -> Any:
         clone = seeding.seeded_clone(learner, seed)
@@ -46,37 +54,42 @@ def fit(learner: Estimator | FitFunction, x: Any, y: Any, seed: int) -> "Fitted"
         )
         return returned if predicts else clone
 
-    net = tensors.skorch_net(seeding.parts(learner))
-    x = x if net is None else x.astype(tensors.skorch_floats(net))
-    with _naming_dtypes(x):
-        if net is not None:
-            return Fitted(tensors.fit_skorch(functools.partial(fit_clone, x), net, y, x.dtype))
-        return Fitted(fit_clone(x, y) if hasattr(learner, "fit") else learner(x, y))
+    function, owner = (fit_clone, learner) if hasattr(learner, "fit") else (learner, None)
+    model = Model(function, owner, copies=False)  # a sample may fill the memory
+    with pytorch.with_gradients():
+        if (net := pytorch.skorch_net(seeding.parts(learner))) is None:
+            return model(x, y)
+        x = x.astype(pytorch.skorch_floats(net))
+        return pytorch.fit_skorch(functools.partial(model, x), net, y, x.dtype)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fitted:
-    """`predictor` has `predict` or `predict_proba`, or is a function of x."""
+    """`predictor` has `predict` or `predict_proba`, or is a function of x.
+
+    If it was fitted to the labels 0 to k − 1, `seen` holds the classes that they stand for.
+
+    Dropout is off unless the model draws on it, which its first answer shows.
+    """
 
     predictor: Any
+    seen: Ints | None = None
+    _keeps_dropout: bool | None = None
 
     @property
-    def model(self) -> Any:
-        """The estimator behind a predictor such as `pipeline.predict`."""
-        is_method = getattr(self.predictor, "__name__", "") in ("predict", "predict_proba")
-        return getattr(self.predictor, "__self__", self.predictor) if is_method else self.predictor
+    def estimator(self) -> Any:
+        """What is behind a predictor such as `pipeline.predict`."""
+        return inspection.owner(self.predictor)
 
-    def prediction(self, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
+    def prediction(self, x: AnyFloats, classes: int | None, metric: str) -> Prediction:
         """What the likelihood scores, in the right shapes."""
-        if likelihood.classes:
-            return Prediction(self.law(x, likelihood.classes))
-        if metric == "final" and self._has_spread:
-            means, std = self._call("predict", x, return_std=True)
-            std = checks.column("the learner's predicted std", tensors.to_numpy(std), len(x))
-        else:
-            means, std = self._call("predict", x), None
-        means = checks.column("the learner's prediction", tensors.to_numpy(means), len(x))
-        return Prediction(means, std)
+        if classes:
+            given = answers.laws(_LAWS, self._call(self._predict_proba, x), 2)
+            return Prediction(self._by_class(given, len(x), classes))
+        if metric == "final" and self._predict_spread:
+            return self._means_and_spreads(self._predict_spread, x)
+        means = answers.means(_MEANS, self._call(self._predict, x))
+        return Prediction(checks.column(_MEANS, means, len(x)))
 
     def draws(self, x: AnyFloats, count: int, classes: int) -> AnyFloats:
         """The laws under each of about `count` models, (models, n, classes)."""
@@ -85,8 +98,11 @@ class Fitted:
                 'metric="joint" needs a learner with sample_proba(x, draws), which gives '
                 f"probabilities (draws, n, classes), got {checks.show(self.predictor)}"
             )
-        name, answer = "the value of sample_proba", self._call("sample_proba", x, count)
-        given = checks.array(name, tensors.to_numpy(answer, is_law=np.ndim(answer) == 3))
+        model, name = self._sample_proba, "the value of sample_proba"
+        if self._may_need_dropout(model):
+            few = answers.laws(name, self._call(model, x[:_PROBE], _PROBE), 3)
+            self._keeps_dropout = self._keeps_dropout or len(np.unique(few, axis=0)) < len(few)
+        given = answers.laws(name, self._call(model, x, count), 3)
         if given.ndim not in (2, 3) or given.shape[1] != len(x) or not len(given):
             raise ValueError(
                 f"{name} must have shape (draws, {len(x)}, {classes}), got {given.shape}"
@@ -94,92 +110,94 @@ class Fitted:
         laws = self._by_class(given.reshape(len(given) * len(x), -1), len(given) * len(x), classes)
         return laws.reshape(len(given), len(x), classes)
 
-    def law(self, x: AnyFloats, classes: int) -> AnyFloats:
-        """The chance of each class, (n, classes)."""
-        answer = self._call("predict_proba", x)
-        given = checks.array(_LAWS, tensors.to_numpy(answer, is_law=np.ndim(answer) == 2))
-        return self._by_class(given, len(x), classes)
+    def _means_and_spreads(self, model: Model, x: AnyFloats) -> Prediction:
+        def asked() -> Prediction:
+            means, std = answers.means_and_spreads(_MEANS, self._call(model, x, return_std=True))
+            means = checks.column(_MEANS, means, len(x))
+            if std is None:
+                raise ValueError(f"with return_std=True, {_MEANS} must be a pair (means, spreads)")
+            return Prediction(means, checks.column("the learner's predicted std", std, len(x)))
+
+        may_need, usual = self._may_need_dropout(model), asked()
+        if may_need and not self._keeps_dropout and _is_level(usual):
+            self._keeps_dropout = True
+            if not _is_level(with_dropout := asked()):
+                return with_dropout
+            self._keeps_dropout = False
+        return usual
 
     def _by_class(self, given: AnyFloats, rows: int, classes: int) -> AnyFloats:
         """A column for each class, with 0 for one that the learner does not know."""
-        known = np.asarray(getattr(self.model, "classes_", range(classes)))
-        if given.shape != (rows, len(known)) and classes == 2:
+        taught = np.arange(classes) if self.seen is None else self.seen
+        known = np.asarray(getattr(self.estimator, "classes_", range(len(taught))))
+        # A network has an output for every class, though `classes_` lists only the sample's.
+        is_in_order = len(known) > 1 and np.array_equal(known, range(len(known)))
+        if given.shape == (rows, classes) and len(known) < classes:
+            known = np.arange(classes) if is_in_order or self._skorch_net is not None else known
+        if given.shape != (rows, len(known)) and len(taught) == 2:
             ones = checks.column(f"{_LAWS} of a 1, if not one column for each class,", given, rows)
-            return Bernoulli().law(ones)
+            given, known = Bernoulli().law(ones), np.arange(2)
         if given.shape != (rows, len(known)):
             raise ValueError(f"{_LAWS} must have shape ({rows}, {len(known)}), got {given.shape}")
         if not np.isin(known, range(classes)).all():
             labels = "0 and 1" if classes == 2 else f"0 to {classes - 1}"
             raise ValueError(f"{_LAWS} must be for the classes {labels}, got {checks.show(known)}")
-        return cast(AnyFloats, given @ (known[:, None] == np.arange(classes)))
+        laws = np.zeros((rows, classes))
+        laws[:, np.r_[taught, np.setdiff1d(np.arange(classes), taught)][known.astype(int)]] = given
+        return laws
 
-    def _call(self, method: str, x: AnyFloats, *more: Any, **options: Any) -> Any:
-        function = getattr(self.predictor, method, self.predictor)
-        if not callable(function):
+    def _call(self, model: Model, x: AnyFloats, *more: Any, **options: Any) -> Any:
+        if self._skorch_net is not None:
+            x = x.astype(pytorch.skorch_floats(self._skorch_net))
+        # Only dropout gives a reason to run a module over and over on the same rows.
+        watches = self._may_need_dropout(model) and not pytorch.is_module(model.function)
+        self._keeps_dropout = bool(self._keeps_dropout)
+        with (
+            model.evaluating(self._keeps_dropout),
+            pytorch.noting_repeats(model.modules if watches else [], len(x)) as repeated,
+        ):
+            answer = model(x, *more, **options)
+        if not repeated:
+            return answer
+        self._keeps_dropout = True
+        return self._call(model, x, *more, **options)
+
+    def _may_need_dropout(self, model: Model) -> bool:
+        return self._keeps_dropout is None and pytorch.is_training(model.modules)
+
+    def _function(self, method: str) -> Callable[..., Any]:
+        if not callable(function := getattr(self.predictor, method, self.predictor)):
             raise TypeError(
                 f"learner must give a function of x or an object with {method}, "
                 f"got {checks.show(self.predictor)}"
             )
-        if self._skorch_net is not None:
-            x = x.astype(tensors.skorch_floats(self._skorch_net))
-        with tensors.predicting(self.model), _naming_dtypes(x):
-            return function(tensors.argument(function, x), *more, **options)
+        return cast(Callable[..., Any], function)
+
+    @functools.cached_property
+    def _predict(self) -> Model:
+        return Model(self._function("predict"))
+
+    @functools.cached_property
+    def _predict_proba(self) -> Model:
+        return Model(self._function("predict_proba"))
+
+    @functools.cached_property
+    def _sample_proba(self) -> Model:
+        return Model(self._function("sample_proba"))
+
+    @functools.cached_property
+    def _predict_spread(self) -> Model | None:
+        if (function := spreads.with_return_std(self._function("predict"))) is not None:
+            return Model(function)
+        spreads.warn_if_hidden(self._function("predict"))
+        return None
 
     @functools.cached_property
     def _skorch_net(self) -> Any:
-        return tensors.skorch_net(seeding.parts(self.model))
-
-    @functools.cached_property
-    def _has_spread(self) -> bool:
-        if _gives_spread(self.model):
-            return True
-        held = seeding.parts([self.model, _enclosed(self.model)])
-        if any(_takes_return_std(getattr(part, "predict", None)) for part in held):
-            name = getattr(self.model, "__name__", f"{type(self.model).__name__}.predict")
-            warnings.warn(
-                f"{name} has no return_std, though a part of it has: "
-                "it is scored as a point prediction, so its final error is its plugin error",
-                stacklevel=2,
-            )
-        return False
+        return pytorch.skorch_net(seeding.parts(self.estimator))
 
 
-def _gives_spread(model: Any) -> bool:
-    if _takes_return_std(getattr(model, "predict", model)):
-        return True
-    match getattr(model, "steps", None):
-        case [*_, (str(), last)]:  # a pipeline passes the argument on
-            return _gives_spread(last)
-    return False
-
-
-def _enclosed(function: Any) -> list[Any]:
-    """What a function such as `lambda x: model.predict(x)` holds on to."""
-    held: list[Any] = []
-    if isinstance(function, functools.partial):
-        held = [function.func, *function.args, *function.keywords.values()]
-    elif inspect.isfunction(function):
-        with contextlib.suppress(ValueError):  # a variable that is not bound
-            held = list(inspect.getclosurevars(function).nonlocals.values())
-        held += function.__defaults__ or ()
-    return [getattr(each, "__self__", each) for each in held]
-
-
-def _takes_return_std(function: Any) -> bool:
-    try:
-        return "return_std" in inspect.signature(function).parameters
-    except (TypeError, ValueError):  # not a function, or a built-in one
-        return False
-
-
-@contextlib.contextmanager
-def _naming_dtypes(x: AnyFloats) -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, TypeError) as error:
-        if any(word in str(error) for word in ("dtype", "scalar type", "ScalarType")):
-            error.add_note(
-                f"the learner got x as {x.dtype}: pass a function (x, y) -> module that converts "
-                "its data, as in torch.as_tensor(x).to(dtype)"
-            )
-        raise
+def _is_level(prediction: Prediction) -> bool:
+    """Whether its spread is the same at every row, but for rounding."""
+    means, std = prediction.values, cast(AnyFloats, prediction.std)
+    return bool(np.ptp(std) <= 1e-5 * (np.abs(means).max() + std.max()))

@@ -1,51 +1,34 @@
 """Making a user's learner a function of its data and one seed."""
 
-import contextlib
 import copy
-import os
-import random
-import sys
-import threading
+import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
+from infocurves._support import seeds
+from infocurves.learners.base import RandomLearner
 
 _SEED_NAMES = ("rng", "random_state")
 
-# Threads share the global generators, so users' learners take turns within a process.
-_turn = threading.RLock()
 
+class _Seed(int):
+    """Its copies after the first differ, as an ensemble may clone one estimator many times."""
 
-def _renew_turn() -> None:
-    global _turn
-    _turn = threading.RLock()
+    _lineage: tuple[int, ...]
+    _copies: Iterator[int]
 
+    def __new__(cls, value: int, lineage: tuple[int, ...] = ()) -> Self:
+        seed = super().__new__(cls, value)
+        seed._lineage, seed._copies = lineage, itertools.count()
+        return seed
 
-os.register_at_fork(after_in_child=_renew_turn)
+    def __deepcopy__(self, _: object) -> "_Seed":
+        lineage = (*self._lineage, next(self._copies))
+        return _Seed(seeds.stream_key(self, *lineage) >> 32 if lineage[-1] else self, lineage)
 
-
-def _keep_dask_off_the_global_generator() -> None:
-    """A worker's own thread draws from `random` with each message, even in the middle of a fit."""
-    for name in ("dask.sizeof", "distributed.comm.core", "distributed.utils_comm"):
-        if getattr(sys.modules.get(name), "random", None) is random:
-            vars(sys.modules[name])["random"] = random.Random()
-
-
-@contextlib.contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """Seed Python's, NumPy's and PyTorch's global generators for a while."""
-    _keep_dask_off_the_global_generator()
-    with _turn, contextlib.ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state(legacy=False))  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
-        if torch := sys.modules.get("torch"):
-            in_use = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-            stack.enter_context(torch.random.fork_rng(in_use))
-            torch.manual_seed(seed)
-        yield
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        # A count in another process would depend on which jobs happened to travel together.
+        return int, (int(self),)
 
 
 def clone(learner: Any) -> Any:
@@ -55,12 +38,16 @@ def clone(learner: Any) -> Any:
 
 
 def seeded_clone(learner: Any, seed: int) -> Any:
-    """A fresh copy, in which each part that has a place for a seed and no seed gets this one."""
-    fresh = clone(learner)
-    for part in parts(fresh):
+    """A fresh copy, in which each part that has a place for a seed and no seed gets its own."""
+    fresh, own = clone(learner), seed
+    # A frozen estimator is its own clone, and so still the user's.
+    for part in parts(fresh, seen={id(part) for part in parts(learner)}):
         names = [name for name in _SEED_NAMES if name in vars(part)]
         if names and all(vars(part)[name] is None for name in names):
-            vars(part).update(dict.fromkeys(names, seed))
+            # Our `rng` would outrank the `random_state` that an ensemble gives each member.
+            names = ["random_state"] if isinstance(part, RandomLearner) else names
+            vars(part).update({name: _Seed(own) for name in names})
+            own = seeds.stream_key(own, "next part") >> 32
     return fresh
 
 

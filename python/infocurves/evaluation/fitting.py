@@ -14,6 +14,7 @@ from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, stacked, test_points
 from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes.base import Run
+from infocurves.processes.description import UnsupportedError
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Categorical, Prediction
 
@@ -49,17 +50,17 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         x, y, classes = batch.x[0], batch.y[0], process.describe().likelihood.classes
         sample = _Labels(np.bincount(y, minlength=classes), self.floor) if classes else None
         try:
-            fitted = fit(self.learner, x, y, self.learner_seed(seed, trial))
+            fitted = Fitted(fit(self.learner, x, y, self.learner_seed(seed, trial)))
             row = self._score(fitted, seed, trial, samples, sample)
-        except (ValueError, IndexError, DivergedError):
-            if sample is None or sample.counts.all():
+        except (ValueError, IndexError, DivergedError) as error:
+            if sample is None or sample.counts.all() or isinstance(error, UnsupportedError):
                 raise
             sample.was_helped, seen = True, np.flatnonzero(sample.counts)
             fitted = Fitted(sample)
             if len(seen) > 1:  # XGBoost, for one, takes only the labels 0 to k − 1
                 renumbered = np.searchsorted(seen, y).astype(y.dtype)
-                fitted = fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
-                fitted = Fitted(_Renumbered(fitted, seen))
+                predictor = fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
+                fitted = Fitted(predictor, seen)
             row = self._score(fitted, seed, trial, samples, sample)
         if sample is not None:
             row["fit.one_class" if classes == 2 else "fit.unseen_class"] = int(sample.was_helped)
@@ -72,7 +73,7 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         count, likelihood = test_points(samples), process.describe().likelihood
         total, spreads = 0.0, list[Any]()
         for x, mean in process._test_points(seed, trial, count):
-            prediction = fitted.prediction(x, likelihood, self.metric)
+            prediction = fitted.prediction(x, likelihood.classes, self.metric)
             total += likelihood.error(
                 mean, sample.completed(prediction.values) if sample else prediction
             )
@@ -84,7 +85,7 @@ class FitAndPredict(Method[Estimator | FitFunction]):
                 float(np.median(np.concatenate(spreads))) / likelihood.noise_std if spreads else 1.0
             )
         for column, name in _DIAGNOSTICS.items():
-            if isinstance(value := getattr(fitted.model, name, None), int):
+            if isinstance(value := getattr(fitted.estimator, name, None), int):
                 row[column] = value
         return row
 
@@ -111,20 +112,6 @@ class JointTrials(FitAndPredict):
                 labels[at].reshape(-1, points),
             )
         return {"error": total / groups}
-
-
-@dataclass(frozen=True)
-class _Renumbered:
-    """A predictor that was fitted to the labels 0 to k − 1, which stand for `classes_`."""
-
-    fitted: Fitted
-    classes_: Ints
-
-    def predict_proba(self, x: AnyFloats) -> AnyFloats:
-        return self.fitted.law(x, len(self.classes_))
-
-    def sample_proba(self, x: AnyFloats, draws: int) -> AnyFloats:
-        return self.fitted.draws(x, draws, len(self.classes_))
 
 
 @dataclass

@@ -1,14 +1,12 @@
 """A method is a learner made ready for one process and one metric."""
 
 import abc
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
-from infocurves._support import Ints, devices, stopping
+from infocurves._support import Ints, devices, generators
 from infocurves._support.checks import DivergedError
-from infocurves.adapters import seeding
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners import KINDS
 from infocurves.processes import Process
@@ -110,13 +108,7 @@ class Method(abc.ABC, Generic[_Learner]):
         """run(seed, trial, *more), with the global generators seeded for a user's learner."""
         if type(self.learner) in KINDS.values():
             return run(seed, trial, *more)
-        had_torch = "torch" in sys.modules
-        with seeding.seeded_globals(self.learner_seed(seed, trial)):
-            result = run(seed, trial, *more)
-        stopping.check()
-        if not had_torch and "torch" in sys.modules:  # it came too late to be seeded
-            return self.seeded(seed, trial, run, *more)
-        return result
+        return generators.seeded(self.learner_seed(seed, trial), lambda: run(seed, trial, *more))
 
     def divergence(self, trial: int, samples: int, seed: int) -> DivergedError:
         return DivergedError(

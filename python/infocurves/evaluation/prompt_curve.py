@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, cast
 
-from infocurves._support import Floats, Ints, Progress, Rng, checks, memory
-from infocurves.adapters import prompts
+from infocurves._support import Ints, Progress, Rng, checks, memory
+from infocurves.adapters import leaks, prompts
+from infocurves.adapters.model import Model
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import measure
 from infocurves.evaluation.prompted import PromptTrials
-from infocurves.evaluation.trials import Trials
+from infocurves.evaluation.trials import Scores, Trials
 from infocurves.inference import exact
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
@@ -42,7 +43,8 @@ class PromptCurve(Curve):
         errors = errors[self.trial_numbers][:, self.samples]
         kind = scoring.kinds()["exact-on-data"]
         origin = dataclasses.replace(self.origin, method=kind.name, revision=kind.revision)
-        return dataclasses.replace(self, errors=errors, label="Bayes optimum", origin=origin)
+        label = "Bayes optimum"
+        return dataclasses.replace(self, errors=errors, label=label, origin=origin, details={})
 
     def sample_complexity(self, epsilon: float, *, confidence: float = 0.95) -> SampleComplexity:
         """The least position from 1 on at which the mean is at most `epsilon`.
@@ -69,8 +71,10 @@ class _EveryPosition(PromptTrials):
     def curve_type(self) -> type[Curve]:
         return PromptCurve
 
-    def _errors(self, trials: Trials) -> Floats:
-        return self._in_one_pass(trials, trials.fits)
+    def _scores(self, model: Model, trials: Trials) -> Scores:
+        length = int(trials.fits[:, 1].max()) + 1
+        self._refuse_leaks(model, trials, leaks.all_positions(length, self.batch[1]))
+        return self._in_one_pass(model, trials, trials.fits)
 
 
 def prompt_curve(
@@ -94,7 +98,8 @@ def prompt_curve(
             dim) and (batch, length), and `model(tokens)` gets (batch, start + length), with the
             uniform tokens that open a sequence. Its output at position t predicts sample t, from
             the earlier ones and its own x: means (batch, length), a tuple of means and spreads, or
-            probabilities (batch, length, classes). A model that reads the answer is refused.
+            probabilities (batch, length, classes). A model that reads the answer, or whose prompts
+            affect each other, is refused.
         length: The samples in a prompt.
         trials: The number of prompts.
         batch_size: The most prompts in one call.
@@ -131,4 +136,6 @@ def prompt_curve(
     memory.require(method.bytes_per_fit * trials * length, trials=trials, length=length)
     floored = scoring.with_floor(method, min_probability)
     curve = measure(floored, range(length), trials, rng, threads, progress)
-    return dataclasses.replace(cast(PromptCurve, curve), details={})
+    details = {name: values for name, values in curve.details.items() if name != "seconds"}
+    curve._warn_of_cautions()
+    return dataclasses.replace(cast(PromptCurve, curve), details=details)

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import Floats, Ints, checks, stopping
-from infocurves.adapters import prompts, seeding, tensors
+from infocurves._support import Ints, checks, generators, stopping
+from infocurves.adapters import leaks
+from infocurves.adapters.model import Model
 from infocurves.adapters.prompts import Prompts
 from infocurves.evaluation.fitting import FitAndPredict, fell_back
 from infocurves.evaluation.method import Method
@@ -32,54 +33,68 @@ class PromptTrials(Method[Callable[..., Any]]):
     batch: tuple[int, int] = (_PROMPTS_AT_ONCE, checks.MOST_TRIALS)
 
     trials_at_once = _PROMPTS_AT_ONCE
-    bytes_per_fit = 96
+    bytes_per_fit = 128
+
+    @property
+    def has_pilot(self) -> bool:
+        """It is the check for leaks, and its finding."""
+        return True
 
     def score(self, trials: Trials) -> Scores:
-        with tensors.predicting(self.learner):
-            self._refuse_reading_ahead(trials, int(trials.fits[:, 1].max()) + 1)
-            return {"error": self._errors(trials)}
+        model = Model(self.learner)
+        with model.evaluating():
+            return self._scores(model, trials)
 
-    def _errors(self, trials: Trials) -> Floats:
+    def _scores(self, model: Model, trials: Trials) -> Scores:
         """Each size has prompts of its own length, so that no result depends on the other sizes."""
-        positions, errors = trials.fits[:, 1], np.empty(len(trials.fits))
+        positions, scores = trials.fits[:, 1], Scores()
         for position in np.unique(positions).tolist():
-            at, done = positions == position, np.count_nonzero(positions < position)
-            errors[at] = self._in_one_pass(trials, trials.fits[at], int(done))
-        return errors
+            at, done = positions == position, int(np.count_nonzero(positions < position))
+            self._refuse_leaks(model, trials, leaks.mostly_the_last(position + 1))
+            for name, values in self._in_one_pass(model, trials, trials.fits[at], done).items():
+                scores.setdefault(name, np.zeros(len(positions), values.dtype))[at] = values
+        return scores
 
-    def _in_one_pass(self, trials: Trials, fits: Ints, done: int = 0) -> Floats:
+    def _in_one_pass(self, model: Model, trials: Trials, fits: Ints, done: int = 0) -> Scores:
         (size, count), (numbers, positions) = self.batch, fits.T
-        length = int(positions.max()) + 1
+        length, likelihood = int(positions.max()) + 1, self.process.describe().likelihood
         firsts = np.flatnonzero(np.bincount(numbers // size)) * size
-        errors: list[Floats] = []
+        batches: list[Scores] = []
         for first in firsts.tolist():
-            asked, mean = self._prompts(trials, first, min(size, count - first), length)
-            prediction = self._predict(trials.seed, asked, first)
-            errors.append(self.process.describe().likelihood.errors(mean, prediction))
-            trials.report(done + len(numbers) * len(errors) / len(firsts))
+            asked, mean = self._prompts(model, trials, first, min(size, count - first), length)
+            prediction = self._predict(model, trials.seed, asked, first)
+            batches.append({"error": likelihood.errors(mean, prediction)})
+            if self.metric == "final" and likelihood.classes is None:
+                is_point, std = prediction.std is None, prediction.std
+                spread = np.ones(mean.shape) if std is None else std / likelihood.noise_std
+                batches[-1] |= {"fit.point": np.full(mean.shape, +is_point), "fit.spread": spread}
+            trials.report(done + len(numbers) * len(batches) / len(firsts))
         rows = np.searchsorted(firsts, numbers - numbers % size) * size + numbers % size
-        return np.asarray(np.concatenate(errors)[rows, positions])
+        return {
+            name: np.concatenate([each[name] for each in batches])[rows, positions]
+            for name in batches[0]
+        }
 
-    def _prompts(self, trials: Trials, first: int, count: int, length: int) -> tuple[Prompts, Any]:
+    def _prompts(
+        self, model: Model, trials: Trials, first: int, count: int, length: int
+    ) -> tuple[Prompts, Any]:
         batch = self.process._sample(trials.seed, first, count, length, Run(trials.threads))
-        return Prompts.of(batch, self.learner), batch.mean
+        return Prompts.of(batch, model), batch.mean
 
-    def _predict(self, seed: int, asked: Prompts, first: int = 0) -> Prediction:
-        with seeding.seeded_globals(self.process._key(seed, "model", first) >> 32):
-            prediction = asked.answered_by(self.learner, self.process.describe().likelihood)
-        stopping.check()
-        std = prediction.std if self.metric == "final" else None
-        return prediction._replace(std=std, floor=self.floor)
+    def _predict(self, model: Model, seed: int, asked: Prompts, first: int = 0) -> Prediction:
+        classes = self.process.describe().likelihood.classes
+        answer = functools.partial(asked.answered_by, model, classes, self.metric)
+        prediction = generators.seeded(self.process._key(seed, "model", first) >> 32, answer)
+        return prediction._replace(floor=self.floor)
 
-    def _refuse_reading_ahead(self, trials: Trials, length: int) -> None:
-        probes, size = prompts.probed_positions(length), self.batch[0]
-        predict = functools.partial(self._predict, trials.seed)
-        for first in range(0, len(probes), size):
-            part = probes[first : first + size]
-            asked, _ = self._prompts(trials, first, len(part), length)
-            prompts.refuse_reading_ahead(
-                predict, asked, part, self.process.describe().likelihood.classes
-            )
+    def _refuse_leaks(self, model: Model, trials: Trials, positions: Ints) -> None:
+        if (last := int(positions.max())) not in trials.pilots:
+            asked, _ = self._prompts(model, trials, 0, min(self.batch[0], leaks.PROMPTS), last + 1)
+            predict = functools.partial(self._predict, model, trials.seed)
+            classes = self.process.describe().likelihood.classes
+            trials.pilots[last] = leaks.find(predict, asked, positions, classes)
+        if trials.pilots[last]:
+            raise ValueError(trials.pilots[last])
 
 
 class FunctionTrials(FitAndPredict):
@@ -89,6 +104,8 @@ class FunctionTrials(FitAndPredict):
         earlier = len(trials.finished)
         fields = {each.name: getattr(self, each.name) for each in dataclasses.fields(self)}
         prompted = PromptTrials(**fields)
+        if trials.pilots:  # it has been checked as a model of prompts
+            return prompted.score(trials)
 
         def takes_prompts() -> bool:
             # A trial that a sample's class frequencies ended does not show that it fits.
@@ -109,8 +126,9 @@ class FunctionTrials(FitAndPredict):
 
 def _answers(method: PromptTrials, trials: Trials) -> bool:
     """A short prompt is tried too, so that one that is too long for it gives its own error."""
+    model = Model(method.learner)
     for length in dict.fromkeys([int(trials.fits[0, 1]) + 1, 2]):
-        with contextlib.suppress(Exception), tensors.predicting(method.learner):
-            method._predict(trials.seed, method._prompts(trials, 0, 2, length)[0])
+        with contextlib.suppress(Exception), model.evaluating():
+            method._predict(model, trials.seed, method._prompts(model, trials, 0, 2, length)[0])
             return True
     return False

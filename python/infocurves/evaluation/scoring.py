@@ -34,7 +34,7 @@ LEARNED = [
     MethodKind("adam-classifier", revision=1),
     MethodKind("adam-network", revision=1),
     MethodKind("bayes-linear", revision=1),
-    MethodKind("own", revision=2),
+    MethodKind("own", revision=3),
     MethodKind("posterior-mean", revision=2),
 ]
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import AnyFloats, Floats, checks, stopping
-from infocurves.adapters import tensors
+from infocurves._support import AnyFloats, Floats, stopping
+from infocurves.adapters import answers
+from infocurves.adapters.model import Model
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners.protocols import SequenceModel
@@ -23,11 +24,11 @@ class SequenceTrials(Method[SequenceModel]):
     def score(self, trials: Trials) -> Scores:
         groups = trials.by_trial()
         errors, seconds = np.empty((2, len(groups.samples)))
-        spans = itertools.pairwise(groups.starts)
-        with tensors.predicting(self.learner):
+        spans, model = itertools.pairwise(groups.starts), Model(self.learner)
+        with model.evaluating():
             for trial, (first, end) in zip(groups.trials, spans, strict=True):
                 sizes = groups.samples[first:end].tolist()
-                found = self.seeded(trials.seed, trial, self._trial, trials, sizes, first)
+                found = self.seeded(trials.seed, trial, self._trial, model, trials, sizes, first)
                 errors[first:end], seconds[first:end] = found
                 trials.finished.extend(
                     {"samples": size, "trial": trial, "error": error}
@@ -37,10 +38,10 @@ class SequenceTrials(Method[SequenceModel]):
         return {"error": errors[groups.restore], "seconds": seconds[groups.restore]}
 
     def _trial(
-        self, _: int, trial: int, trials: Trials, sizes: list[int], finished: int
+        self, _: int, trial: int, model: Model, trials: Trials, sizes: list[int], finished: int
     ) -> tuple[list[float], float]:
         start = time.perf_counter()
-        errors = _Trial(self, trials, trial, sizes[-1], finished).errors(sizes)
+        errors = _Trial(self, model, trials, trial, sizes[-1], finished).errors(sizes)
         return errors, (time.perf_counter() - start) / len(sizes)
 
 
@@ -48,7 +49,13 @@ class _Trial:
     """One teacher's tokens, and the model's errors on the last task."""
 
     def __init__(
-        self, method: SequenceTrials, trials: Trials, trial: int, largest: int, finished: int
+        self,
+        method: SequenceTrials,
+        model: Model,
+        trials: Trials,
+        trial: int,
+        largest: int,
+        finished: int,
     ) -> None:
         self._method, self._trials, self._trial, self._finished = method, trials, trial, finished
         about, samples = method.process.describe(), largest + (method.metric == "final")
@@ -58,11 +65,8 @@ class _Trial:
         tokens = np.concatenate([batch.start[0], batch.y[0]], axis=-1, dtype=np.int64)
         self._tokens, self._likelihood = np.atleast_2d(tokens), about.likelihood
         self._means = batch.mean[0] if about.tasks is None else batch.mean[0, -1]
-        self._extras = (
-            {"embeddings": batch.teachers[0].embeddings}
-            if tensors.takes_embeddings(method.learner)
-            else {}
-        )
+        self._model, takes = model, model.takes("embeddings")
+        self._extras = {"embeddings": batch.teachers[0].embeddings} if takes else {}
 
     def errors(self, sizes: list[int]) -> list[float]:
         """The error at each of the rising `sizes`."""
@@ -81,12 +85,10 @@ class _Trial:
         stopping.check()
         if position % 256 == 255:
             self._trials.report(self._finished)  # lets a sweep cancel a long pass
-        # Copies: a view would lead to later tokens through its base, and could be written to.
-        earlier = self._tokens[:-1, : self._lead + size].copy()
-        prefix = self._tokens[-1, : self._lead + position].copy()
-        extras = {name: v if v is None else v.copy() for name, v in self._extras.items()}
+        earlier = self._tokens[:-1, : self._lead + size]
+        prefix = self._tokens[-1, : self._lead + position]
         try:
-            law = _law(self._method.learner(earlier, prefix, **extras), self._likelihood.classes)
+            law = _law(self._model(earlier, prefix, **self._extras), self._likelihood.classes)
             return self._likelihood.error(
                 self._means[position], Prediction(law, None, self._method.floor)
             )
@@ -99,7 +101,7 @@ class _Trial:
 
 def _law(answer: Any, classes: int | None) -> AnyFloats:
     name = "the predictor's probabilities"
-    given = checks.array(name, tensors.to_numpy(answer, is_law=True))
+    given = answers.laws(name, answer, 1)
     if classes == 2 and given.shape in ((), (1,)):
         return Bernoulli().law(given.reshape(()))
     if given.shape != (classes,):

@@ -14,7 +14,8 @@ from infocurves._support.checks import DivergedError
 _SUM_TOLERANCE = 1e-4  # allows for float32
 _IMPOSSIBLE = (
     "the learner's probabilities are 0 for an outcome that can happen, so its error is infinite: "
-    "smooth them, or pass min_probability, such as 0.01"
+    "smooth them, or pass min_probability, such as 0.01. If 16 bits rounded them to 0, compute "
+    "them in float32"
 )
 
 
@@ -27,6 +28,17 @@ class Prediction(NamedTuple):
     values: AnyFloats
     std: AnyFloats | None = None
     floor: float = 0
+
+
+def require_laws(given: AnyFloats) -> AnyFloats:
+    """A learner's probabilities, with the classes last."""
+    name, advice = "the learner's probabilities", "if they are logits, apply a softmax or a sigmoid"
+    if given.min() < 0:
+        raise ValueError(f"{name} must lie from 0 to 1, got {given.min():.6g}: {advice}")
+    sums = given.sum(axis=-1, keepdims=True)
+    if abs((worst := sums.flat[np.abs(sums - 1).argmax()]) - 1) > _SUM_TOLERANCE:
+        raise ValueError(f"{name} must sum to 1, got a sum of {worst:.6g}: {advice}")
+    return given
 
 
 @dataclass(frozen=True)
@@ -119,19 +131,9 @@ class Categorical:
         return np.asarray(terms)
 
     def _checked(self, prediction: Prediction) -> AnyFloats:
-        name, given = "the learner's probabilities", prediction.values
-        if given.min() < 0:
-            raise ValueError(
-                f"{name} must lie from 0 to 1, got {given.min():.6g}: "
-                "if they are logits, apply a softmax"
-            )
-        sums = given.sum(axis=-1, keepdims=True)
-        if abs((worst := sums.flat[np.abs(sums - 1).argmax()]) - 1) > _SUM_TOLERANCE:
-            raise ValueError(f"{name} must sum to 1, got a sum of {worst:.6g}")
-        if prediction.floor:
-            given = np.maximum(given, prediction.floor)
-            sums = given.sum(axis=-1, keepdims=True)
-        return np.asarray(given / sums)
+        given = require_laws(prediction.values)
+        given = np.maximum(given, prediction.floor) if prediction.floor else given
+        return np.asarray(given / given.sum(axis=-1, keepdims=True))
 
     def law(self, mean: AnyFloats) -> AnyFloats:
         return mean

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support import Ints
+from infocurves._support import Ints, checks
 
 _NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
 
@@ -54,8 +54,8 @@ def about_fits(samples: Ints, details: Mapping[str, NDArray[Any]]) -> list[str]:
     spreads = np.median(details.get("fit.spread", [[1]]), axis=0)
     if (narrow := spreads < _NARROW_SPREAD).any():
         found.append(
-            f"its spread is below σ at samples={samples[narrow].tolist()}, down to "
-            f"{spreads.min():.2g} σ, which raises its final error. return_std must include "
-            "the noise: give a Gaussian process a WhiteKernel in place of alpha"
+            f"its spread is below σ at samples={checks.show(samples[narrow].tolist())}, down to "
+            f"{spreads.min():.2g} σ, which raises its final error. A spread is a standard "
+            "deviation, not a variance, and includes the noise"
         )
     return found

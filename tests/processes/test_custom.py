@@ -2,6 +2,8 @@ import dataclasses
 import functools
 import importlib.util
 import pickle
+import sys
+import types
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -182,7 +184,60 @@ def test_a_vjp_from_torch_matches_finite_differences():
 def test_a_vjp_from_jax_matches_finite_differences():
     # JAX's threads would make it unsafe for later tests to fork this process.
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(check_derived_vjp, "jax", "jax.numpy").result()
+        pool.submit(check_jax).result()
+
+
+def check_jax():
+    import jax.numpy as jnp
+
+    check_derived_vjp("jax", "jax.numpy")
+    # Its arrays as a learner's answers are tested here too, to start JAX only once.
+    exact, rough = (
+        ic.learning_curve(LINEAR, lambda x, y, f=f: lambda x: f(x[:, 0]), 4, trials=2, rng=0)
+        for f in (np.asarray, functools.partial(jnp.asarray, dtype=jnp.bfloat16))
+    )
+    np.testing.assert_allclose(rough.errors, exact.errors, rtol=1e-2)
+
+
+def test_an_old_jax_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", types.SimpleNamespace(__version__="0.7.2"))
+    with pytest.raises(ImportError, match=r"JAX 0\.8 or later, got 0\.7\.2"):
+        ic.processes.Custom.from_jax(mean=softmax_regression, **CATEGORICAL)
+
+
+@pytest.mark.parametrize("made_within", [False, True])
+def test_from_torch_under_inference_mode(made_within):
+    torch = pytest.importorskip("torch")
+    with torch.inference_mode(made_within):
+        scales = torch.tensor([2.0, 3.0], dtype=torch.float64)
+    with torch.inference_mode():
+        process = ic.processes.Custom.from_torch(
+            name="a", dim=2, latent_dim=2, noise_std=1, mean=lambda z, x: (z * scales) @ x.T
+        )
+        gradient = process.vjp(np.ones((1, 2)), np.eye(2), np.ones((1, 2)))
+        assert ic.bayes_curve(process, 2, trials=2, effort=0.001, rng=0).upper > 0
+    np.testing.assert_array_equal(gradient, [[2, 3]])
+
+
+def test_from_torch_brings_its_tensors_back_from_a_mock_gpu():
+    torch, at_home = pytest.importorskip("torch"), []
+
+    class OnlyThroughCpu(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if function is torch.Tensor.numpy and not at_home:
+                raise TypeError("can't convert cuda:0 device type tensor to numpy")
+            if function is not torch.Tensor.double:
+                at_home[:] = [True] * (function is torch.Tensor.cpu)
+            return function(*args, **(kwargs or {}))
+
+    process = ic.processes.Custom.from_torch(
+        name="linear", dim=2, latent_dim=2, noise_std=0.5, mean=LINEAR.mean
+    )
+    with OnlyThroughCpu():
+        gradient = process.vjp(np.ones((1, 2)), np.eye(2), np.ones((1, 2)))
+        y = process.sample(1, 3, rng=0).y
+    np.testing.assert_array_equal(gradient, [[1, 1]])
+    np.testing.assert_allclose(y, LINEAR.sample(1, 3, rng=0).y)
 
 
 def check_derived_vjp(library, module):

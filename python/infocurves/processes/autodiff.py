@@ -29,13 +29,21 @@ class TorchMean(_Mean):
 
     def vjp(self, latent: AnyFloats, x: AnyFloats, slope: AnyFloats) -> Any:
         torch = import_module("torch")
-        with torch.enable_grad():
+        with torch.inference_mode(False), torch.enable_grad():
             leaf = torch.tensor(latent, requires_grad=True)
-            if not (values := self._at(leaf, x)).requires_grad:
+            try:
+                values = self._at(leaf, x)
+            except RuntimeError as error:
+                if "nference tensor" not in str(error):
+                    raise
+                with _copying_inference_tensors():
+                    values = self._at(leaf, x)
+            if not values.requires_grad:
                 raise ValueError(
                     "mean must depend on z through PyTorch's operations, without detach"
                 )
-            return torch.autograd.grad(values, leaf, torch.tensor(slope).to(values))[0].numpy()
+            (gradient,) = torch.autograd.grad(values, leaf, torch.tensor(slope).to(values))
+        return gradient.cpu().numpy()
 
     def _at(self, latent: Any, x: AnyFloats) -> Any:
         torch = import_module("torch")
@@ -44,10 +52,32 @@ class TorchMean(_Mean):
         return values
 
 
+def _copying_inference_tensors() -> Any:
+    """Autograd refuses constants that were made under `inference_mode`, but takes their copies."""
+    torch = import_module("torch")
+
+    def plain(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(plain, value))
+        return value.clone() if torch.is_tensor(value) and value.is_inference() else value
+
+    def call(_: Any, function: Any, __: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(*plain(args), **{name: plain(v) for name, v in (kwargs or {}).items()})
+
+    return type("Copying", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})()
+
+
 class JaxMean(_Mean):
+    def __init__(self, mean: Callable[..., Any]) -> None:
+        super().__init__(mean)
+        if not hasattr(jax := import_module("jax"), "enable_x64"):
+            raise ImportError(
+                f'from_jax needs JAX 0.8 or later, got {jax.__version__}: pip install -U "jax>=0.8"'
+            )
+
     def __call__(self, latent: AnyFloats, x: AnyFloats) -> Any:
         with import_module("jax").enable_x64():
-            return np.asarray(self._compiled[0](latent, x))
+            return np.asarray(self._compiled[0](latent, x), np.float64)
 
     def vjp(self, latent: AnyFloats, x: AnyFloats, slope: AnyFloats) -> Any:
         with import_module("jax").enable_x64():

@@ -1,16 +1,18 @@
 """A user's own prior, written in Python."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
 import numpy as np
 
-from infocurves._support import AnyFloats, Floats, checks
+from infocurves._support import AnyFloats, Floats, checks, generators
 from infocurves.processes.autodiff import JaxMean, TorchMean
 from infocurves.processes.description import Description
 from infocurves.processes.inputs import Drawn, InputLaw, Normal
 from infocurves.processes.likelihoods import Bernoulli, Categorical, Gaussian, Likelihood
+from infocurves.processes.purity import require_pure
 from infocurves.processes.python import BLOCK, Gradient, PythonProcess
 
 _LIKELIHOODS = ("gaussian", "bernoulli", "categorical")
@@ -24,7 +26,8 @@ class Custom(PythonProcess):
         name: Keys the random streams and a sweep's results. Change it when the functions change.
         dim: Input dimension.
         latent_dim: Length of z.
-        mean: Maps z (chains, latent_dim) and x (n, dim) to the mean of y, (chains, n).
+        mean: Maps z (chains, latent_dim) and x (n, dim) to the mean of y, (chains, n). One that is
+            random, or in which rows affect each other, is refused when it is first used.
         likelihood: "gaussian"; "bernoulli", for which the mean is the chance of a 1; or
             "categorical", for which it is the law of the class, (chains, n, classes).
         noise_std: σ, for "gaussian" only.
@@ -77,7 +80,10 @@ class Custom(PythonProcess):
 
     @classmethod
     def from_jax(cls, *, mean: Callable[..., Any], **settings: Any) -> Self:
-        """A `Custom` whose `mean` maps float64 JAX arrays. It is compiled, and so is its `vjp`."""
+        """A `Custom` whose `mean` maps float64 JAX arrays. It is compiled, and so is its `vjp`.
+
+        It needs JAX 0.8 or later.
+        """
         function = JaxMean(mean)
         return cls(mean=function, vjp=function.vjp, **settings)
 
@@ -104,6 +110,18 @@ class Custom(PythonProcess):
         return checks.array("the value of mean", self.mean(latent[None], x))
 
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
+        # Not when it is built: a sweep's parent would start JAX's threads, and then fork.
+        if "_is_pure" not in vars(self):
+            generators.seeded(0, lambda: self._require_pure(x))
+            self._set(_is_pure=True)
+        return self._law_or_mean(latent, x)
+
+    def _require_pure(self, x: AnyFloats) -> None:
+        # The rows at hand, if they are enough, since `inputs` may keep a generator of its own.
+        rows = x[:BLOCK] if len(x) >= BLOCK else self._input_law.draw(0, BLOCK)
+        require_pure(self._law_or_mean, self.latent_dim, rows.copy(), self.noise_std or math.inf)
+
+    def _law_or_mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
         values, each = self._values(latent, x), self._outputs.shape
         if values.shape != (shape := (1, len(x), *each)):
             axes = "(chains, n, classes)" if each else "(chains, n)"

@@ -1,0 +1,61 @@
+"""Checking that a user's mean is a function of the latents and of its own row alone.
+
+The likelihood assumes so. Without it a bracket is tight and wrong.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+
+from infocurves._support import AnyFloats, Floats, precision
+from infocurves.processes.description import UnsupportedError
+
+_LATENTS = 4  # at one alone, the fault may vanish with a weight of 0
+_MOST_LATENTS = 64  # tried for a sparse prior, whose means are often all 0
+_FEW_ROWS = slice(40, 3, -3)  # another count, in another order
+_NUDGE = 1e-6  # some ten roundings in float32
+
+
+def require_pure(
+    mean: Callable[[AnyFloats, AnyFloats], Floats], latent_dim: int, x: AnyFloats, noise_std: float
+) -> None:
+    """`mean` maps z (latent_dim,) and x (n, dim) to n values. It may write to this x."""
+    rng = np.random.default_rng(0)
+    is_kept = rng.random(len(x)) < 0.5
+    draws = (rng.standard_normal(latent_dim) for _ in range(_MOST_LATENTS // 2))
+    means = ((z, mean(z, x).copy()) for draw in draws for z in (draw, -draw))
+    # A mean that is flat may still be random, so the first counts in any case.
+    first, telling = next(means), (each for each in means if np.ptp(each[1], axis=0).any())
+    for latent, usual in [first, *itertools.islice(telling, _LATENTS - 1)]:
+        nudged = latent * (1 + _NUDGE * rng.standard_normal(latent_dim))
+        # What rounding does to this mean shows in how far a nudge moves it.
+        nearby = np.abs(mean(nudged, x) - usual).max()
+        # Whole inputs may be indices, and a few rows may cross a threshold.
+        shifted = x * (1 + _NUDGE * rng.standard_normal(x.shape) * (x % 1 != 0))
+        with contextlib.suppress(Exception):  # it may take only the inputs that occur
+            nearby += np.quantile(np.abs(mean(latent, shifted) - usual), 0.9)
+        among_others = mean(latent, np.where(is_kept[:, None], x, x[0]))[is_kept]
+        among_few = mean(latent, x[_FEW_ROWS].copy()).copy()
+        size, spread = np.abs(usual).max(), usual.std()
+        rounding = _NUDGE * (size + 30 * spread)
+        if (moved := np.abs(mean(latent, x) - usual).max()) > 10 * rounding:
+            raise UnsupportedError(
+                f"mean must be a function of z and x alone, but it moved by {moved:.3g} between "
+                "two like calls. Draw anything random from z, turn dropout off, keep no state, "
+                "and do not write to z or x"
+            )
+        rounding += 10 * nearby
+        # Another shape may sum in another order, perhaps in 16 bits.
+        by_shape = 2 * precision.half_rounding(usual) * size + min(spread / 100, noise_std / 30)
+        for moved, allowed in (
+            (np.abs(among_others - usual[is_kept]).max(), rounding),
+            (np.abs(among_few - usual[_FEW_ROWS]).max(), rounding + by_shape),
+        ):
+            if moved > allowed:
+                raise UnsupportedError(
+                    f"mean must depend on its own row of x alone, but it moved by {moved:.3g} "
+                    "with the other rows, or their number or order. Use no statistics of the "
+                    "batch: put batch normalisation in evaluation mode"
+                )

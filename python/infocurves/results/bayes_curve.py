@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infocurves._support import Floats, Ints
 from infocurves.results.cautions import WideBracketWarning
 from infocurves.results.curve import Curve
 from infocurves.statistics import crossing
-from infocurves.statistics.means import standard_error
+from infocurves.statistics.means import standard_error, student_quantile
 
-_WIDE = 0.25
+_PLAINLY = 3  # standard errors
+_FALSE_ALARMS = 1e-5
+_ROUNDING = 1e-3  # of an end, in float32
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,7 +28,7 @@ class BayesCurve(Curve):
     @property
     def method(self) -> str:
         """Either "exact" or "annealed"."""
-        return "annealed" if "lower" in self.details else "exact"
+        return "annealed" if self._is_bracket else "exact"
 
     @property
     def lower(self) -> Floats:
@@ -91,48 +94,64 @@ class BayesCurve(Curve):
         return dataclasses.replace(self, label=label, errors=(lower + upper) / 2, details=details)
 
     def _mean_ends(self) -> Floats:
-        """Noise can cross the ends of a tight bracket. Sorting them only makes each safer."""
-        means = [end.mean(axis=0) for end in self._ends]
+        """Clipping or sorting could bias an end the wrong way, so each happens only where it cannot."""
+        means, noise = np.mean(self._ends, axis=1), np.array(list(map(standard_error, self._ends)))
+        if not self._is_bracket:
+            return np.asarray(means)
         # No optimum does worse than the uniform law over its classes.
         ceiling = self.details["fit.ceiling"][0] if "fit.ceiling" in self.details else np.inf
-        return np.asarray(np.clip(np.sort(means, axis=0), 0, ceiling))
+        possible = np.clip(means, 0, ceiling)
+        means = np.where(np.abs(means - possible) > _PLAINLY * noise, possible, means)
+        return np.asarray(np.where(self._contradicts, means, np.sort(means, axis=0)))
+
+    @property
+    def _contradicts(self) -> NDArray[np.bool_]:
+        """Marks the sizes whose ends cross by more than their noise explains."""
+        lower, upper = self._ends
+        excess = (lower - upper).mean(axis=0) - _ROUNDING * np.abs(lower.mean(axis=0))
+        if self.trials < 2 or (excess <= 0).all():
+            return np.zeros(len(excess), bool)
+        reach = student_quantile(self.trials - 1, 1 - _FALSE_ALARMS)
+        return np.asarray(excess > reach * standard_error(lower - upper))
 
     def _end_stderrs(self) -> tuple[Floats, Floats]:
         """Each stays with its estimate."""
         lower, upper = self._ends
-        crossed = lower.mean(axis=0) > upper.mean(axis=0)
+        swapped = (lower.mean(axis=0) > upper.mean(axis=0)) & ~self._contradicts
         below, above = standard_error(lower), standard_error(upper)
-        return np.where(crossed, above, below), np.where(crossed, below, above)
+        return np.where(swapped, above, below), np.where(swapped, below, above)
 
     def _trend(self, samples: Ints, rows: Floats) -> Floats:
         """More data never hurt the optimum, so a bracket's rise is noise."""
         return rows if self.method == "exact" else crossing.falling(samples, rows)
 
+    def _cautions(self) -> list[str]:
+        crossed = self.samples[self._contradicts].tolist()
+        caution = (
+            f"at samples={crossed} its lower end is above its upper end by more than their noise, "
+            "so it is no bracket, and neither end can be trusted"
+        )
+        return [caution] * bool(crossed)
+
     def _warn_of_cautions(self, stacklevel: int = 3) -> None:
+        super()._warn_of_cautions(stacklevel + 1)
         capped = self.diagnostics.get("capped", np.zeros(len(self.samples))) > 0
-        if not (wide := capped | (self.gap > _WIDE)).any():
+        if not (wide := capped | self._wide).any():
             return
-        worst = int(np.argmax(wide * self.gap))
+        at = int(np.argmax(np.where(wide, self.gap, -np.inf)))
         cap = "the effort for the stated gap reached its cap, and " * bool(capped.any())
+        # Nothing that a run shows can tell which end is loose, or whether more effort would help.
+        widths = self._ends.upper[:, at] - self._ends.lower[:, at]
+        is_noise = np.mean(widths < 0) >= 0.25 and abs(widths.mean()) < 2 * standard_error(widths)
         warnings.warn(
-            f"{cap}the bracket is up to {self.gap[worst]:.0%} of the error wide, at "
-            f"samples={self.samples[wide].tolist()} on {self.process}: read lower and upper "
-            f"rather than their middle. {self._advice(worst)}",
+            f"{cap}the bracket is wide at samples={self.samples[wide].tolist()} on {self.process}, "
+            f"as from {self.lower[at]:.3g} to {self.upper[at]:.3g} at {self.samples[at]}: read "
+            "lower and upper rather than their middle"
+            + ". Its trials disagree on which end is higher: raise trials"
+            * bool(is_noise),
             WideBracketWarning,
             stacklevel=stacklevel,
         )
-
-    def _advice(self, at: int) -> str:
-        """Which end is loose, judged by the error that the upper end's learner expects."""
-        lower, upper = self.lower[at], self.upper[at]
-        widths = self._ends.upper - self._ends.lower
-        if self.trials > 1 and upper - lower < 2 * standard_error(widths)[at]:
-            return "The width is within its noise: raise trials, or raise effort"
-        if np.isnan(own := self.diagnostics.get("own_error", self.gap * np.nan)[at]):
-            return "Either end may be loose: raise effort, or state a gap"
-        if upper - own > own - lower:
-            return "The upper end is loose, as its chains err more than they expect: raise effort"
-        return "The lower end is loose, as its chain stays too near the teacher: raise effort"
 
     def _statistics(self) -> dict[str, Any]:
         ends = ("lower", "lower_stderr", "upper", "upper_stderr") if self.method != "exact" else ()

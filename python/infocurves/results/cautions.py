@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support import Ints, checks
+from infocurves._support import Floats, Ints, checks
 
 _NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
 
+_WIDE = 0.25  # of a bracket's middle
+_NEGLIGIBLE = 1e-9  # nats
 HEAVY_ADVICE = "raise trials, or use rtol in a search"
 
 
@@ -27,6 +29,10 @@ class WideBracketWarning(UserWarning):
 
 class LeftOutWarning(UserWarning):
     """Something is missing from a table or a figure, which says nothing against what is shown."""
+
+
+def are_wide(lower: Floats, upper: Floats) -> NDArray[np.bool_]:
+    return np.asarray(upper - lower > np.maximum(_WIDE * (upper + lower) / 2, _NEGLIGIBLE))
 
 
 def heavy_trials(samples: Ints, trials: int) -> str:

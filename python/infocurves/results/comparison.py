@@ -23,7 +23,7 @@ class Efficiency(Result):
         epsilon: The target ε.
         ratio: T_ε of a over T_ε of b. Above 1, a needs more samples.
         interval: For `ratio`. An end is 0 or inf where a crossing may lie outside the measured
-            sizes. It leaves out the error of interpolating between them.
+            sizes. It holds the error of interpolating between them, and a bracket's ends.
         samples: The two T_ε.
         confidence: The interval's level.
         paired: Whether the trials were resampled in pairs.
@@ -103,19 +103,17 @@ class Comparison(Result):
         found = [_crossing(each, epsilon) for each in curves]
         above, below = (each.samples for each in found)
         # A curve without any spread, such as that of `Scalar`, costs no degrees of freedom.
-        near = [each.curve._at(each._neighbours) for each in found if each.curve.stderr.any()]
+        near = [each._read_from._at(each._neighbours) for each in found if each.curve.stderr.any()]
         trials = min((each._fewest_trials for each in near), default=means.RESAMPLES)
-        ends = self._interval(curves, epsilon, trials).tolist()
-        # Two grids interpolate one curve differently, so allow for what the shared sizes say.
-        if any(len(each.samples) > len(self.samples) > 1 for each in curves):
-            shared = [each._at(np.isin(each.samples, self.samples)) for each in curves]
-            if all(each.mean[0] > epsilon >= each.mean.min() for each in shared):
-                alike = [each.sample_complexity(epsilon) for each in shared]
-                ends.append(alike[0].samples / alike[1].samples)
+        noise = self._interval(curves, epsilon, trials)
+        with np.errstate(divide="ignore"):
+            slacks = np.add(found[0]._slacks, found[1]._slacks[::-1])
+            reach = np.hypot(np.log(noise * below / above), slacks)
+        low, high = np.where(slacks > 0, above / below * np.exp([-1, 1] * reach), noise).tolist()
         return Efficiency(
             epsilon=epsilon,
             ratio=above / below,
-            interval=(min(ends), max(ends)),
+            interval=(low, high),
             samples=(above, below),
             confidence=self.confidence,
             paired=self.paired,
@@ -298,10 +296,8 @@ def _crossing(curve: Curve, epsilon: float) -> SampleComplexity:
 
 
 def _doubts(found: SampleComplexity) -> list[str]:
-    label, near = found.curve.label, found.curve.samples[found._neighbours]
-    doubts = [f"{label} rises above the target again"] * found.rises_again
-    if near[-1] > 2 * near[0] + 1:
-        doubts.append(
-            f"{label} is interpolated from T = {near[0]} to {near[-1]}: add sizes between"
-        )
-    return doubts
+    doubts = {
+        "rises above the target again": found.rises_again,
+        f"needs {found._shown} samples, as its bracket is wide": found.is_range,
+    }
+    return [f"{found.curve.label} {doubt}" for doubt, applies in doubts.items() if applies]

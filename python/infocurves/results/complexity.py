@@ -15,10 +15,12 @@ from infocurves._support import Floats, memory
 from infocurves.results.base import Line, Result
 from infocurves.results.cautions import PrecisionWarning
 from infocurves.results.origin import Origin
-from infocurves.statistics import crossing, means
+from infocurves.statistics import bends, crossing, means
 
 if TYPE_CHECKING:
     from infocurves.results.curve import Curve
+
+_RANGE = 1.3  # between the ends of a bracket's T_ε
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -29,8 +31,8 @@ class SampleComplexity(Result):
         epsilon: The target ε, in the curve's unit.
         samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
         rung: The first measured size that reaches the target, or inf.
-        interval: Where the ends of a bootstrap band around the curve reach ε. An end that lies
-            outside the measured sizes is 1 or inf.
+        interval: It holds the noise of the trials, the error of interpolating between sizes, and
+            the ends of a bracket. An end that lies outside the measured sizes is 1 or inf.
         confidence: The interval's level.
         starts_below: The smallest size already reaches the target, so T_ε may be smaller.
         rises_again: The mean is above ε again at some later size.
@@ -77,6 +79,31 @@ class SampleComplexity(Result):
         return self.curve.seed
 
     @property
+    def ends(self) -> tuple[float, float]:
+        """Where the two ends of a bracket reach ε. For any other curve both are `samples`."""
+        curve = self._read_from
+        if not curve._is_bracket:
+            return self.samples, self.samples
+        sizes, ends = curve.samples[curve._rising], np.array([curve.lower, curve.upper])
+        return crossing.band_crossing(
+            sizes, curve._trend(sizes, ends[:, curve._rising]), self.epsilon
+        )
+
+    @property
+    def is_range(self) -> bool:
+        """Whether the bracket is so wide that `ends` is the answer, and `samples` only a guess."""
+        low, high = self.ends
+        is_wide = self._read_from._wide[self._neighbours].any() and low < high
+        return self.reached and not self._is_upper_limit and bool(is_wide or high > _RANGE * low)
+
+    @property
+    def _slacks(self) -> tuple[float, float]:
+        """How much smaller and larger, in log T, a bend between two sizes could make it."""
+        curve = self._read_from
+        order = curve._rising
+        return bends.slacks(curve.samples[order], curve.errors[:, order], self.samples)
+
+    @property
     def origin(self) -> Origin:
         """Where the curve's numbers came from."""
         return self.curve.origin
@@ -103,13 +130,13 @@ class SampleComplexity(Result):
     @property
     def _neighbours(self) -> NDArray[np.bool_]:
         """Marks the sizes that T_ε is interpolated between."""
-        sizes = self.curve.samples
+        sizes = self._read_from.samples
         before, after = sizes[sizes < self.samples], sizes[sizes >= self.samples]
         return np.isin(sizes, [before.max(initial=0), after.min() if after.size else 0])
 
     @property
     def _rests_on_few(self) -> bool:
-        return bool(means.are_heavy(self.curve.errors)[self._neighbours].any())
+        return bool(means.are_heavy(self._read_from.errors)[self._neighbours].any())
 
     @property
     def note(self) -> str:
@@ -119,10 +146,16 @@ class SampleComplexity(Result):
             f"not reached by T = {self.curve.samples.max()}": not self.reached,
             "at most: the curve starts below the target": self._is_upper_limit,
             "the curve starts below the target, but within its noise: raise trials": unsure,
+            f"a range, {self._shown}: the bracket is wide": self.is_range,
             "the curve rises above the target again": self.rises_again,
             self.shortfall: bool(self.shortfall),
         }
         return "; ".join(note for note, applies in notes.items() if applies)
+
+    @property
+    def _shown(self) -> str:
+        low, high = self.ends
+        return f"{low:.4g} to {high:.4g}" if self.is_range else f"{self.samples:.5g}"
 
     def _warn_of_cautions(self) -> None:
         """Only about the sizes that T_ε rests on."""
@@ -132,7 +165,7 @@ class SampleComplexity(Result):
         if self.shortfall:
             warnings.warn(self._shortfall_in_full, PrecisionWarning, stacklevel=3)
         else:
-            self.curve._at(self._neighbours)._warn_of_heavy_trials(stacklevel=4)
+            self._read_from._at(self._neighbours)._warn_of_heavy_trials(stacklevel=4)
 
     @property
     def _shortfall_in_full(self) -> str:
@@ -151,6 +184,7 @@ class SampleComplexity(Result):
             "reached": self.reached,
             "starts_below": self.starts_below,
             "rises_again": self.rises_again,
+            "is_range": self.is_range,
             "metric": self.metric,
         } | ({} if self.rtol is None else {"rtol": self.rtol, "precise": not self.shortfall})
 
@@ -160,7 +194,8 @@ class SampleComplexity(Result):
     def _lines(self) -> list[Line]:
         lines = self._read_from._lines()
         if self.reached:
-            label = f"T = {self.samples:.4g} at ε = {self.epsilon:g}"
+            size = self._shown if self.is_range else f"{self.samples:.4g}"
+            label = f"T = {size} at ε = {self.epsilon:g}"
             x, y, low, high = np.array([self.samples, self.epsilon, *self.interval])[:, None]
             mark: dict[str, Any] = {"label": label, "x": x, "y": y, "low": low, "high": high}
             lines.append(dataclasses.replace(lines[0], **mark, style="mark"))
@@ -169,7 +204,7 @@ class SampleComplexity(Result):
     def __repr__(self) -> str:
         low, high = self.interval
         return (
-            f"SampleComplexity(epsilon={self.epsilon:g}, samples={self.samples:.5g}, "
+            f"SampleComplexity(epsilon={self.epsilon:g}, samples={self._shown}, "
             f"interval=({low:.5g}, {high:.5g}), rung={self.rung}, metric={self.metric!r}"
             + (f", note={self.note!r})" if self.note else ")")
         )
@@ -183,11 +218,13 @@ def read_complexity(curve: Curve, epsilon: float, confidence: float) -> SampleCo
     trend = curve._trend(samples, curve.mean[None, order])
     below = trend[0] <= epsilon
     first = int(below.argmax())
+    found = float(crossing.first_crossing(samples, trend, epsilon)[0])
+    noise = crossing.band_crossing(samples, curve._band(confidence)[:, order], epsilon)
     return SampleComplexity(
         epsilon=epsilon,
-        samples=float(crossing.first_crossing(samples, trend, epsilon)[0]),
+        samples=found,
         rung=int(samples[first]) if below.any() else math.inf,
-        interval=crossing.band_crossing(samples, curve._band(confidence)[:, order], epsilon),
+        interval=bends.widened(samples, curve.errors[:, order], found, noise),
         confidence=confidence,
         starts_below=bool(below[0]),
         rises_again=bool(below.any() and not below[first:].all()),

@@ -282,6 +282,15 @@ class Curve(Result):
         return Ends(*(self.details.get(name, self.errors) for name in Ends._fields))
 
     @property
+    def _is_bracket(self) -> bool:
+        return "lower" in self.details
+
+    @property
+    def _wide(self) -> NDArray[np.bool_]:
+        """Marks the sizes whose ends are too far apart for their middle to mean much."""
+        return cautions.are_wide(self.lower, self.upper)
+
+    @property
     def _fewest_trials(self) -> int:
         return self.trials
 

@@ -69,19 +69,22 @@ def exponent_intervals(
 ) -> Floats:
     """(slopes, 2) for a fit of log(scale·T_ε) to the centred columns of `design`.
 
-    They hold the noise of the trials, the scatter about the fit, and the ends of any brackets.
+    They hold the trials' noise, interpolation, the scatter about the fit, and brackets' ends.
     """
     values = np.log(scale * np.array([result.samples for result in results]))
     if min(result.trials for result in results) < 2:
         return np.tile([-np.inf, np.inf], (design.shape[1], 1))
 
+    slacks = [max(result._slacks) for result in results]
+
     def interval(weights: Floats, scatter: float) -> Floats:
+        slack = float(np.linalg.norm(weights * slacks))
         counted = np.abs(weights) > 1e-12 * np.abs(weights).max()
 
         def limits(*errors: Floats) -> Floats:
             logs = np.array([r._log_draws(e) for r, e in zip(results, errors, strict=True)])
             slope, *draws = weights[counted] @ logs[counted] + np.sum(weights * np.log(scale))
-            return slopes.slope_limits(slope, np.array(draws), scatter, confidence)
+            return slopes.slope_limits(slope, np.array(draws), slack, scatter, confidence)
 
         return spanned(
             at_extremes(limits, [r._read_from._ends for r in results], list(weights > 0))

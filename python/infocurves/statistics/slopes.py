@@ -19,9 +19,11 @@ def scatter_reach(design: Floats, values: Floats, confidence: float) -> Floats:
     return np.asarray(student_quantile(freedom, confidence) * np.sqrt(variances))
 
 
-def slope_limits(slope: float, draws: Floats, scatter: float, confidence: float) -> Floats:
-    """From the slopes of resampled trials, and the half-width that the fit's scatter gives."""
+def slope_limits(
+    slope: float, draws: Floats, slack: float, scatter: float, confidence: float
+) -> Floats:
+    """From resampled slopes, and the half-widths that interpolating and scatter give."""
     # A noisy curve first crosses early, which shifts the draws: keep only their spread.
     reach = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2]) - np.median(draws)
     # The scatter holds the noise too, but for what the points share. So it is the wider of the two.
-    return np.asarray(slope + np.array([-1, 1]) * np.fmax(np.abs(reach), scatter))
+    return np.asarray(slope + np.array([-1, 1]) * np.fmax(np.hypot(reach, slack), scatter))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import infocurves as ic
-from infocurves.search.search import is_settled
+from infocurves.search.doubling import is_settled
 
 PROCESS = ic.processes.ReluNetwork(dim=2, width=2, noise_std=0.1)
 LADDER = 2 ** np.arange(1, 12)

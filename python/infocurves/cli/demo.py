@@ -39,9 +39,9 @@ def demo(
     shared: dict[str, Any] = {"rng": seed, "threads": threads}
 
     # Both panels use a metric in which every line compares with the bounds.
-    network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(4, 10)]
+    network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(5, 11)]
     network_curves = [
-        learning_curve(network, AdamNetwork(), sizes, metric="final", **shared),
+        learning_curve(network, AdamNetwork(), sizes, metric="final", trials=64, **shared),
         bayes_curve(network, sizes, metric="final", effort=0.25, **shared),
     ]
     network_bound = bounds.error(network, sizes, metric="final")

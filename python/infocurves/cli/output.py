@@ -16,7 +16,10 @@ def complexity_table(results: Sequence[SampleComplexity]) -> str:
         "learner": [result.curve.label for result in results],
         "metric": [result.metric for result in results],
         "ε": [result.epsilon for result in results],
-        "T_ε": [_count(result.samples) for result in results],
+        "T_ε": [
+            " to ".join(map(_count, result.ends if result.is_range else [result.samples]))
+            for result in results
+        ],
         f"{results[0].confidence:.0%} interval": [
             " to ".join(map(_count, result.interval)) for result in results
         ],

@@ -94,7 +94,7 @@ class BayesCurve(Curve):
         return dataclasses.replace(self, label=label, errors=(lower + upper) / 2, details=details)
 
     def _mean_ends(self) -> Floats:
-        """Clipping or sorting could bias an end the wrong way, so each happens only where it cannot."""
+        """Sorting makes each end safer. Clipping could bias one, so it needs plain evidence."""
         means, noise = np.mean(self._ends, axis=1), np.array(list(map(standard_error, self._ends)))
         if not self._is_bracket:
             return np.asarray(means)

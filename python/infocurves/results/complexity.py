@@ -30,16 +30,17 @@ class SampleComplexity(Result):
     Attributes:
         epsilon: The target ε, in the curve's unit.
         samples: T_ε, interpolated on log-log axes at the first crossing. inf if it is not reached.
-        rung: The first measured size that reaches the target, or inf.
+        rung: The first measured size that reaches the target, or inf. Of a search, the first
+            doubling, which is the paper's answer.
         interval: It holds the noise of the trials, the error of interpolating between sizes, and
             the ends of a bracket. An end that lies outside the measured sizes is 1 or inf.
         confidence: The interval's level.
         starts_below: The smallest size already reaches the target, so T_ε may be smaller.
         rises_again: The mean is above ε again at some later size.
-        curve: The curve that it was read from.
+        curve: The curve, with the trials that all of its sizes have.
         rtol: The precision that its search aimed for, or None.
         shortfall: Why it is not good to `rtol`. Empty if it is, or if there is no `rtol`.
-        _basis: Internal. Where one size has more trials than `curve`, values that count those too.
+        _basis: Internal. What it was read from, where some sizes have more trials than `curve`.
     """
 
     epsilon: float
@@ -56,7 +57,7 @@ class SampleComplexity(Result):
 
     @property
     def trials(self) -> int:
-        """The teachers behind it. With `rtol`, one size may have more of them than `curve` has."""
+        """The teachers behind it. Sizes near the crossing may have more than `curve` has."""
         return self._read_from.trials
 
     @property
@@ -159,9 +160,11 @@ class SampleComplexity(Result):
 
     def _warn_of_cautions(self) -> None:
         """Only about the sizes that T_ε rests on."""
-        sizes = self.curve.samples
-        if self.reached or self.curve._cautions():
-            self.curve._at(sizes == min(self.rung, sizes.max()))._warn_of_cautions(stacklevel=4)
+        curve = self._read_from
+        if self.reached:
+            curve._at(self._neighbours)._warn_of_cautions(stacklevel=4)
+        elif curve._cautions():
+            curve._at(curve.samples == curve.samples.max())._warn_of_cautions(stacklevel=4)
         if self.shortfall:
             warnings.warn(self._shortfall_in_full, PrecisionWarning, stacklevel=3)
         else:
@@ -192,7 +195,7 @@ class SampleComplexity(Result):
         return {name: [value] for name, value in self._row().items()}
 
     def _lines(self) -> list[Line]:
-        lines = self._read_from._lines()
+        lines = (self._read_from if self.rtol else self.curve)._lines()
         if self.reached:
             size = self._shown if self.is_range else f"{self.samples:.4g}"
             label = f"T = {size} at ε = {self.epsilon:g}"

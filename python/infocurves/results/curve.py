@@ -247,7 +247,7 @@ class Curve(Result):
         return rows
 
     def _bootstrap_key(self) -> int:
-        return seeds.stream_key(self.seed, "bootstrap", str(self.process))
+        return seeds.stream_key(self.seed, "bootstrap", self.origin.stream or "")
 
     def _band(self, confidence: float) -> Floats:
         """(2, sizes) confidence limits for the true curve."""

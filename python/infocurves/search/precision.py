@@ -7,10 +7,11 @@ import numpy as np
 
 from infocurves._support import Floats, checks
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.statistics.means import tail_index
 
 FEWEST_TRIALS = 4
 MOST_LIGHT_SPREAD = 0.35  # of the mean
-# The interval leaves out the error of interpolating, so that must be small beside it.
+# The error of interpolating is only estimated, so it must be small beside the interval.
 _MOST_GAP_IN_WIDTHS = 5
 _MOST_DROP = 4
 
@@ -19,9 +20,14 @@ def checked_rtol(rtol: Any) -> float | None:
     return None if rtol is None else checks.positive("rtol", rtol, least=0.001, most=1)
 
 
+def risk_of_bad_fits(samples: float) -> float:
+    """Relative to that of the smallest sizes."""
+    return float((48 / max(samples, 48)) ** 0.7)
+
+
 def least_trials(curve: Curve, samples: float, rtol: float) -> int:
     """No interval allows for a rare bad fit that it has not seen, and small samples have most."""
-    least = max(FEWEST_TRIALS, math.ceil(min(50 / rtol, 512) * (48 / max(samples, 48)) ** 0.7))
+    least = max(FEWEST_TRIALS, math.ceil(min(50 / rtol, 512) * risk_of_bad_fits(samples)))
     if isinstance(curve, BayesCurve):  # the optimum has no bad fits, and exact draws are cheap
         return 256 if curve.method == "exact" else min(least, 16)
     # Another target's sizes may be on the curve, with tails that say nothing of this one's.
@@ -32,8 +38,7 @@ def least_trials(curve: Curve, samples: float, rtol: float) -> int:
 
 def _has_wild_tail(errors: Floats) -> bool:
     """By Hill's index of the top tenth, which one trial hardly moves. Past ½ no variance exists."""
-    top = np.sort(errors, axis=0)[-1 - len(errors) // 10 :]
-    return bool(len(top) > 10 and top.min() > 0 and np.log(top[1:] / top[0]).mean() > 0.6)
+    return len(errors) >= 100 and bool(tail_index(errors, 0.1).mean() > 0.6)
 
 
 def around(curve: Curve, epsilon: float) -> slice:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -15,16 +15,11 @@ from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, grid, stacked
 from infocurves.learners import AnyLearner
 from infocurves.processes import Process
-from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.results import Curve, SampleComplexity
+from infocurves.search.doubling import MOST_FAILED_RUNGS, Doubling, ladder
 from infocurves.search.settings import Settings
 from infocurves.search.stages import SCOUTS, Aim, Counts, Stage
 from infocurves.search.uneven import read_sizes, read_uneven
-
-_MOST_RUNGS_PAST_CROSSING = 2
-# Below this a bracket is cheap, and so noisy that several rungs in a row may dip below the target.
-_LEAST_TRUSTED_BRACKET = 64
-# A learner may fail on too few samples and work on more, so a search climbs past a few failures.
-_MOST_FAILED_RUNGS = 6
 
 
 class Step(NamedTuple):
@@ -35,8 +30,7 @@ class Step(NamedTuple):
 class Search:
     """`step` says what to measure next, or is None at the end. `record` takes its scores.
 
-    Without `rtol`, T doubles until the smallest target is reached, and an exact curve is then
-    bisected at each target. With it, each target has its own stages, and `trials` is a cap.
+    Each target has its own stages: those of a `Doubling`, or with `rtol` those of an `Aim`.
     `curve_of(sizes, scores)` makes a curve of scores that are (trials, sizes).
     """
 
@@ -44,7 +38,10 @@ class Search:
         self.settings, self._curve_of = settings, curve_of
         self._scores: dict[int, Scores] = {}
         self._failed: set[int] = set()
-        stages = self._doublings() if settings.rtol is None else self._to_precision(settings.rtol)
+        self._doublings: dict[float, Doubling] = {}
+        stages = (
+            self._by_doublings() if settings.rtol is None else self._to_precision(settings.rtol)
+        )
         self._steps = (
             Step(size, missing)
             for stage in stages
@@ -79,7 +76,10 @@ class Search:
         settings = self.settings
         level, limits = confidence or settings.confidence, settings.limits
         if settings.rtol is None:
-            return read_off(self._whole_curve(), epsilon, level, ladder(*limits))
+            whole = [size for size in sorted(self._scores) if self._count(size) >= settings.trials]
+            return self._doublings[epsilon].result(
+                cast(Curve, self._curve(whole, settings.trials)), level
+            )
         counts = {size: self._count(size) for size in self._scores}
         return read_uneven(counts, self._curve, epsilon, level, settings.rtol, limits[1])
 
@@ -92,23 +92,10 @@ class Search:
         firsts = [{name: all_[:trials] for name, all_ in self._scores[s].items()} for s in sizes]
         return self._curve_of(np.array(sizes), stacked(firsts))
 
-    def _whole_curve(self) -> Curve:
-        return cast(Curve, self._curve(sorted(self._scores), self.settings.trials))
-
-    def _doublings(self) -> Iterator[Counts]:
-        settings = self.settings
-        for size in ladder(*settings.limits):
-            yield {size: settings.trials}
-            if size in self._failed:
-                if len(self._failed) == _MOST_FAILED_RUNGS:
-                    return
-            elif is_settled(self._whole_curve(), min(settings.epsilon), settings.confidence):
-                break
-        for epsilon in settings.epsilon if settings.has_formula and self._scores else ():
-            while middle := midpoint(self._whole_curve(), epsilon):
-                yield {middle: settings.trials}
-                if middle in self._failed:
-                    return
+    def _by_doublings(self) -> Iterator[Counts]:
+        for epsilon in sorted(self.settings.epsilon):
+            self._doublings[epsilon] = Doubling(epsilon, self.settings, self._curve)
+            yield from self._doublings[epsilon].stages()
 
     def _to_precision(self, rtol: float) -> Iterator[Counts]:
         stages: dict[Aim, Stage] = {}
@@ -143,7 +130,7 @@ class Search:
                 scouted = dip if dip and dip.mean[1] <= aim.epsilon else scouted
             if scouted is None:
                 rungs, failed = [], failed + 1
-                if failed == _MOST_FAILED_RUNGS:
+                if failed == MOST_FAILED_RUNGS:
                     break
             elif (next_size := aim.next_scouts(scouted)) == math.inf or size == aim.limits[1]:
                 aim = dataclasses.replace(aim, limits=(rungs[0], aim.limits[1]))
@@ -160,53 +147,6 @@ class Search:
         result = read_sizes(stage.counts, self._curve, aim.epsilon, aim.confidence)
         stages[aim] = (following := aim.after(stage, result)) or stage
         return following is not None
-
-
-def read_off(
-    curve: Curve, epsilon: float, confidence: float, rungs: Iterable[int]
-) -> SampleComplexity:
-    """T_ε of a searched curve. Its `rung` is one of `rungs`, and not a size between them."""
-    result = curve.sample_complexity(epsilon, confidence=confidence)
-    reaching = (size for size in rungs if size >= result.rung and size in curve.samples)
-    return dataclasses.replace(result, rung=next(reaching, result.rung))
-
-
-def ladder(first: int, last: int) -> Iterator[int]:
-    """`first`, its doublings below `last`, then `last`."""
-    while first < last:
-        yield first
-        first *= 2
-    yield last
-
-
-def is_settled(curve: Curve, epsilon: float, confidence: float = 0.95) -> bool:
-    """Whether a search may stop: the target is reached, and the interval has an upper end.
-
-    The interval gets only a few more rungs, because each doubles the cost of the search.
-    """
-    if curve.mean.min() > epsilon:
-        return False
-    result = curve.sample_complexity(epsilon, confidence=confidence)
-    if not result.reached:
-        return False
-    if math.isfinite(result.interval[1]) or curve.trials == 1:
-        return True
-    is_annealed = isinstance(curve, BayesCurve) and curve.method == "annealed"
-    if is_annealed and curve.samples.max() < _LEAST_TRUSTED_BRACKET:
-        return False
-    return bool((curve.samples > result.rung).sum() >= _MOST_RUNGS_PAST_CROSSING)
-
-
-def midpoint(curve: Curve, epsilon: float) -> int | None:
-    """The size that halves the gap around the crossing. None if there is no gap over 1%.
-
-    Near T = d an exact curve falls too fast to interpolate between doublings.
-    """
-    reaching = curve.samples[curve.mean <= epsilon]
-    if not reaching.size or (high := int(reaching.min())) == curve.samples.min():
-        return None
-    low = int(curve.samples[curve.samples < high].max())
-    return (low + high) // 2 if high > max(low + 1, 1.01 * low) else None
 
 
 def run_search(
@@ -251,15 +191,15 @@ def sample_complexity(
 ) -> SampleComplexity:
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
-    T doubles until the target is reached. Where the optimum has a formula, bisection then narrows
-    the crossing to 1%. With `rtol`, the search chooses its own sizes and trial counts.
+    T doubles until the target is reached. Around the crossing, the search then adds trials where
+    errors are heavy-tailed, and sizes where the curve bends. With `rtol`, it goes on to a precision.
 
     Args:
         process: What generates the data.
         learner: As in `learning_curve`, or "bayes" for the optimum.
         epsilon: The target mean error, in nats.
-        trials: The teachers at each size. None is 32, or more for an exact optimum. With `rtol` it
-            is a cap, and None is at least 8,192.
+        trials: The teachers at each size. None is 32, or more for an exact optimum, and more
+            again where tails are heavy. With `rtol` it is a cap, and None is at least 8,192.
         metric: "plugin", "final" or "average". None is "plugin" for regression, and "final"
             otherwise.
         min_samples: The first size. None is 2, or 1 for an optimum with a formula.

@@ -10,9 +10,10 @@ from infocurves.evaluation.method import Method
 from infocurves.search.precision import checked_rtol
 
 #: Raise it with any change to the steps that a search takes. Only this revision is replayed.
-REVISION = 1
+REVISION = 2
 
 _DEFAULT_CAP = 8192
+_MOST_ADDED = 1024
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,7 @@ class Settings:
     Attributes:
         epsilon: The targets.
         trials: At each size. With `rtol`, a cap.
+        most_trials: Without `rtol`, what heavy tails may raise them to.
         limits: The first and the last size.
         has_formula: Whether any size is cheap, as in `MethodKind`.
     """
@@ -31,6 +33,7 @@ class Settings:
     limits: tuple[int, int]
     rtol: float | None = None
     confidence: float = 0.95
+    most_trials: int = 0
     has_formula: bool = False
     revision: int = REVISION
 
@@ -47,6 +50,7 @@ class Settings:
     ) -> Self:
         """From a user's arguments, with the method's defaults."""
         rtol = checked_rtol(rtol)
+        most_trials = _MOST_ADDED if trials is None and rtol is None else 0
         if trials is None:
             trials = method.default_trials
             trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
@@ -61,6 +65,7 @@ class Settings:
             limits=(first, last),
             rtol=rtol,
             confidence=confidence,
+            most_trials=most_trials,
             has_formula=method.kind.has_formula,
         )
 

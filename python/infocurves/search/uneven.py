@@ -13,6 +13,7 @@ import numpy as np
 from infocurves._support import Floats
 from infocurves.results import Curve, SampleComplexity
 from infocurves.search import precision
+from infocurves.statistics import bends, crossing
 from infocurves.statistics.means import student_quantile
 
 #: The curve of the first so many trials at these sizes, or None if one of them is missing.
@@ -76,8 +77,10 @@ def read_sizes(
         return shared.sample_complexity(epsilon, confidence=confidence)
     basis = _by_ratios(shared, cast(Curve, curve_of([anchor], counts[anchor])))
     result = basis.sample_complexity(epsilon, confidence=confidence)
-    finely = _filled_in(basis).sample_complexity(epsilon, confidence=confidence)
-    return dataclasses.replace(result, interval=finely.interval, curve=shared, _basis=basis)
+    finely = _filled_in(basis)
+    noise = crossing.band_crossing(finely.samples, finely._band(confidence), epsilon)
+    interval = bends.widened(basis.samples, basis.errors, result.samples, noise)
+    return dataclasses.replace(result, interval=interval, curve=shared, _basis=basis)
 
 
 def _by_ratios(shared: Curve, anchor: Curve) -> Curve:

@@ -13,6 +13,8 @@ from infocurves._support import Floats
 RESAMPLES = 2000
 # With this many trials the bootstrap law is normal, and using that directly is far cheaper.
 NORMAL_FROM_TRIALS = 2048
+# Times the worst seen. A tail as heavy as 1/x passes that in one set of trials in eight.
+_UNSEEN = 7
 
 
 def standard_error(values: Floats) -> Floats:
@@ -91,4 +93,20 @@ def confidence_band(errors: Floats, confidence: float, key: int) -> Floats:
     shift, square = np.einsum("rt,kts->krs", _weights(trials, key), np.array([units, units**2]))
     pivots = shift / np.sqrt(np.maximum(square - shift**2, 1e-24) / (trials - 1))
     tail = (1 - confidence) / 2
-    return np.asarray(mean - np.quantile(pivots, [1 - tail, tail], axis=0) * stderr)
+    low, high = mean - np.quantile(pivots, [1 - tail, tail], axis=0) * stderr
+    return np.array([low, high + _unseen(errors) * math.log(tail) / math.log(0.025)])
+
+
+def tail_index(errors: Floats, share: float) -> Floats:
+    """Hill's, from this top share of each column. Past ½ a power law has no variance."""
+    top = np.sort(errors, axis=0)[-1 - int(share * len(errors)) :]
+    if len(top) < 5:
+        return np.zeros(errors.shape[1:])
+    logs = np.log(np.where(top[0] > 0, top, 1))
+    return np.asarray((logs[1:] - logs[0]).mean(axis=0))
+
+
+def _unseen(errors: Floats) -> Floats:
+    """What a fit worse than any so far would add to the mean. No resample can show that."""
+    wildness = np.clip(4 * (tail_index(errors, 1 / 8) - 0.5), 0, 1)
+    return np.asarray(_UNSEEN * wildness * (errors.max(axis=0) - errors.mean(axis=0)) / len(errors))

@@ -22,6 +22,7 @@ from infocurves.results.cautions import (
     LeftOutWarning,
     PrecisionWarning,
 )
+from infocurves.search.doubling import ladder, read_off
 from infocurves.search.precision import checked_rtol
 from infocurves.search.search import Search
 from infocurves.search.settings import Settings
@@ -88,7 +89,8 @@ class CellRows:
                     yield read_uneven(counts, self._part, epsilon, confidence, aim, last), False
                 else:
                     curve = self._part(list(counts), max(counts.values()))
-                    yield curve.sample_complexity(epsilon, confidence=confidence), False
+                    rungs = ladder(*plans[0]["limits"]) if plans else ()
+                    yield read_off(curve, epsilon, confidence, rungs), False
 
     def _replayed(self, plan: Columns) -> Search | None:
         """The finished search, unless it is of another revision or the table lacks its rows."""

@@ -152,7 +152,7 @@ def test_threads_and_other_sizes_change_no_bit(metric):
 
 
 def test_a_wide_bracket_says_what_to_raise():
-    with pytest.warns(ic.WideBracketWarning, match="raise effort"):
+    with pytest.warns(ic.WideBracketWarning, match="read lower and upper"):
         annealed(ReluNetwork(dim=4, width=4, noise_std=0.01), 64, "average", effort=1e-3)
 
 

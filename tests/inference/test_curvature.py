@@ -140,20 +140,6 @@ def test_a_sweep_with_a_gap_equals_the_curve(tmp_path):
     np.testing.assert_array_equal(rows["error"], curve.errors.T.ravel())
 
 
-@pytest.mark.parametrize(("own", "end"), [(1.1, "upper"), (1.9, "lower")])
-def test_the_warning_names_the_loose_end(own, end):
-    ones = np.ones((4, 1))
-    details = {"lower": ones, "upper": 2 * ones, "fit.own_error": own * ones}
-    about = {"samples": [8], "metric": "plugin", "seed": 0, "label": ""}
-    with pytest.warns(ic.WideBracketWarning, match=f"The {end} end is loose.*raise effort"):
-        ic.BayesCurve(errors=1.5 * ones, details=details, **about)._warn_of_cautions()
-
-
-def test_a_starved_learner_is_named_as_the_loose_end():
-    with pytest.warns(ic.WideBracketWarning, match="upper end is loose"):
-        ic.bayes_curve(LARGE, 4096, trials=4, effort=1e-3, rng=0)
-
-
 def test_crossed_ends_keep_their_own_standard_errors():
     lower, upper = np.array([[2.0], [4.0]]), np.array([[0.9], [1.1]])
     about = {"samples": [8], "metric": "plugin", "seed": 0, "label": ""}

@@ -16,6 +16,7 @@ from infocurves.reporting import contests, families, growth
 from infocurves.reporting import figures as drawing
 from infocurves.reporting.export import checked_output, replacing
 from infocurves.reporting.families import Columns, joined, shown
+from infocurves.results import SampleComplexity
 from infocurves.results.cautions import LeftOutWarning
 from infocurves.sweeps import tables
 from infocurves.sweeps.curves import complexities, searched_complexities
@@ -112,6 +113,12 @@ def _image(figure: Figure) -> dict[str, Any]:
     return {"data": base64.b64encode(buffer.getvalue()).decode(), "width": width}
 
 
+def _needed(result: SampleComplexity) -> str:
+    if result.is_range:
+        return " to ".join(map(_count, result.ends))
+    return "≤ " * result._is_upper_limit + _count(result.samples)
+
+
 def _count(samples: float) -> str:
     return "∞" if math.isinf(samples) else f"{samples:,.0f}" if samples >= 100 else f"{samples:.3g}"
 
@@ -124,7 +131,7 @@ def _complexity_rows(table: pd.DataFrame) -> list[Columns]:
             "learner": name.learner,
             "metric": name.metric,
             "epsilon": f"{row['epsilon']:g}",
-            "samples": ("≤ " if row["result"]._is_upper_limit else "") + _count(row["samples"]),
+            "samples": _needed(row["result"]),
             "interval": f"{_count(row['low'])} to {_count(row['high'])}",
             "trials": row["trials"],
             "note": row["result"].note,

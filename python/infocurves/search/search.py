@@ -192,7 +192,7 @@ def sample_complexity(
     """T_ε: the least sample size at which the learner's mean error is at most `epsilon` nats.
 
     T doubles until the target is reached. Around the crossing, the search then adds trials where
-    errors are heavy-tailed, and sizes where the curve bends. With `rtol`, it goes on to a precision.
+    errors are heavy-tailed, and sizes where the curve bends. `rtol` states a precision.
 
     Args:
         process: What generates the data.

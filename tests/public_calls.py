@@ -229,6 +229,7 @@ def learner_calls():
             method="own",
             revision=1,
             trials="draws",
+            test_fraction=0.2,
         ),
         "LinearPosterior": call(
             ic.LinearPosterior,

@@ -1,5 +1,7 @@
+import ast
 import io
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn import datasets, model_selection, naive_bayes
+from sklearn import datasets, model_selection, naive_bayes, neighbors
 
 import infocurves as ic
 
@@ -90,12 +92,86 @@ def test_a_bad_table_names_the_cause(frame, cause):
         ic.Curve.from_frame(frame)
 
 
-@pytest.mark.parametrize("trial", [{}, {"trial": [0, 0, 1, 1, 2, 2]}])
-@pytest.mark.parametrize("kinds", [list("aabbbb"), [0.1] * 2 + [0.01] * 4])
-def test_two_learners_in_one_table_are_not_averaged_silently(kinds, trial):
-    frame = pd.DataFrame({"samples": [4, 8] * 3, "error": range(1, 7), "model": kinds} | trial)
-    with pytest.warns(UserWarning, match="column 'model'"):
+def grid(**columns):
+    """Three runs at each of four sizes."""
+    known = {"samples": np.repeat([4, 8, 16, 32], 3), "error": 1 / np.arange(1, 13)}
+    return pd.DataFrame(known | columns)
+
+
+def follow(refusal, frame):
+    """Does what a refusal says for pooling the rows."""
+    verb, names = re.search(r"(trial=|drop the columns )(\[.*\])", str(refusal.value)).groups()
+    if verb == "trial=":
+        return ic.Curve.from_frame(frame, trial=ast.literal_eval(names))
+    return ic.Curve.from_frame(frame.drop(columns=ast.literal_eval(names)))
+
+
+@pytest.mark.parametrize("trial", [{}, {"trial": [0, 1, 2] * 4}, {"trial": range(12)}])
+@pytest.mark.parametrize("name", ["model", "kind"])
+@pytest.mark.parametrize(
+    "kinds",
+    [
+        list("abb") * 4,
+        [0.1, 0.01, 0.01] * 4,
+        [True, False, False] * 4,
+        [*list("abb") * 3, *"abc"],
+        [*[1, 2, 2] * 3, 1, 2, 3],
+        [*"a" * 11, "b"],
+        list("aaaaaabbbbbb"),
+        [0.1] * 6 + [0.01] * 6,
+        ["dropout", None, None] * 4,
+        [0.5, np.nan, np.nan] * 4,
+    ],
+)
+def test_several_learners_in_one_table_are_refused_with_advice_that_works(kinds, name, trial):
+    frame = grid(**{name: kinds}, **trial)
+    with pytest.raises(ValueError, match=f"column '{name}'.*select one.*To pool") as refusal:
         ic.Curve.from_frame(frame)
+    np.testing.assert_allclose(follow(refusal, frame).mean, ic.Curve.from_frame(grid()).mean)
+
+
+@pytest.mark.parametrize("trial", [{}, {"trial": [0, 1, 2] * 4}])
+def test_other_columns_of_one_learner_pass(trial):
+    frame = grid(
+        model="ridge",
+        seed=[7, 8, 9] * 4,
+        share=np.repeat(["10%", "20%", "40%", "80%"], 3),
+        path=[f"run{each}" for each in range(12)],
+        train_error=[0] * 8 + [0.1, 0, 0.2, 0.3],
+        notes=["rerun"] + [None] * 11,
+        **trial,
+    )
+    assert ic.Curve.from_frame(frame).errors.shape == (3, 4)
+
+
+@pytest.mark.parametrize("names", [("outer", "inner"), ("data_seed", "model_seed")])
+def test_two_seed_columns_name_a_trial_together(names):
+    runs = [(size, a, b, a + b / size) for size in (4, 8) for a in (1, 11) for b in (11, 1)]
+    frame = pd.DataFrame(runs, columns=["samples", *names, "error"])
+    with pytest.raises(ValueError, match="trial=") as refusal:
+        ic.Curve.from_frame(frame, trial=names[0])
+    curve = follow(refusal, frame)
+    twice = ic.Curve.from_frame(frame.assign(error=2 * frame["error"])[::-1], trial=list(names))
+    assert curve.errors.shape == (4, 2)
+    np.testing.assert_allclose(ic.compare(twice, curve, paired=True).high, 2)
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2, 3], [3, 2, 1, 0], [2, 0, 3, 1]])
+@pytest.mark.parametrize("dtype", [None, str])
+@pytest.mark.parametrize(
+    "typed", ["500 1.000 2.000 4.000", "100 500 1.500 2.500", "250 500 750 1.000"]
+)
+def test_sizes_with_thousands_points_are_refused(typed, dtype, order):
+    text = "samples,error\n" + "".join(f"{typed.split()[at]},{4 - at}\n" for at in order)
+    with pytest.raises(ValueError, match="thousands point"):
+        ic.Curve.from_frame(pd.read_csv(io.StringIO(text), dtype=dtype))
+
+
+@pytest.mark.parametrize("errors", [[4, 3, 2, 1], [2, 4, 3, 1], [1, 1, 1, 1]])
+@pytest.mark.parametrize("sizes", [[1.0, 10, 100, 500], [2.0, 4, 8, 16]])
+def test_small_sizes_as_floats_pass(sizes, errors):
+    frame = pd.DataFrame({"samples": sizes, "error": errors})
+    assert ic.Curve.from_frame(frame).samples.tolist() == sizes
 
 
 def test_rows_without_names_do_not_pair():
@@ -104,10 +180,12 @@ def test_rows_without_names_do_not_pair():
         ic.compare(curve, curve, paired=True)
 
 
-def test_three_runs_give_students_interval():
+@pytest.mark.parametrize(("fraction", "share"), [(None, 1 / 3), (0.2, 1 / 3 + 1 / 4)])
+def test_three_runs_give_students_interval(fraction, share):
     errors = np.outer([4, 2, 1, 0.5], [0.97, 1, 1.03])
-    low, high = ic.Curve.from_sklearn([10, 20, 40, 80], errors).sample_complexity(1.5).interval
-    reach = stats.t.ppf(0.975, 2) * 0.03 / 3**0.5
+    curve = ic.Curve.from_sklearn([10, 20, 40, 80], errors, test_fraction=fraction)
+    low, high = curve.sample_complexity(1.5).interval
+    reach = stats.t.ppf(0.975, 2) * 0.03 * share**0.5
     assert (low, high) == pytest.approx(40 / 1.5 * np.array([1 - reach, 1 + reach]))
 
 
@@ -119,3 +197,51 @@ def test_scikit_learns_curve():
     for errors, cause in ((-scores, "negate"), (scores.T, "shapes"), (scores * np.nan, "finite")):
         with pytest.raises(ValueError, match=cause):
             ic.Curve.from_sklearn(sizes, errors)
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed")
+def test_failed_fits_name_their_sizes():
+    sizes, _, scores = model_selection.learning_curve(
+        neighbors.KNeighborsClassifier(9),
+        *datasets.load_iris(return_X_y=True),
+        train_sizes=[4, 8, 64],
+        cv=2,
+    )
+    with pytest.raises(ValueError, match=r"train_sizes=\[4, 8\].*failed"):
+        ic.Curve.from_sklearn(sizes, 1 - scores)
+
+
+def test_overlap_goes_by_each_sizes_own_number_of_splits():
+    curve = ic.Curve.from_frame(RUNS, test_fraction=0.25)
+    runs = RUNS.groupby("samples")["error"]
+    np.testing.assert_allclose(curve.stderr**2, runs.var() * (1 / runs.size() + 1 / 3))
+    assert curve.origin.test_fraction == 0.25
+    assert np.nansum(curve.errors) == pytest.approx(RUNS["error"].sum())
+
+
+def test_overlap_widens_every_interval_alike():
+    sizes = 2 ** np.arange(4, 9)
+    a, b = np.random.default_rng(0).gamma(1e4, 1e-4, (2, 5, 50)) / sizes[:, None]
+
+    def widths(fraction):
+        above, below = (
+            ic.Curve.from_sklearn(sizes, e, test_fraction=fraction) for e in (1.5 * a, b)
+        )
+        found = [above.sample_complexity(epsilon) for epsilon in (0.04, 0.01)]
+        limits = [found[0].interval, np.exp(ic.fit_power_law([1, 4], found).interval)]
+        for paired in (True, False):
+            pair = ic.compare(above, below, paired=paired)
+            limits += [(pair.low[0], pair.high[0]), pair.efficiency(0.02).interval]
+        line = above._lines()[0]
+        return np.diff(np.log([*limits, (line.low[0], line.high[0])]))
+
+    np.testing.assert_allclose(widths(0.2) / widths(None), np.sqrt(1 + 50 / 4), rtol=0.15)
+
+
+def test_equal_learners_on_overlapping_splits_seldom_differ():
+    rng, alarms = np.random.default_rng(0), []
+    held_out = np.array([rng.permutation(200)[:40] for _ in range(50)])
+    for losses in rng.chisquare(1, (150, 2, 200)):  # of each learner, on each row
+        a, b = (ic.Curve.from_sklearn([160], [each[held_out].mean(axis=1)]) for each in losses)
+        alarms.append(ic.compare(a, b, paired=True).p_value[0] < 0.05)
+    assert np.mean(alarms) < 0.05 + 3 * np.sqrt(0.05 * 0.95 / len(alarms))

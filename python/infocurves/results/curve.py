@@ -104,7 +104,8 @@ class Curve(Result):
         *,
         samples: Hashable = "samples",
         error: Hashable = "error",
-        trial: Hashable | None = None,
+        trial: Hashable | list[Hashable] | None = None,
+        test_fraction: float | None = None,
         unit: str | None = None,
         label: str | None = None,
     ) -> Curve:
@@ -116,8 +117,11 @@ class Curve(Result):
             frame: A pandas table, as from `pandas.read_csv`.
             samples: The column of sample sizes.
             error: The column of errors. Lower is better, and none is negative.
-            trial: The column that names each run's seed or split. None takes a column "trial" if
-                there is one, and otherwise counts the rows of each size.
+            trial: The column that names each run's seed or split, or a list of columns that do so
+                together. None takes a column "trial" if there is one, and otherwise counts the rows
+                of each size.
+            test_fraction: If the runs are splits of one data set, the share that each holds out:
+                1/k for k folds. None takes the runs as independent.
             unit: What the errors measure, such as "error rate", for plots and tables.
             label: The learner's name. None is the name of the error column.
 
@@ -131,20 +135,27 @@ class Curve(Result):
         """
         from infocurves.results import measured
 
-        return measured.from_frame(frame, samples, error, trial, unit, label)
+        return measured.from_frame(frame, samples, error, trial, test_fraction, unit, label)
 
     @staticmethod
     def from_sklearn(
-        train_sizes: Any, errors: Any, *, unit: str | None = None, label: str = "learner"
+        train_sizes: Any,
+        errors: Any,
+        *,
+        test_fraction: float | None = 0.2,
+        unit: str | None = None,
+        label: str = "learner",
     ) -> Curve:
         """A curve from scikit-learn's `learning_curve`, with a trial for each split.
 
-        Splits of one data set overlap, so its intervals leave out the luck of that data set.
+        Splits of one data set overlap, and every interval and p-value allows for that.
 
         Args:
             train_sizes: The numbers of samples that it returned, (sizes,).
             errors: Its test scores as errors, (sizes, splits): `1 - scores` for an accuracy, and
                 `-scores` for a scorer whose name starts with "neg".
+            test_fraction: The share of the data that each split holds out: 1/k for k folds. The
+                default is that of scikit-learn's five. None takes the columns as independent.
             unit: What the errors measure, such as "error rate", for plots and tables.
             label: The learner's name.
 
@@ -157,12 +168,12 @@ class Curve(Result):
         """
         from infocurves.results import measured
 
-        return measured.from_sklearn(train_sizes, errors, unit, label)
+        return measured.from_sklearn(train_sizes, errors, test_fraction, unit, label)
 
     def extrapolate(self, *, floor: float | None = None, confidence: float = 0.95) -> Extrapolation:
         """Fit floor + a·T^(−b), to predict the error at larger sizes.
 
-        The curve must fall, over at least four sizes.
+        The curve needs at least four sizes. It may be flat, but must not end by rising.
 
         Args:
             floor: The error that no amount of data removes. None fits it.

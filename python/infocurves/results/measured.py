@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -11,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from infocurves._support import Floats, checks, memory
+from infocurves._support import Floats, Ints, checks, memory
 from infocurves.results.base import Line
 from infocurves.results.curve import Curve
-from infocurves.results.origin import Origin
+from infocurves.results.origin import Dependence, Origin
 from infocurves.statistics import means
+from infocurves.statistics.ends import Ends
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,19 +41,27 @@ class MeasuredCurve(Curve):
 
     @property
     def mean(self) -> Floats:
-        return np.array([each.mean() for each in self._by_size])
+        return np.array([each.mean() for each in _by_size(self.errors)])
 
     @property
     def stderr(self) -> Floats:
-        return np.array([means.standard_error(each) for each in self._by_size])
+        return np.array([means.standard_error(each) for each in _by_size(self._ends.lower)])
 
     @property
-    def _by_size(self) -> list[Floats]:
-        return [column[~np.isnan(column)] for column in self.errors.T]
+    def _counts(self) -> Ints:
+        return np.asarray((~np.isnan(self.errors)).sum(axis=0))
+
+    @property
+    def _ends(self) -> Ends:
+        """Every interval is computed from these, so this is where overlapping splits widen them."""
+        errors, fraction = self.errors, self.origin.test_fraction
+        if fraction is not None:
+            errors = means.as_if_independent(errors, fraction)
+        return Ends(errors, errors)
 
     @property
     def _fewest_trials(self) -> int:
-        return min(map(len, self._by_size))
+        return int(self._counts.min())
 
     @property
     def _trial_names(self) -> NDArray[Any]:
@@ -71,9 +79,9 @@ class MeasuredCurve(Curve):
         return dataclasses.replace(self, errors=self.errors[rows], trial_labels=labels)
 
     def _limits(self, errors: Floats, confidence: float) -> Floats:
-        key, counts = self._bootstrap_key(), np.array(list(map(len, self._by_size)))
+        key, counts = self._bootstrap_key(), self._counts
         band = np.hstack(
-            [means.confidence_band(e[:, None], confidence, key) for e in self._by_size]
+            [means.confidence_band(e[:, None], confidence, key) for e in _by_size(errors)]
         )
         # A few runs have too few different resamples, so those take Student's limits.
         few = (counts > 1) & (counts < _FEWEST_TO_RESAMPLE)
@@ -82,7 +90,7 @@ class MeasuredCurve(Curve):
         return band
 
     def _statistics(self) -> dict[str, Any]:
-        return super()._statistics() | {"trials": np.array(list(map(len, self._by_size)))}
+        return super()._statistics() | {"trials": self._counts}
 
     def _columns(self) -> dict[str, Any]:
         return {"label": self.label} | self._statistics() | {"unit": self.unit}
@@ -100,61 +108,38 @@ class MeasuredCurve(Curve):
         return [f"{self.label}: {self._y_label}, as measured"]
 
 
+def _by_size(errors: Floats) -> list[Floats]:
+    return [column[~np.isnan(column)] for column in errors.T]
+
+
 def from_frame(
     frame: pd.DataFrame,
     samples: Hashable,
     error: Hashable,
-    trial: Hashable | None,
+    trial: Hashable | list[Hashable] | None,
+    test_fraction: float | None,
     unit: str | None,
     label: str | None,
 ) -> MeasuredCurve:
-    import pandas as pd
+    from infocurves.results.runs import read_runs
 
-    if not isinstance(frame, pd.DataFrame):
-        raise TypeError(
-            f"frame must be a pandas DataFrame, as from pandas.read_csv, got {checks.show(frame)}"
-        )
-    frame = frame.dropna(how="all")  # a spreadsheet's empty rows
-    samples, error = _spelt(frame, samples), _spelt(frame, error)
-    sizes, errors = _numbers(frame, "samples", samples), _numbers(frame, "error", error)
-    if samples == error:
-        raise ValueError(f"samples and error must name different columns, got {error!r} twice")
-    if frame.empty:
-        raise ValueError("frame must have at least one row")
-    sizes = checks.within(f"the samples column {samples!r}", sizes, 1, checks.MOST_SAMPLES, True)
-    if trial is None and _spelt(frame, "trial") in set(frame) - {samples, error}:
-        trial = "trial"
-    if trial is None:
-        _refuse_repeated_rows(frame)
-        names = pd.Series(sizes).groupby(sizes).cumcount()
-    else:
-        names = _column(
-            frame, "trial", _spelt(frame, trial)
-        ).convert_dtypes()  # so 1.0 and 1 are one trial
-    rows, labels = pd.factorize(names.astype(str).str.strip())
-    distinct, columns = np.unique(sizes, return_inverse=True)
-    if (again := pd.Series(rows * len(distinct) + columns).duplicated().to_numpy()).any():
-        at = int(again.argmax())
-        raise ValueError(
-            f"frame has trial {labels[rows[at]]} at samples={sizes[at]:.0f} twice, in "
-            f"{_row(frame, at)}: drop repeated rows, and select one learner's"
-        )
-    memory.require(64.0 * len(labels) * len(distinct), **{"frame.shape": frame.shape})
-    table = np.full((len(labels), len(distinct)), np.nan)
-    table[rows, columns] = errors
-    _warn_of_groups(
-        frame.drop(columns=[samples, error]), sizes, len(labels) if trial is not None else None
-    )
-    name = str(error) if label is None else label
-    curve = _curve(distinct, table, np.array(labels, str), unit, name)
-    if trial is None:
-        return dataclasses.replace(curve, origin=Origin(method="measured", trials="unnamed"))
-    return curve
+    runs = read_runs(frame, samples, error, trial)
+    kind: Dependence = "named" if runs.are_named else "unnamed"
+    origin = Origin(method="measured", trials=kind, test_fraction=test_fraction)
+    name = runs.error_column if label is None else label
+    return _curve(runs.sizes, runs.errors, runs.trials, origin, unit, name)
 
 
-def from_sklearn(train_sizes: Any, errors: Any, unit: str | None, label: str) -> MeasuredCurve:
+def from_sklearn(
+    train_sizes: Any, errors: Any, test_fraction: float | None, unit: str | None, label: str
+) -> MeasuredCurve:
     sizes = checks.within("train_sizes", train_sizes, 1, checks.MOST_SAMPLES, True)
-    table = checks.array("errors", errors)
+    try:
+        table = checks.array("errors", errors)
+    except ValueError as refusal:
+        if not isinstance(refusal, memory.TooLargeError):
+            _refuse_failed_fits(sizes, errors)
+        raise
     if sizes.ndim != 1 or table.ndim > 2 or table.shape[:1] != sizes.shape or not table.size:
         raise ValueError(
             "train_sizes and errors must have the shapes (sizes,) and (sizes, splits), got "
@@ -163,11 +148,32 @@ def from_sklearn(train_sizes: Any, errors: Any, unit: str | None, label: str) ->
     if len(np.unique(sizes)) < len(sizes):
         raise ValueError(f"train_sizes must not repeat a size, got {checks.show(sizes.tolist())}")
     by_split = np.array(table.reshape(len(sizes), -1).T, np.float64)
-    return _curve(sizes, by_split, np.arange(len(by_split)).astype(str), unit, label)
+    origin = Origin(method="measured", trials="named", test_fraction=test_fraction)
+    return _curve(sizes, by_split, np.arange(len(by_split)).astype(str), origin, unit, label)
+
+
+def _refuse_failed_fits(sizes: Floats, errors: Any) -> None:
+    try:
+        table = np.asarray(errors, np.float64)
+    except (TypeError, ValueError):
+        return
+    if sizes.ndim == 1 and table.shape[:1] == sizes.shape and np.isnan(table).any():
+        failed = sizes[np.isnan(table).reshape(len(sizes), -1).any(axis=1)].astype(int).tolist()
+        raise ValueError(
+            f"errors must be finite, and has NaN at train_sizes={checks.show(failed)}. "
+            "scikit-learn gives that where a fit or its scoring failed, as when a sample lacks a "
+            "class or is too small for the model: leave out those sizes, or pass learning_curve "
+            'shuffle=True. Its error_score="raise" shows the cause'
+        ) from None
 
 
 def _curve(
-    sizes: Floats, errors: Floats, trials: NDArray[np.str_], unit: str | None, label: str
+    sizes: Floats,
+    errors: Floats,
+    trials: NDArray[np.str_],
+    origin: Origin,
+    unit: str | None,
+    label: str,
 ) -> MeasuredCurve:
     if (least := np.nanmin(errors)) < 0:
         raise ValueError(
@@ -180,81 +186,7 @@ def _curve(
         metric="measured",
         seed=0,
         label=label,
-        origin=Origin(method="measured", trials="named"),
+        origin=origin,
         measured_in=None if unit is None else checks.text("unit", unit),
         trial_labels=trials,
     )
-
-
-def _spelt(frame: pd.DataFrame, name: Any) -> Any:
-    """As the table has it, if just one column differs from it only in case or in spaces around."""
-    if not isinstance(name, str):
-        return name
-    alike = [each for each in frame if str(each).strip().lower() == name.strip().lower()]
-    return alike[0] if len(alike) == 1 else name
-
-
-def _column(frame: pd.DataFrame, role: str, name: Any) -> pd.Series[Any]:
-    """With no value missing."""
-    if not isinstance(name, str | int | tuple) or list(frame).count(name) != 1:
-        names = ", ".join(map(checks.show, list(frame)[:12]))
-        hint = ". If that is a file's whole header, give pandas.read_csv its sep"
-        raise ValueError(
-            f"{role} must name one column of frame, got {checks.show(name)}. It has {names}"
-            + hint * (frame.shape[1] == 1)
-        )
-    if (missing := frame[name].isna().to_numpy()).any():
-        raise ValueError(
-            f"the {role} column {name!r} has no value in {_row(frame, missing.argmax())}: mend it, "
-            "or call frame.dropna(). Leaving out runs that failed can bias a mean"
-        )
-    return frame[name]
-
-
-def _numbers(frame: pd.DataFrame, role: str, name: Any) -> Floats:
-    import pandas as pd
-
-    column = _column(frame, role, name)
-    # Dates and truth values would pass as numbers, and as text they do not.
-    numbers = column if column.dtype.kind in "iuf" else column.astype(str)
-    values = pd.to_numeric(numbers, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if (wrong := ~np.isfinite(values)).any():
-        at = int(wrong.argmax())
-        hint = ": give pandas.read_csv the file's decimal or thousands sign"
-        raise ValueError(
-            f"the {role} column {name!r} must hold finite numbers, got "
-            f"{checks.show(column.iloc[at])} in {_row(frame, at)}"
-            + hint
-            * ("," in str(column.iloc[at]))
-        )
-    return values
-
-
-def _refuse_repeated_rows(frame: pd.DataFrame) -> None:
-    if (again := frame.astype(str).duplicated().to_numpy()).any():
-        raise ValueError(
-            f"{_row(frame, again.argmax())} of frame repeats an earlier one: call "
-            "frame.drop_duplicates(), or if they are separate runs, number them in a trial column"
-        )
-
-
-def _warn_of_groups(others: pd.DataFrame, sizes: Floats, trials: int | None) -> None:
-    """Of a column such as a model's name: it splits a size's rows, and each value recurs."""
-    import pandas as pd
-
-    for name, column in others.astype(str).items():
-        values = column.to_numpy()
-        recurs = pd.Series(sizes).groupby(values).nunique().min() > 1
-        splits = pd.Series(values).groupby(sizes).nunique().max() > 1
-        if recurs and splits and column.nunique() < (trials or np.inf):
-            remedy = "drop it" if trials else f"pass trial={name!r}"
-            warnings.warn(
-                f"rows that differ in the column {name!r} are averaged as runs of one learner: "
-                f"select one of its values, or if that is meant, {remedy}",
-                stacklevel=4,
-            )
-            return
-
-
-def _row(frame: pd.DataFrame, position: Any) -> str:
-    return f"row {checks.show(frame.index[position])}"

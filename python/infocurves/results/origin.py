@@ -22,6 +22,8 @@ class Origin:
         trials: What a trial saw. With "teachers", trial i saw teacher i of the stream, and so pairs
             with trial i of another curve. "draws" are the method's own. A table's runs are "named"
             by a column, or else "unnamed".
+        test_fraction: Where the trials are overlapping splits of one data set, the share of it that
+            each holds out. None where they are independent.
     """
 
     stream: str | None = None
@@ -30,6 +32,7 @@ class Origin:
     method: str = "unknown"
     revision: int = 0
     trials: Dependence = "teachers"
+    test_fraction: float | None = None
 
     def __post_init__(self) -> None:
         if self.stream is not None:
@@ -40,6 +43,9 @@ class Origin:
         checks.text("method", self.method)
         checks.integer("revision", self.revision, least=0)
         checks.choice("trials", self.trials, get_args(Dependence))
+        if self.test_fraction is not None:
+            fraction = checks.positive("test_fraction", self.test_fraction, most=0.999)
+            vars(self).update(test_fraction=fraction)
 
     @classmethod
     def _of(cls, process: Any, **fields: Any) -> Self:

@@ -27,6 +27,16 @@ def standard_error(values: Floats) -> Floats:
     return np.asarray(spread / math.sqrt(len(values)))
 
 
+def as_if_independent(errors: Floats, test_fraction: float) -> Floats:
+    """Overlapping splits (trials, sizes), spread so that the usual variance of their mean is right.
+
+    For J splits that is 1/J + f/(1 − f) times their own variance (Nadeau and Bengio, 2003).
+    """
+    mean, splits = np.nanmean(errors, axis=0), (~np.isnan(errors)).sum(axis=0)
+    stretch = np.sqrt(1 + splits * test_fraction / (1 - test_fraction))
+    return np.asarray(mean + stretch * (errors - mean))
+
+
 def rests_on_few(trials: Any, total: Any, squares: Any) -> Any:
     """From the sum of |error| and of its square: whether a few heavy trials make up the mean.
 

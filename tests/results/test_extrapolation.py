@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -46,13 +47,96 @@ def test_the_band_holds_a_noisy_law_and_widens_with_distance():
     assert np.mean(hits) >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(hits))
 
 
-def test_a_curve_that_defeats_its_backtests_gets_a_wider_band():
-    plain, bent = fitted(LAW), fitted(1 / (1 + (SIZES / 100) ** 2))
-    np.testing.assert_allclose(plain.backtest["ratio"], 1, rtol=1e-5)
-    assert bent.backtest["ratio"].min() > 1.1
-    assert (bent.backtest["fitted_to"] < bent.backtest["samples"]).all()
-    plain, bent = plain.predict(2048), bent.predict(2048)
-    assert bent.mean / bent.low > 1.2 * plain.mean / plain.low
+def test_backtests_are_fits_to_the_first_sizes():
+    np.testing.assert_allclose(fitted(LAW + 1, floor=1.05).backtest["ratio"], 1, rtol=1e-5)
+    bent = 1 / (1 + (SIZES / 100) ** 2)
+    row = fitted(bent).backtest.query("fitted_to == 256 and samples == 512").iloc[0]
+    assert row["predicted"] == pytest.approx(fitted(bent[:5], SIZES[:5])._law(np.array(512)))
+    assert row["ratio"] == pytest.approx(row["predicted"] / bent[5])
+
+
+def noisy(errors, splits=5, seed=0):
+    return errors[:, None] * np.random.default_rng(seed).gamma(400, 1 / 400, (len(errors), splits))
+
+
+@pytest.mark.parametrize("excess", [10 / np.sqrt(SIZES), noisy(10 / np.sqrt(SIZES))])
+def test_a_given_floor_changes_no_answer(excess):
+    def answers(floor):
+        fit = fitted(floor + excess, floor=floor)
+        found, needed = fit.predict(4096), fit.samples_for(floor + 0.2)
+        band = np.array([found.low, found.mean, found.high]) - floor
+        return [fit.exponent, fit.prefactor, *band, needed.samples, *needed.interval]
+
+    np.testing.assert_allclose([answers(10), answers(100)], [answers(0)] * 2, rtol=1e-4)
+    assert answers(0)[-1] < np.inf
+
+
+@pytest.mark.parametrize("floor", [0, 10, 100])
+@pytest.mark.parametrize("count", [4, 7, 1000])
+def test_a_fitted_floor_changes_no_forecast(floor, count):
+    sizes = np.unique(np.geomspace(1000, 64000, count).round())
+    fit = fitted(floor + 10 / np.sqrt(sizes), sizes)
+    assert fit.predict(250000).mean - floor == pytest.approx(0.02, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        np.full(7, 0.2),
+        np.full((7, 5), 0.2),
+        0.2 + LAW / 1000,
+        np.array([0.9, 0.4, 0.2, 0.2, 0.2, 0.2, 0.2]),
+        np.array([0.1, 0.1, 0.2, 0.2, 0.2, 0.2, 0.2]),
+        *(noisy(np.full(7, 0.2), seed=seed) for seed in range(5)),
+    ],
+)
+def test_a_flat_curve_stays_flat(errors):
+    found = fitted(errors).predict(4096)
+    assert found.mean == pytest.approx(0.2, rel=0.06)
+    assert found.low < 0.2 < found.high
+
+
+@pytest.mark.parametrize("count", [7, 300])
+@pytest.mark.parametrize("noise", [1e-4, 1e-3])
+def test_a_precise_law_is_forecast_precisely(count, noise):
+    sizes = np.geomspace(1000, 16000, count).round()
+    shares = 1 + noise * np.random.default_rng(0).standard_normal((count, 5))
+    found = fitted((0.05 + 10 / np.sqrt(sizes))[:, None] * shares, sizes).predict(62500)
+    assert found.mean == pytest.approx(0.09, rel=20 * noise)
+
+
+def test_an_error_of_0_is_forecast():
+    found = fitted(np.r_[LAW[:5], 0, 0]).predict(4096)
+    assert (found.low, found.mean, found.high) == (0, 0, LAW[4])
+    assert fitted(np.r_[LAW[:5], 0, 0]).samples_for(0.01).samples == 512
+    assert fitted(np.zeros(7)).predict(4096).high == 0
+    assert 0 < fitted(np.r_[LAW[:4], 0, LAW[5:]]).predict(4096).mean < LAW[4]
+
+
+@given(st.integers(0, 10**6), st.sampled_from([None, 0, 0.04]))
+def test_the_attributes_are_the_forecast(seed, floor):
+    fit = fitted(noisy(LAW, seed=seed), floor=floor)
+    law = fit.floor + fit.prefactor * 4096**-fit.exponent
+    with warnings.catch_warnings(action="ignore", category=ic.ExtrapolationWarning):
+        assert fit.predict(4096).mean == pytest.approx(law)
+        if law < fit.curve.mean.min():
+            assert fit.samples_for(law).samples == pytest.approx(4096)
+
+
+def test_overlapping_splits_widen_the_band_and_leave_the_forecast():
+    apart, shared = (
+        ic.Curve.from_sklearn(SIZES, noisy(LAW), test_fraction=f).extrapolate().predict(2048)
+        for f in (None, 0.5)
+    )
+    assert shared.low < apart.low < apart.mean == shared.mean < apart.high < shared.high
+
+
+def test_a_curve_that_has_barely_begun_to_fall():
+    process = ic.processes.Linear(dim=256, noise_std=0.1)
+    fit = ic.bayes_curve(process, [2, 4, 8, 16, 32], rng=0).extrapolate()
+    with pytest.warns(ic.ExtrapolationWarning, match="barely begun to fall"):
+        found = fit.predict(128)
+    assert found.low < ic.bayes_curve(process, 128, rng=0).mean[0] < found.high
 
 
 def test_it_predicts_an_exact_optimum(ax):
@@ -100,10 +184,9 @@ def test_the_fit_starts_at_the_top_of_a_hump_in_any_order():
     [
         (LAW[:3], {}, "at least 4 sample sizes"),
         (1 - LAW, {}, "rising.*accuracy"),
-        (1 + LAW / 1000, {}, "flat"),
+        (1 - LAW / 10, {}, "rising.*accuracy"),
         (np.outer([4, 2.5, 2, 2.1, 2.2], [1, 1.001]), {}, "rising from"),
         (np.r_[LAW[:6], 0.3], {}, "rising from"),
-        (np.r_[LAW[:6], 0], {}, "positive mean errors"),
         (LAW, {"floor": 0.2}, "floor must be under"),
     ],
 )

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 import warnings
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,15 +15,15 @@ import numpy as np
 from infocurves._support import Floats, checks
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.curve import Curve
-from infocurves.statistics import crossing, decay, means
+from infocurves.statistics import crossing, decay, means, rises
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TRUSTED_REACH = 10  # times the last size
 _DRAWN_REACH = 4
-_NOISE_FITS = 200
 _MOST_SIZES = 1000
+_LEAST_FREEDOM = 4  # neighbouring sizes pool their noise
 
 
 class ExtrapolationWarning(UserWarning):
@@ -109,37 +111,39 @@ class Extrapolation(Result):
     """The law error = floor + prefactor·T^(−exponent), fitted mostly to a curve's late sizes.
 
     Attributes:
-        curve: The curve, from its highest point on.
+        curve: The curve, from the top of its hump on if it has one.
         confidence: The level of its bands and intervals.
-        _law: Internal. The fit.
-        _noisy: Internal. Fits to resampled trials.
-        _tests: Internal. The backtests.
-        _least: Internal. The floor that was given, or 0.
+        _given: Internal. The floor that was given, or None.
+        _means: Internal. The curve less that floor, so that no answer depends on it.
+        _law: Internal. The fit to `_means`.
     """
 
     curve: Curve
     confidence: float
+    _given: float | None
+    _means: decay.Means
     _law: decay.Law
-    _noisy: decay.Law
-    _tests: list[decay.Backtest]
-    _least: float
+
+    @property
+    def _offset(self) -> float:
+        return self._given or 0.0
 
     @property
     def floor(self) -> float:
         """The error that the law tends to, in the curve's unit."""
-        return float(self._law.floor.item())
+        return self._offset + self._law.floor
 
     @property
     def exponent(self) -> float:
         """b in floor + a·T^(−b), from 0.02 to 4."""
-        return float(self._law.exponent.item())
+        return self._law.exponent
 
     @property
     def prefactor(self) -> float:
         """a in floor + a·T^(−b)."""
-        return float(self._law.height.item() * self._law.last**self.exponent)
+        return float(self._law.height * self._law.last**self.exponent)
 
-    @property
+    @functools.cached_property
     def backtest(self) -> pd.DataFrame:
         """How fits to the curve's first sizes did on its later ones.
 
@@ -148,7 +152,10 @@ class Extrapolation(Result):
         """
         import pandas as pd
 
-        table = pd.DataFrame(self._tests).astype({"fitted_to": int, "samples": int})
+        rows = decay.backtests(self._means, self._given is None, self.curve.metric != "measured")
+        rows[:, 2:] += self._offset
+        table = pd.DataFrame(rows, columns=["fitted_to", "samples", "measured", "predicted"])
+        table = table.astype({"fitted_to": int, "samples": int})
         return table.assign(ratio=table["predicted"] / table["measured"])
 
     def predict(self, samples: Any) -> Forecast:
@@ -184,7 +191,7 @@ class Extrapolation(Result):
             cause = f"epsilon={epsilon:g} is not above the floor of {self.floor:.3g}"
             note = _warned(f"{cause}, so by this fit no amount of data reaches it")
         else:
-            ahead = math.log(self._law.height.item()) - math.log(epsilon - self.floor)
+            ahead = math.log(self._law.height) - math.log(epsilon - self.floor)
             samples = self._law.last * math.exp(np.clip(ahead / self.exponent, 0, 600))
             note = _warned(self._doubt(np.array(samples)))
         interval = min(low, samples, sizes[-1]), max(high, samples)
@@ -194,36 +201,41 @@ class Extrapolation(Result):
 
     def _doubt(self, sizes: Floats) -> str:
         first, last = self.curve.samples[[0, -1]]
-        largest = sizes.max(initial=last)
+        largest, errors = sizes.max(initial=last), self._means.errors
+        stage = "has barely begun to fall, and " * bool(2 * errors[-1] > errors.max())
+        steepens = largest > last and decay.is_steepening(self._means)
         doubts = {
             f"T = {largest:.3g} is {largest / last:.3g} times the last size measured, which is too "
             "far out to trust: measure larger sizes": largest > _TRUSTED_REACH * last,
-            "the curve is still steepening, which the law cannot follow, so the error may fall far "
-            "below the band: measure larger sizes": largest > last and _is_steepening(self.curve),
+            f"the curve {stage}is still steepening, so a cliff may take the error far below the "
+            "band: measure larger sizes": steepens,
             f"the law does not hold below T = {first}, where its fit starts": (sizes < first).any(),
         }
         return "; ".join(doubt for doubt, applies in doubts.items() if applies)
 
     def _band(self, sizes: Floats) -> Floats:
         """(3, sizes): the lower end, the law and the upper end."""
-        curve, last = self.curve, self._law.last
-        at = np.append(sizes, last)
-        mean, logs, known = self._law(at)[0], np.log(at), np.log(curve.samples)
-        noise = np.log(self._noisy(at)).std(axis=0)
-        misfit = np.interp(logs, known, np.log(self._law(curve.samples)[0] / curve.mean))
-        outside = np.maximum(logs - known[-1], known[0] - logs).clip(0)
-        spread = np.sqrt(noise**2 + misfit**2 + (decay.drift(self._tests) * outside) ** 2)
-        # Few sizes give few backtests, which say little of how far the next may miss.
-        width = means.student_quantile(min(len(known), 12), self.confidence) * spread
-        ends = [np.nanmean(each[:, -1]) / curve.mean[-1] for each in curve._ends]
-        low = np.maximum(mean * np.exp(-width) * np.clip(min(ends), 0, 1), self._least)
-        high = mean * np.exp(np.minimum(width, 50)) * max(*ends, 1)
-        high = np.where(at > last, np.minimum(high, high[-1]), high)  # more data do no harm
-        return np.array([low, mean, high])[:, :-1]
+        curve, law, errors = self.curve, self._law, self._means.errors
+        freedom = max(curve._fewest_trials - 1, _LEAST_FREEDOM)
+        noise = math.hypot(law.noise, rises.pooled(curve.stderr, errors)[-1])
+        level = NormalDist().inv_cdf((1 + self.confidence) / 2) / NormalDist().inv_cdf(0.975)
+        below, above = np.hypot(
+            means.student_quantile(freedom, self.confidence) * noise,
+            level * decay.strays(law, self._means, sizes),
+        )
+        mean = law(sizes)
+        low, high = mean * np.exp(-below), mean * np.exp(np.minimum(above, 50))
+        if errors[-1] > 0:
+            ends = (np.array([curve.lower[-1], curve.upper[-1]]) - self._offset) / errors[-1]
+            low, high = low * np.clip(ends.min(), 0, 1), high * max(*ends, 1)
+        elif errors.any():  # a test set that showed no error cannot rule out a small one
+            high += np.interp(sizes, self._means.sizes, errors.clip(errors[errors > 0].min()))
+        return self._offset + np.array([low, mean, high])
 
     def _columns(self) -> dict[str, Any]:
         sizes = self.curve.samples
-        return {"samples": sizes, "measured": self.curve.mean, "fitted": self._law(sizes)[0]}
+        fitted = self._offset + self._law(sizes)
+        return {"samples": sizes, "measured": self.curve.mean, "fitted": fitted}
 
     def _lines(self) -> list[Line]:
         return self._lines_to(_DRAWN_REACH * self._law.last)
@@ -245,50 +257,6 @@ class Extrapolation(Result):
 
 def extrapolate(curve: Curve, floor: float | None, confidence: float) -> Extrapolation:
     confidence = checks.confidence(confidence)
-    curve = _falling_part(curve)
-    sizes, mean = curve.samples.astype(np.float64), curve.mean
-    if floor is not None and (floor := checks.non_negative("floor", floor)) >= mean.min():
-        raise ValueError(f"floor must be under the least mean error, {mean.min():g}, got {floor:g}")
-    noise = _noise(curve)
-    law = decay.fit(sizes, mean[None], noise, floor)
-    if curve._fewest_trials > 1:
-        shares = means.resampled_means(curve.errors, key=0)[:_NOISE_FITS] / mean - 1
-        shares *= math.sqrt(curve._fewest_trials / (curve._fewest_trials - 1))
-    else:  # only the scatter about the law shows the noise
-        scatter = np.log(law(sizes)[0] / mean)[len(sizes) // 2 - 2 :]
-        spread = math.sqrt(np.sum(scatter**2) / (len(scatter) - 2 - (floor is None)))
-        shares = spread * np.random.default_rng(0).standard_normal((_NOISE_FITS, len(sizes)))
-    return Extrapolation(
-        curve=curve,
-        confidence=confidence,
-        _law=law,
-        _noisy=decay.fit(sizes, mean * np.exp(shares.clip(-3, 3)), noise, floor),
-        _tests=decay.backtests(sizes, mean, noise, floor),
-        _least=floor or 0.0,
-    )
-
-
-def _noise(curve: Curve) -> Floats:
-    """Relative standard errors. A few trials say little of each, so neighbours share theirs."""
-    shares = curve.stderr / curve.mean
-    known = np.isfinite(shares)
-    squares = np.where(known, shares, shares[known].max(initial=0)) ** 2
-    smoothed = np.convolve(np.pad(squares, 1, "edge"), np.full(3, 1 / 3), "valid")
-    return np.asarray(np.sqrt(smoothed))
-
-
-def _is_steepening(curve: Curve) -> bool:
-    """Whether its last stretch clearly falls faster on log-log axes than the one before."""
-    step = max(1, (len(curve.samples) - 1) // 4)
-    at = np.array([-2 * step, -step, 0]) - 1
-    gaps = np.diff(np.log(curve.samples[at]))
-    before, last = -np.diff(np.log(curve.mean[at])) / gaps
-    noise = np.maximum(_noise(curve)[at], 0.01) * [1 / gaps[0], np.sum(1 / gaps), 1 / gaps[1]]
-    return bool(last - before > max(0.2 * before, 2.5 * math.hypot(*noise)))
-
-
-def _falling_part(curve: Curve) -> Curve:
-    """From its highest point on, since many curves have a hump near the number of weights."""
     if not decay.FEWEST_SIZES <= len(order := curve._rising) <= _MOST_SIZES:
         raise ValueError(
             f"extrapolate needs at least {decay.FEWEST_SIZES} sample sizes and at most "
@@ -296,28 +264,30 @@ def _falling_part(curve: Curve) -> Curve:
         )
     curve = curve._at(order)
     sizes, mean = curve.samples, curve.mean
-    if mean.min() <= 0:
+    if mean.min() < 0:
         raise ValueError(
-            f"extrapolate needs positive mean errors, got {mean.min():g} at "
-            f"samples={sizes[mean.argmin()]}"
+            f"extrapolate needs mean errors that are not negative, got {mean.min():g} at "
+            f"samples={sizes[mean.argmin()]}: raise trials"
         )
-    noise, peak = _noise(curve), int(mean.argmax())
-    lowest = peak + int(mean[peak:].argmin())
-    rise = math.log(mean[-1] / mean[lowest])
-    is_high = mean > 0.99 * mean[peak]
-    if len(sizes) - peak < decay.FEWEST_SIZES or is_high[lowest]:
+    if floor is not None and (floor := checks.non_negative("floor", floor)) > mean.min():
+        raise ValueError(f"floor must be under the least mean error, {mean.min():g}, got {floor:g}")
+    excess = mean - (floor or 0)
+    noise = rises.unshared_noise(curve.errors, excess)
+    if (start := rises.lasting_rise(sizes, excess, noise)) is not None:
         raise ValueError(
-            f"extrapolate needs a curve that falls over its last {decay.FEWEST_SIZES} sizes, and "
-            f"this one is flat or rising up to samples={sizes[is_high][-1]}: measure "
-            "larger sizes, and if it holds a score such as accuracy, turn that into an error"
+            f"extrapolate needs a curve that falls or is flat, and this one is rising from "
+            f"{mean[start]:.3g} at samples={sizes[start]} to {mean[-1]:.3g} at {sizes[-1]}: "
+            "measure larger sizes, and if it holds a score such as accuracy, make that an error"
         )
-    # Single runs do not show their noise, so they get more room.
-    if rise > max(3 * math.hypot(noise[-1], noise[lowest]), 0.03 if noise.any() else 0.15):
-        raise ValueError(
-            f"extrapolate needs a curve that falls, and this one is rising from "
-            f"{mean[lowest]:.3g} at samples={sizes[lowest]} to {mean[-1]:.3g} at {sizes[-1]}"
-        )
-    return curve._at(np.arange(peak, len(sizes)))
+    kept = np.arange(min(rises.hump(excess, noise), len(sizes) - decay.FEWEST_SIZES), len(sizes))
+    fitted = decay.Means(sizes.astype(np.float64), excess, noise).at(kept)
+    return Extrapolation(
+        curve=curve._at(kept),
+        confidence=confidence,
+        _given=floor,
+        _means=fitted,
+        _law=decay.fit(fitted, floor is None, curve.metric != "measured"),
+    )
 
 
 def _warned(note: str) -> str:

@@ -324,14 +324,14 @@ def test_rtol_needs_a_search_and_two_trials(tmp_path):
 def test_a_mean_of_a_few_heavy_trials_warns_everywhere(tmp_path):
     """Least squares has an error without a mean at T = d, and light tails far beyond it."""
     process, learner = Linear(dim=8, noise_std=1e-3), BayesLinear(noise_std=1e-3)
-    study = {"process": process, "learner": "bayes-linear"}
+    study = {"process": process, "learner": "bayes-linear", "trials": 32}
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         ic.learning_curve(process, learner, 200, rng=0)
         ic.sweep(study | {"samples": 200}, tmp_path / "a.db").to_frame()
     for call in (
         lambda: ic.learning_curve(process, learner, [8, 200], rng=0),
-        lambda: ic.sample_complexity(process, learner, 2, rng=0),
+        lambda: ic.sample_complexity(process, learner, 2, trials=32, rng=0),
         lambda: ic.sweep(study | {"samples": 8}, tmp_path / "a.db").to_frame(),
         lambda: ic.complexities(ic.sweep(study | {"epsilon": 2}, tmp_path / "b.db").to_frame(), 2),
     ):

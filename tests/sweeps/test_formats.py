@@ -56,7 +56,8 @@ def test_it_opens_whole_and_resumes(name, studies, tmp_path):
     assert sum(run.reused for run in runs) == (~before["outdated"]).sum() > 0
     assert sum(run.computed for run in runs) == before["outdated"].sum()
     assert query(store, "PRAGMA user_version") == [(2,)]
-    # The first release lacked some columns, which a rerun adds.
+    # A rerun adds its plan, and the columns that the first release lacked.
+    before = before.drop(columns="plans")
     pd.testing.assert_frame_equal(ic.load(store)[: len(before)][list(before)], before)
 
 
@@ -81,13 +82,18 @@ def test_format_1_gives_the_table_of_format_2():
 
 
 @pytest.mark.usefixtures("stored_revision")
-def test_the_searches_of_format_1_give_what_sample_complexity_gives(studies):
+def test_the_searches_of_format_1_keep_their_answers(studies):
     frame = ic.load(DATA / LATER)
     for study in (each for each in studies if "epsilon" in each):
         (cell,), epsilon = read_study(study).cells, study["epsilon"]
         settings = {name: study.get(name) for name in ("trials", "rtol")}
         live = ic.sample_complexity(cell.process, cell.learner(), epsilon, rng=0, **settings)
         (found,) = ic.complexities(frame[frame["cell"] == cell.key], epsilon)["result"]
+        assert found.rung == live.rung
+        if not settings["rtol"]:  # that search had only its doublings
+            live = ic.learning_curve(
+                cell.process, cell.learner(), found.curve.samples, trials=found.trials, rng=0
+            ).sample_complexity(epsilon)
         assert (found.samples, *found.interval) == pytest.approx(
             (live.samples, *live.interval), 1e-4
         )

@@ -108,7 +108,8 @@ def test_a_target_that_nobody_searched_for_is_read_from_all_rows(tmp_path):
 def test_searches_of_another_revision_are_read_without_their_code(precise, tmp_path, monkeypatch):
     frame = ic.sweep(LADDER, tmp_path / "a.db").to_frame()
     ladder = ic.sample_complexity(LINEAR, RIDGE, 0.1, trials=8, rng=0)
-    monkeypatch.setattr(settings, "REVISION", settings.REVISION + 1)
+    for name in ("DOUBLING_REVISION", "RTOL_REVISION"):
+        monkeypatch.setattr(settings, name, getattr(settings, name) + 1)
     for table, live in ((frame, ladder), (ic.load(precise[0]), precise[1])):
         found, is_replayed = read(table, live.epsilon)
         assert (numbers(found), is_replayed) == (numbers(live), False)

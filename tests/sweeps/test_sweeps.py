@@ -182,6 +182,6 @@ def test_a_wide_bracket_warns_wherever_it_is_read(store, tmp_path):
         lambda: report(store, out=tmp_path / "page.html"),
         lambda: ic.learning_curve(process, learner, 256, trials=2, rng=0),
     ):
-        with pytest.warns(UserWarning, match="the bracket is up to"):
+        with pytest.warns(UserWarning, match="the bracket is wide"):
             read()
-    assert "the bracket is up to" in (tmp_path / "page.html").read_text("utf-8")
+    assert "the bracket is wide" in (tmp_path / "page.html").read_text("utf-8")

@@ -296,7 +296,9 @@ def _crossing(curve: Curve, epsilon: float) -> SampleComplexity:
 
 
 def _doubts(found: SampleComplexity) -> list[str]:
+    small, large = found._read_from.samples[found._neighbours][[0, -1]]
     doubts = {
+        f"is interpolated from T = {small} to {large}: add sizes between": large > 2 * small + 1,
         "rises above the target again": found.rises_again,
         f"needs {found._shown} samples, as its bracket is wide": found.is_range,
     }

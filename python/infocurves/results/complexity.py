@@ -214,6 +214,7 @@ class SampleComplexity(Result):
 
 
 def read_complexity(curve: Curve, epsilon: float, confidence: float) -> SampleComplexity:
+    """Its interval holds only the noise that the trials show, and a bracket's ends."""
     if curve.trials < means.NORMAL_FROM_TRIALS:
         sizes = len(curve.samples)
         memory.require(48.0 * means.RESAMPLES * sizes, **{"len(samples)": sizes})
@@ -227,9 +228,20 @@ def read_complexity(curve: Curve, epsilon: float, confidence: float) -> SampleCo
         epsilon=epsilon,
         samples=found,
         rung=int(samples[first]) if below.any() else math.inf,
-        interval=bends.widened(samples, curve.errors[:, order], found, noise),
+        interval=noise,
         confidence=confidence,
         starts_below=bool(below[0]),
         rises_again=bool(below.any() and not below[first:].all()),
         curve=curve,
     )
+
+
+def with_allowances(found: SampleComplexity) -> SampleComplexity:
+    """With what the trials cannot show: bad fits that were not seen, and bends between sizes."""
+    curve, (low, high) = found._read_from, found.interval
+    samples, order = np.unique(curve.samples, return_index=True)
+    if (unseen := means.unseen_tail(curve._ends.upper, found.confidence)[order]).any():
+        band = curve._band(found.confidence)[:, order] + [0 * unseen, unseen]
+        high = max(high, crossing.band_crossing(samples, band, found.epsilon)[1])
+    interval = bends.widened(samples, curve.errors[:, order], found.samples, (low, high))
+    return dataclasses.replace(found, interval=interval)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from infocurves._support import Floats, Ints, checks, seeds
 from infocurves.results import cautions
 from infocurves.results.base import Line, Result, text_table
-from infocurves.results.complexity import SampleComplexity, read_complexity
+from infocurves.results.complexity import SampleComplexity, read_complexity, with_allowances
 from infocurves.results.origin import Origin
 from infocurves.statistics import means
 from infocurves.statistics.ends import Ends, at_extremes, spanned
@@ -251,14 +251,15 @@ class Curve(Result):
             confidence: The interval's level.
         """
         epsilon = checks.positive("epsilon", epsilon)
-        return read_complexity(self, epsilon, checks.confidence(confidence))
+        return with_allowances(read_complexity(self, epsilon, checks.confidence(confidence)))
 
     def _trend(self, samples: Ints, rows: Floats) -> Floats:
         """What crossings are read from, given rows of means at rising sizes."""
         return rows
 
     def _bootstrap_key(self) -> int:
-        return seeds.stream_key(self.seed, "bootstrap", self.origin.stream or "")
+        """Any text would do, but stored searches replay only with the same resamples."""
+        return seeds.stream_key(self.seed, "bootstrap", str(self.process))
 
     def _band(self, confidence: float) -> Floats:
         """(2, sizes) confidence limits for the true curve."""

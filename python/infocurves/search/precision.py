@@ -11,7 +11,7 @@ from infocurves.statistics.means import tail_index
 
 FEWEST_TRIALS = 4
 MOST_LIGHT_SPREAD = 0.35  # of the mean
-# The error of interpolating is only estimated, so it must be small beside the interval.
+# This interval leaves out the error of interpolating, so that must be small beside it.
 _MOST_GAP_IN_WIDTHS = 5
 _MOST_DROP = 4
 

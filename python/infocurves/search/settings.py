@@ -9,8 +9,8 @@ from infocurves.evaluation.curves import checked_trials
 from infocurves.evaluation.method import Method
 from infocurves.search.precision import checked_rtol
 
-#: Raise it with any change to the steps that a search takes. Only this revision is replayed.
-REVISION = 2
+#: Raise one with any change to the steps that its search takes. Only these revisions are replayed.
+DOUBLING_REVISION, RTOL_REVISION = 2, 1
 
 _DEFAULT_CAP = 8192
 _MOST_ADDED = 1024
@@ -35,7 +35,7 @@ class Settings:
     confidence: float = 0.95
     most_trials: int = 0
     has_formula: bool = False
-    revision: int = REVISION
+    revision: int
 
     @classmethod
     def of(
@@ -66,13 +66,14 @@ class Settings:
             rtol=rtol,
             confidence=confidence,
             most_trials=most_trials,
+            revision=RTOL_REVISION if rtol else DOUBLING_REVISION,
             has_formula=method.kind.has_formula,
         )
 
     @classmethod
     def stored(cls, fields: Mapping[str, Any]) -> Self | None:
         """From their JSON data. None if another revision of the search wrote it."""
-        if fields["revision"] != REVISION:
+        if fields["revision"] != (RTOL_REVISION if fields["rtol"] else DOUBLING_REVISION):
             return None
         given: Any = {n: tuple(v) if isinstance(v, list) else v for n, v in fields.items()}
         return cls(**given)

@@ -12,8 +12,8 @@ import numpy as np
 
 from infocurves._support import Floats
 from infocurves.results import Curve, SampleComplexity
+from infocurves.results.complexity import read_complexity, with_allowances
 from infocurves.search import precision
-from infocurves.statistics import bends, crossing
 from infocurves.statistics.means import student_quantile
 
 #: The curve of the first so many trials at these sizes, or None if one of them is missing.
@@ -60,8 +60,10 @@ def read_uneven(
             break
     result = max(ranked, key=lambda each: each[0])[1]
     if rtol is None:
-        return result
+        return with_allowances(result)
     missed = precision.shortfall(result, rtol, (limits[0], last or limits[1]))
+    # One that met its rtol has the sizes and trials that make any allowance needless.
+    result = with_allowances(result) if missed else result
     return dataclasses.replace(result, rtol=rtol, shortfall=missed)
 
 
@@ -74,13 +76,11 @@ def read_sizes(
     close = [s for s in shared.samples.tolist() if pair[0] <= 2 * s and s <= 2 * pair[-1]]
     anchor = max(close, key=lambda size: (counts[size], size in pair))
     if counts[anchor] == shared.trials or not precision.suits_ratios(shared, epsilon, slack=2):
-        return shared.sample_complexity(epsilon, confidence=confidence)
+        return read_complexity(shared, epsilon, confidence)
     basis = _by_ratios(shared, cast(Curve, curve_of([anchor], counts[anchor])))
-    result = basis.sample_complexity(epsilon, confidence=confidence)
-    finely = _filled_in(basis)
-    noise = crossing.band_crossing(finely.samples, finely._band(confidence), epsilon)
-    interval = bends.widened(basis.samples, basis.errors, result.samples, noise)
-    return dataclasses.replace(result, interval=interval, curve=shared, _basis=basis)
+    result = read_complexity(basis, epsilon, confidence)
+    finely = read_complexity(_filled_in(basis), epsilon, confidence)
+    return dataclasses.replace(result, interval=finely.interval, curve=shared, _basis=basis)
 
 
 def _by_ratios(shared: Curve, anchor: Curve) -> Curve:

@@ -62,9 +62,9 @@ def _tilts(samples: Ints, errors: Floats, after: int) -> Floats:
     at, gaps = after - 1 - near.start, np.diff(np.log(samples[near]))
     mean = np.maximum(np.nanmean(errors[:, near], axis=0), 1e-300)
     slopes = -np.diff(np.log(mean)) / gaps
+    cliff = 2 * math.log(max(slopes[at] / _STEEPEST_SMOOTH, 1))
     if len(gaps) == 1:
-        tilt = _USUAL_BEND * gaps[0] + max(math.log(slopes[0] / _STEEPEST_SMOOTH), 0) * 2
-        return np.array([-tilt, tilt])
+        return np.array([-1, 1]) * (_USUAL_BEND * gaps[0] + cliff)
     # Each trial's share in the slopes, whose spread says how much of a bend is noise.
     shares = -np.diff(np.nan_to_num(errors[:, near] / mean, nan=1), axis=1) / gaps
     tilts = []
@@ -75,4 +75,4 @@ def _tilts(samples: Ints, errors: Floats, after: int) -> Floats:
         bend = math.log(max(seen / slopes[at], 1e-9)) * 2 * gaps[at] / (gaps[at] + gaps[other])
         tilts.append(bend * (other - at))
     # With one neighbour, the other side may bend either way.
-    return np.array(tilts if len(tilts) == 2 else [tilts[0], -tilts[0]])
+    return np.array(tilts) if len(tilts) == 2 else np.array([-1, 1]) * (abs(tilts[0]) + cliff)

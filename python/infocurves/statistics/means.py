@@ -103,8 +103,7 @@ def confidence_band(errors: Floats, confidence: float, key: int) -> Floats:
     shift, square = np.einsum("rt,kts->krs", _weights(trials, key), np.array([units, units**2]))
     pivots = shift / np.sqrt(np.maximum(square - shift**2, 1e-24) / (trials - 1))
     tail = (1 - confidence) / 2
-    low, high = mean - np.quantile(pivots, [1 - tail, tail], axis=0) * stderr
-    return np.array([low, high + _unseen(errors) * math.log(tail) / math.log(0.025)])
+    return np.asarray(mean - np.quantile(pivots, [1 - tail, tail], axis=0) * stderr)
 
 
 def tail_index(errors: Floats, share: float) -> Floats:
@@ -116,7 +115,8 @@ def tail_index(errors: Floats, share: float) -> Floats:
     return np.asarray((logs[1:] - logs[0]).mean(axis=0))
 
 
-def _unseen(errors: Floats) -> Floats:
+def unseen_tail(errors: Floats, confidence: float) -> Floats:
     """What a fit worse than any so far would add to the mean. No resample can show that."""
     wildness = np.clip(4 * (tail_index(errors, 1 / 8) - 0.5), 0, 1)
-    return np.asarray(_UNSEEN * wildness * (errors.max(axis=0) - errors.mean(axis=0)) / len(errors))
+    factor = _UNSEEN * math.log((1 - confidence) / 2) / math.log(0.025) / len(errors)
+    return np.nan_to_num(factor * wildness * (errors.max(axis=0) - errors.mean(axis=0)))

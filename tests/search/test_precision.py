@@ -331,9 +331,9 @@ def test_a_mean_of_a_few_heavy_trials_warns_everywhere(tmp_path):
         ic.sweep(study | {"samples": 200}, tmp_path / "a.db").to_frame()
     for call in (
         lambda: ic.learning_curve(process, learner, [8, 200], rng=0),
-        lambda: ic.sample_complexity(process, learner, 2, trials=32, rng=0),
+        lambda: ic.sample_complexity(process, learner, 8, trials=32, rng=0),
         lambda: ic.sweep(study | {"samples": 8}, tmp_path / "a.db").to_frame(),
-        lambda: ic.complexities(ic.sweep(study | {"epsilon": 2}, tmp_path / "b.db").to_frame(), 2),
+        lambda: ic.complexities(ic.sweep(study | {"epsilon": 8}, tmp_path / "b.db").to_frame(), 8),
     ):
         with pytest.warns(ic.HeavyTrialsWarning, match="raise trials, or use rtol") as caught:
             call()

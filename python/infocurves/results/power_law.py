@@ -84,7 +84,7 @@ def exponent_intervals(
         def limits(*errors: Floats) -> Floats:
             logs = np.array([r._log_draws(e) for r, e in zip(results, errors, strict=True)])
             slope, *draws = weights[counted] @ logs[counted] + np.sum(weights * np.log(scale))
-            return slopes.slope_limits(slope, np.array(draws), slack, scatter, confidence)
+            return slopes.slope_limits(slope, np.array(draws), scatter, confidence, slack)
 
         return spanned(
             at_extremes(limits, [r._read_from._ends for r in results], list(weights > 0))

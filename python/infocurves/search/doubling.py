@@ -12,6 +12,8 @@ from infocurves.search import precision
 from infocurves.search.settings import Settings
 from infocurves.search.stages import Counts
 from infocurves.search.uneven import CurveOf
+from infocurves.results.complexity import read_complexity
+from infocurves.statistics import bends
 from infocurves.statistics.means import are_heavy
 
 # A learner may fail on too few samples and work on more, so a search climbs past a few failures.
@@ -83,8 +85,8 @@ class Doubling:
             wanted := min(_trials_wanted(pair, found.samples), self._settings.most_trials)
         ) > self._trials:
             return pair.samples.tolist(), wanted
-        if not found.starts_below and self._is_coarse(found, *pair.samples.tolist()):
-            return [*self._sizes, int(pair.samples.sum()) // 2], self._trials
+        if middle := self._middle(found.curve):
+            return [*self._sizes, middle], self._trials
         return None
 
     def _outer_size(self, found: SampleComplexity) -> int | None:
@@ -96,16 +98,25 @@ class Doubling:
         is_near = self._sizes[-1] < 2**_MOST_RUNGS_PAST_CROSSING * found.samples
         return next(above, None) if math.isinf(found.interval[1]) and is_near else None
 
-    def _is_coarse(self, found: SampleComplexity, small: int, large: int) -> bool:
-        if large <= max(small + 1, 1.01 * small):
-            return False
-        if self._settings.has_formula:
-            return True
-        low, high = found.interval
-        slack, width = sum(found._slacks), math.log(high / low)
-        is_exact = isinstance(found.curve, BayesCurve) and not found.curve._is_bracket
-        is_dear = small >= _DEAR_SAMPLES and self._sizes == self._rungs and not is_exact
-        return slack > max(width / 3, _MILD_BEND if is_dear else 0.01) or slack > 2 * _MILD_BEND
+    def _middle(self, curve: Curve) -> int | None:
+        """Of a gap that is too wide to interpolate over, at T_ε or at an end of its interval."""
+        found = read_complexity(curve, self._epsilon, self._settings.confidence)
+        (low, high), sizes = found.interval, curve.samples
+        is_exact = isinstance(curve, BayesCurve) and not curve._is_bracket
+        for at, sides in ((found.samples, [0, 1]), (low, [0]), (high, [1])):
+            after = int(np.searchsorted(sizes, at))
+            if not 0 < after < len(sizes):
+                continue
+            small, large = sizes[after - 1 : after + 1].tolist()
+            slack = np.take(bends.slacks(sizes, curve.errors, at), sides).sum()
+            is_dear = small >= _DEAR_SAMPLES and self._sizes == self._rungs and not is_exact
+            allowed = np.clip(
+                math.log(high / low) / 2, _MILD_BEND if is_dear else 0.01, 2 * _MILD_BEND
+            )
+            is_coarse = slack > allowed or (self._settings.has_formula and at == found.samples)
+            if is_coarse and large > max(small + 1, 1.01 * small):
+                return int(small + large) // 2
+        return None
 
 
 def _trials_wanted(pair: Curve, samples: float) -> int:

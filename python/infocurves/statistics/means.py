@@ -119,4 +119,5 @@ def unseen_tail(errors: Floats, confidence: float) -> Floats:
     """What a fit worse than any so far would add to the mean. No resample can show that."""
     wildness = np.clip(4 * (tail_index(errors, 1 / 8) - 0.5), 0, 1)
     factor = _UNSEEN * math.log((1 - confidence) / 2) / math.log(0.025) / len(errors)
-    return np.nan_to_num(factor * wildness * (errors.max(axis=0) - errors.mean(axis=0)))
+    worst = errors.max(axis=0) - errors.mean(axis=0)
+    return np.asarray(np.nan_to_num(factor * wildness * worst))

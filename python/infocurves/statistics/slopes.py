@@ -20,9 +20,9 @@ def scatter_reach(design: Floats, values: Floats, confidence: float) -> Floats:
 
 
 def slope_limits(
-    slope: float, draws: Floats, slack: float, scatter: float, confidence: float
+    slope: float, draws: Floats, scatter: float, confidence: float, slack: float = 0
 ) -> Floats:
-    """From resampled slopes, and the half-widths that interpolating and scatter give."""
+    """From resampled slopes, and the half-widths that scatter and interpolating give."""
     # A noisy curve first crosses early, which shifts the draws: keep only their spread.
     reach = np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2]) - np.median(draws)
     # The scatter holds the noise too, but for what the points share. So it is the wider of the two.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/flush_subnormals.hpp"
+#include "cuda/advice.hpp"
 #include "cuda/kernels/all.hpp"
 
 namespace infocurves::cuda {
@@ -29,9 +30,13 @@ Index used_bytes = 0;
 thread_local int selected = 0;
 std::array<Calls, 2> calls;
 
-void count_copy() {
+void count(Index Calls::* kind) {
   const std::scoped_lock lock(allocation_mutex);
-  ++calls.at(selected).copies;
+  ++(calls.at(selected).*kind);
+}
+
+void check_error() {
+  if (!emulation.error.empty()) fail(emulation.error, emulation.error);
 }
 
 // A GPU would refuse a copy that leaves its allocation.
@@ -92,9 +97,16 @@ Calls calls_on(int device) { return calls.at(device); }
 
 int current_device() { return selected; }
 
-void select_device(int device) { selected = device; }
+void select_device(int device) {
+  selected = device;
+  count(&Calls::starts);
+}
+
+void restore_device(int device) noexcept { select_device(device); }
 
 DeviceInfo device_info() {
+  check_error();
+  count(&Calls::starts);
   return {"an emulator", emulation.memory_bytes, emulation.shared_bytes, 1};
 }
 
@@ -123,18 +135,19 @@ void release(void* memory) {
 
 void copy_to_device(void* to, const void* from, Index bytes) {
   check_range(to, bytes);
-  count_copy();
+  count(&Calls::copies);
   std::memcpy(to, from, bytes);
 }
 
 void copy_to_host(void* to, const void* from, Index bytes) {
   check_range(from, bytes);
-  count_copy();
+  count(&Calls::copies);
   std::memcpy(to, from, bytes);
 }
 
 template <class Job>
 void launch(std::span<const Grid<Job>> grids) {
+  check_error();
   for (const Grid<Job>& grid : grids) {
     if (grid.blocks < 1 || grid.threads > kMostThreads ||
         grid.shared_bytes > emulation.shared_bytes) {

@@ -1,6 +1,8 @@
 // The device that the host pretends to be, so that the kernels can be tested without a GPU.
 #pragma once
 
+#include <string>
+
 #include "kernels/table.hpp"
 
 namespace infocurves::cuda {
@@ -13,6 +15,7 @@ struct Emulation {
   int threads = 1;
   bool reversed = false;        // the order of the items, which must not matter
   Index ticks_per_reading = 0;  // if set, the clock moves by this much whenever it is read
+  std::string error;            // if set, the name of a CUDA error that queries and launches end in
 };
 
 // Call it only while nothing runs.
@@ -20,6 +23,7 @@ void emulate(const Emulation& settings);
 
 // The calls that would make a host wait for a GPU.
 struct Calls {
+  Index starts = 0;  // selecting or describing a device starts CUDA there
   Index allocations = 0;
   Index copies = 0;
 };

@@ -13,8 +13,9 @@ add_cuda_module(_cuda_emulated cpp/cuda/emulator.cpp)
 target_compile_definitions(_cuda_emulated PRIVATE INFOCURVES_EMULATED)
 
 if(NOT INFOCURVES_CUDA STREQUAL "EMULATED")
-  # Machine code for each, and PTX that the driver compiles for newer GPUs.
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  # Machine code for each, and PTX that the driver compiles for newer GPUs. CMake reads
+  # CUDAARCHS only if the variable is not set.
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND "$ENV{CUDAARCHS}" STREQUAL "")
     set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
   endif()
   set(CMAKE_CUDA_STANDARD 20)

@@ -7,12 +7,15 @@ thread_local Pool* current_pool = nullptr;
 
 }  // namespace
 
-Pool::Scope::Scope(Pool& pool) : outer_(current_pool) {
-  select_device(pool.device_);
+Pool::Scope::Scope(Pool& pool) : outer_(current_pool), switched_(pool.device_ != outer_device_) {
+  if (switched_) select_device(pool.device_);
   current_pool = &pool;
 }
 
-Pool::Scope::~Scope() { current_pool = outer_; }
+Pool::Scope::~Scope() {
+  current_pool = outer_;
+  if (switched_) restore_device(outer_device_);
+}
 
 Pool* Pool::current() { return current_pool; }
 

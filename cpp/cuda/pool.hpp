@@ -26,6 +26,8 @@ class Pool {
 
    private:
     Pool* outer_;
+    int outer_device_ = current_device();
+    bool switched_;
   };
 
   Pool() = default;

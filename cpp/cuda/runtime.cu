@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "cuda/advice.hpp"
 #include "cuda/kernels/all.hpp"
 
 namespace infocurves::cuda {
@@ -27,13 +28,10 @@ __global__ void __launch_bounds__(kMostThreads, 2) kernel(Job* jobs) {
   run(GpuBlock{}, jobs[blockIdx.x]);
 }
 
-void check(cudaError_t status, const char* advice = "rerun, or use device=\"cpu\"") {
+void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();
-  if (status == cudaErrorInitializationError) {  // as when another library used CUDA before a fork
-    advice = "CUDA cannot start in a forked child, so start workers with the \"spawn\" method";
-  }
-  throw DeviceError(std::string("CUDA says \"") + cudaGetErrorString(status) + "\": " + advice);
+  fail(cudaGetErrorName(status), cudaGetErrorString(status));
 }
 
 int most_shared_bytes() {
@@ -52,15 +50,15 @@ int current_device() {
 
 void select_device(int device) { check(cudaSetDevice(device)); }
 
+void restore_device(int device) noexcept {
+  if (cudaSetDevice(device) != cudaSuccess) cudaGetLastError();
+}
+
 DeviceInfo device_info() {
   int count = 0;
-  check(cudaGetDeviceCount(&count),
-        "this needs an NVIDIA GPU, and a driver as new as the toolkit that built infocurves. "
-        "Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use device=\"cpu\"");
-  cudaFuncAttributes attributes{};
-  check(cudaFuncGetAttributes(&attributes, kernel<FitJob>),
-        "if this GPU is older than the build allows, reinstall with "
-        "-C cmake.define.CMAKE_CUDA_ARCHITECTURES=native; or use device=\"cpu\"");
+  check(cudaGetDeviceCount(&count));
+  cudaFuncAttributes attributes{};  // fails if the GPU is busy, or the build has no code for it
+  check(cudaFuncGetAttributes(&attributes, kernel<FitJob>));
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, current_device()));
   return {properties.name, static_cast<Index>(properties.totalGlobalMem), most_shared_bytes(),

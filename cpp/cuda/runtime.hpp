@@ -24,7 +24,10 @@ class DeviceError : public std::runtime_error {
 
 // Each thread has a current device of its own, which the rest of these functions use.
 int current_device();
+// This starts CUDA on that device, which takes some of its memory.
 void select_device(int device);
+// The same for a destructor.
+void restore_device(int device) noexcept;
 
 DeviceInfo device_info();
 Index free_bytes();

@@ -1,5 +1,6 @@
 """Whole fits, curves and sweeps on a device: emulated, and on a GPU if there is one."""
 
+import contextlib
 import json
 import os
 import sys
@@ -178,16 +179,77 @@ def test_small_trials_share_copies_and_reuse_memory(emulate):
     assert both_runs["allocations"] - first["allocations"] < trials / 4
 
 
-def test_the_driving_thread_stays_on_its_callers_device(emulate):
+USES = {
+    "sample": lambda _: PROCESS.sample(2, 8, device=EMULATED),
+    "forward": lambda _: ic.relu.forward([np.ones((2, 1, 1))], [[1]], device=EMULATED),
+    "curve": lambda _: ic.learning_curve(PROCESS, AdamNetwork(**QUICK), 8, device=EMULATED),
+    "search": lambda _: ic.sample_complexity(
+        PROCESS, AdamNetwork(**QUICK), 1e4, trials=4, rng=0, device=EMULATED
+    ),
+    "sweep": lambda folder: ic.sweep(STUDY, folder / "a.db", device=EMULATED),
+}
+
+
+@pytest.mark.threaded
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize(("mine", "other"), [(1, 0), (0, 1)])
+def test_a_thread_uses_its_own_gpu_while_another_is_in_use(emulate, tmp_path, use, mine, other):
     native = devices.backend(EMULATED)
-    emulate()
-    native.select_device(1)
-    try:
-        ic.learning_curve(PROCESS, AdamNetwork(**QUICK), 8, trials=2, device=EMULATED)
-    finally:
-        native.select_device(0)
-    assert native.calls_on(0) == {"allocations": 0, "copies": 0}
-    assert min(native.calls_on(1).values()) > 0
+    with (
+        ThreadPoolExecutor(1, initializer=native.select_device, initargs=[mine]) as ours,
+        ThreadPoolExecutor(1, initializer=native.select_device, initargs=[other]) as theirs,
+    ):
+        held = open_queue(EMULATED)
+        queue = theirs.submit(held.__enter__).result()
+        try:
+            plan = ic._core.TrialPlan(0, 8, 64, 0, AdamNetwork(**QUICK)._recipe().native(3, 8, 0))
+            queue.run(PROCESS._native(), 0, [plan], lambda _: None)
+            emulate()
+            ours.submit(USES[use], tmp_path).result()
+            assert not any(native.calls_on(other).values())
+            assert min(native.calls_on(mine).values()) > 0
+            assert ours.submit(native.current_device).result() == mine
+        finally:
+            theirs.submit(held.__exit__, None, None, None).result()
+
+
+@pytest.mark.parametrize("error", ["", "cudaErrorIllegalAddress"])
+def test_a_queue_gives_the_driving_thread_its_gpu_back(emulate, error):
+    native, process = devices.backend(EMULATED), PROCESS._native()
+    with ThreadPoolExecutor(1, initializer=native.select_device, initargs=[1]) as maker:
+        queue = maker.submit(native.TrialQueue).result()
+    recipe = AdamNetwork(**QUICK)._recipe().native(PROCESS.dim, 8, 0)
+    queue.submit(process, 0, [ic._core.TrialPlan(0, 8, 64, 0, recipe)])
+    emulate(error=error)
+    with pytest.raises(ic.DeviceError) if error else contextlib.nullcontext():
+        queue.advance(None)
+    assert native.current_device() == native.calls_on(0)["allocations"] == 0
+    assert native.calls_on(1)["allocations"] > 0
+
+
+ADVICE = {
+    "GPU is busy": ["DevicesUnavailable", "DeviceAlreadyInUse", "MemoryAllocation"],
+    "restart Python": ["IllegalAddress", "MisalignedAddress", "LaunchFailure", "ECCUncorrectable"],
+    "CUDAARCHS=native": ["NoKernelImageForDevice", "InvalidDeviceFunction"],
+    "a driver as new": ["NoDevice", "InsufficientDriver", "UnsupportedPtxVersion"],
+    '"spawn"': ["InitializationError"],
+}
+
+
+@pytest.mark.parametrize("advice", ADVICE)
+def test_advice_follows_the_error_at_the_start_and_in_mid_run(emulate, tmp_path, advice):
+    def advised(use):
+        with pytest.raises(ic.DeviceError) as caught:
+            USES[use](tmp_path)
+        return [each for each in ADVICE if each in str(caught.value)]
+
+    for name in ADVICE[advice]:
+        emulate()
+        with open_queue(EMULATED):
+            emulate(error=f"cudaError{name}")
+            assert advised("curve") == [advice]
+        assert advised("sample") == advised("sweep") == [advice]
+        assert advice in devices.status(EMULATED)
 
 
 def test_a_forked_child_is_told_to_spawn(emulate, monkeypatch):

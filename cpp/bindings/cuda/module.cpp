@@ -49,6 +49,8 @@ void bind_cuda(py::module_& module) {
   raise_as<cuda::DeviceError>("infocurves._support.devices", "DeviceError");
   raise_unsupported();
   module.def("describe", &describe);
+  module.def("current_device", &cuda::current_device);
+  module.def("select_device", &cuda::select_device, "device"_a);
   bind_relu<cuda::forward, cuda::backward>(module);
   bind_sampling<NetworkProcess, cuda::sample<float>, cuda::sample<double>>(module);
   py::class_<cuda::TrialQueue>(module, "TrialQueue", py::module_local())
@@ -63,16 +65,16 @@ void bind_cuda(py::module_& module) {
   module.def(
       "emulate",
       [](Index memory_bytes, Index shared_bytes, int threads, bool reversed,
-         Index ticks_per_reading) {
-        cuda::emulate({memory_bytes, shared_bytes, threads, reversed, ticks_per_reading});
+         Index ticks_per_reading, const std::string& error) {
+        cuda::emulate({memory_bytes, shared_bytes, threads, reversed, ticks_per_reading, error});
       },
       "memory_bytes"_a = usual.memory_bytes, "shared_bytes"_a = usual.shared_bytes,
       "threads"_a = usual.threads, "reversed"_a = usual.reversed,
-      "ticks_per_reading"_a = usual.ticks_per_reading);
-  module.def("select_device", &cuda::select_device, "device"_a);
+      "ticks_per_reading"_a = usual.ticks_per_reading, "error"_a = usual.error);
   module.def("calls_on", [](int device) {
     const cuda::Calls calls = cuda::calls_on(device);
-    return py::dict("allocations"_a = calls.allocations, "copies"_a = calls.copies);
+    return py::dict("starts"_a = calls.starts, "allocations"_a = calls.allocations,
+                    "copies"_a = calls.copies);
   });
 #endif
 }

@@ -1,8 +1,10 @@
 """Finding the native module behind `device`. Nothing here falls back to the CPU."""
 
+import functools
 import importlib
 import os
 import warnings
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
@@ -24,6 +26,26 @@ def name(device: Any) -> str:
 
 def backend(device: Any) -> ModuleType:
     """A module with `sample_iid`, `relu_forward` and `relu_backward`, ready to run."""
+    module = _imported(device)
+    if device != "cpu":
+        module.describe()  # raises DeviceError without a driver or a GPU
+        _started_by[module] = os.getpid()
+    return module
+
+
+def current_gpu(device: str) -> int:
+    """The number of the calling thread's GPU."""
+    return int(_imported(device).current_device())
+
+
+def follower(device: str) -> Callable[[], None]:
+    """A function that puts its thread on this thread's GPU. A new thread starts on the first."""
+    if device == "cpu":
+        return lambda: None
+    return functools.partial(_imported(device).select_device, current_gpu(device))
+
+
+def _imported(device: Any) -> ModuleType:
     try:
         module = importlib.import_module(f"infocurves.{_MODULES[name(device)]}")
     except ModuleNotFoundError:
@@ -37,9 +59,6 @@ def backend(device: Any) -> ModuleType:
             'CUDA cannot run in a forked child once its parent has used it: use the "spawn" start '
             'method, as in ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))'
         )
-    if device != "cpu":
-        module.describe()  # raises DeviceError without a driver or a GPU
-        _started_by[module] = os.getpid()
     return module
 
 

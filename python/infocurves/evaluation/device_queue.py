@@ -4,7 +4,7 @@ import contextlib
 import os
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,7 +38,9 @@ class DeviceQueue:
         self._inbox: queue.SimpleQueue[_Request | None] = queue.SimpleQueue()
         self._owners: dict[int, tuple[_Request, int]] = {}
         self._stop_reason: str | None = None
-        self._driver = threading.Thread(target=self._drive, name="infocurves-device", daemon=True)
+        self._driver = threading.Thread(
+            target=self._drive, args=[devices.follower(device)], name="infocurves-gpu", daemon=True
+        )
         self._driver.start()
 
     def run(
@@ -66,8 +68,9 @@ class DeviceQueue:
         if self._stop_reason is not None:
             raise DeviceError(self._stop_reason)
 
-    def _drive(self) -> None:
+    def _drive(self, follow_caller: Callable[[], None]) -> None:
         try:
+            follow_caller()
             while True:
                 self._check_running()
                 if self._owners and self._inbox.empty():
@@ -96,19 +99,23 @@ class DeviceQueue:
 
 
 _lock = threading.Lock()
-_open: dict[tuple[int, str], DeviceQueue] = {}
+_open: dict[tuple[int, str, int], DeviceQueue] = {}
 
 
 @contextlib.contextmanager
 def open_queue(device: str) -> Iterator[DeviceQueue | None]:
     """None for the CPU, whose trials run on their caller's threads.
 
-    A process's callers share one queue, since two would each count on the same free memory.
+    The callers on one GPU share one queue, since two would each count on the same free memory.
     """
     if device == "cpu":
         yield None
         return
-    key = os.getpid(), device  # a fork leaves the driving thread behind
+    key = (
+        os.getpid(),
+        device,
+        devices.current_gpu(device),
+    )  # a fork leaves the driving thread behind
     with _lock:
         if key not in _open:
             _open[key] = DeviceQueue(device)

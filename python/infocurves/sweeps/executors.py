@@ -9,7 +9,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from infocurves._support import checks
+from infocurves._support import checks, devices
 from infocurves.evaluation.device_queue import open_queue
 from infocurves.sweeps.tasks import Done, Task, run_task
 
@@ -50,7 +50,8 @@ def open_workers(executor: Any, threads: int, device: str) -> Iterator[Workers]:
 
 def _local(stack: contextlib.ExitStack, threads: int, device: str) -> Workers:
     stack.enter_context(open_queue(device))  # a missing GPU shows before any work
-    pool, cancel = ThreadPoolExecutor(threads, "infocurves"), threading.Event()
+    pool = ThreadPoolExecutor(threads, "infocurves", devices.follower(device))
+    cancel = threading.Event()
     stack.callback(pool.shutdown, cancel_futures=True)
     stack.callback(cancel.set)
 

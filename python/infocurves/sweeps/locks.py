@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import IO, Any
 
 from infocurves._support import stopping
+from infocurves.sweeps import claims
 
 _ATTEMPT_SECONDS = 0.25
 _QUIET_SECONDS = 1.0
 
-_held: set[IO[Any]] = set()
+_held: dict[Path, tuple[IO[Any], claims.Claim]] = {}
 
 
 class StoreError(OSError):
@@ -26,7 +27,7 @@ class StoreError(OSError):
 def _disown() -> None:
     """A forked worker shares its parent's open files, and with them its locks."""
     while _held:
-        _held.pop().close()
+        _held.popitem()[1][0].close()
 
 
 os.register_at_fork(after_in_child=_disown)
@@ -36,24 +37,42 @@ os.register_at_fork(after_in_child=_disown)
 def sole_writer(path: Path) -> Iterator[None]:
     # A lock on the store itself would clash with SQLite's own on network disks. The system drops
     # this one when the process dies, so a file left behind locks nothing.
-    with open(f"{path.resolve()}.lock", "a") as lock:
-        _held.add(lock)
+    with open(f"{(store := path.resolve())}.lock", "a") as lock:
+        _take(lock, path)
+        _held[store] = _, claim = lock, claims.Claim(path)
         try:
-            _take(lock, path)
+            if rival := claim.take():
+                raise _in_use(path, rival)
             yield
         finally:
-            _held.discard(lock)
+            if _held.pop(store, None):
+                claim.release()
+
+
+def confirm_sole_writer(path: Path) -> None:
+    """A writer that was suspended may have been taken for dead."""
+    if not _held[path.resolve()][1].renew():
+        raise StoreError(
+            f"this sweep lost its claim on {path}, as when it is suspended and another host opens "
+            "the store: rerun it to resume"
+        )
 
 
 def _take(lock: IO[Any], path: Path) -> None:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        raise StoreError(
-            f"another sweep is writing to {path}: wait for it, or give each shard its own store"
-        ) from None
+        raise _in_use(path) from None
     except OSError as error:
         raise StoreError(without_locks(path, error.strerror)) from error
+
+
+def _in_use(path: Path, rival: claims.Rival | None = None) -> StoreError:
+    where = f" from {rival.host}" if rival else ""
+    advice = "wait for it, or give each shard its own store"
+    if rival and not rival.locks_reach_here:
+        advice += ". Until then only that host can read it, as this file system's locks are local"
+    return StoreError(f"another sweep is writing to {path}{where}: {advice}")
 
 
 def without_locks(path: Path, cause: object) -> str:
@@ -67,7 +86,11 @@ class PatientConnection(sqlite3.Connection):
     """SQLite's own wait is silent and cannot be interrupted, so this waits in short attempts."""
 
     def __init__(self, path: Path, mode: str) -> None:
-        super().__init__(f"{path.resolve().as_uri()}?mode={mode}", _ATTEMPT_SECONDS, uri=True)
+        # SQLite would take the journal of a writer that it cannot see for a crash, and undo it.
+        if (rival := claims.rival(path)) and not rival.locks_reach_here:
+            raise _in_use(path, rival)
+        address = f"{path.resolve().as_uri()}?mode={mode}"
+        super().__init__(address, timeout=_ATTEMPT_SECONDS, uri=True)
         self._path = path
 
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:

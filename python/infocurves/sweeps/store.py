@@ -14,7 +14,12 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 from infocurves.sweeps import checksums, format1
 from infocurves.sweeps.checksums import Fields
 from infocurves.sweeps.editions import Columns, Edition, StoredCell, Witness
-from infocurves.sweeps.locks import PatientConnection, sole_writer, without_locks
+from infocurves.sweeps.locks import (
+    PatientConnection,
+    confirm_sole_writer,
+    sole_writer,
+    without_locks,
+)
 from infocurves.sweeps.locks import StoreError as StoreError
 
 StorePath: TypeAlias = str | os.PathLike[str]
@@ -328,6 +333,7 @@ class Writer(Store):
 
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        confirm_sole_writer(self._path)
         with self._database:
             self._database.execute("BEGIN EXCLUSIVE")  # all waiting for readers happens here
             yield self._database

@@ -5,9 +5,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.markers import CARETDOWN, CARETUP
 
 import infocurves as ic
-from infocurves.reporting import style
+from infocurves.reporting import figures, style
+from infocurves.results import Line, Result
 
 LINEAR = ic.processes.Linear(dim=2, noise_std=0.3)
 CURVE = ic.Curve(
@@ -124,3 +126,97 @@ def test_a_label_has_one_colour_and_one_legend_entry_across_panels():
     figure = style.figure([style.Panel("", [a, b], "y"), style.Panel("", [b], "y")])
     assert figure.axes[1].lines[0].get_color() == figure.axes[0].lines[1].get_color()
     assert [text.get_text() for text in figure.legends[0].get_texts()] == ["a", "b"]
+
+
+SIZES = np.array([2.0, 4, 8])
+
+
+class Drawing(Result):
+    def __init__(self, *lines):
+        self.lines = list(lines)
+
+    def _columns(self):
+        return {}
+
+    def _lines(self):
+        return self.lines
+
+
+def bracket(lower, upper):
+    lower, upper = np.array([lower, upper], float)
+    return Drawing(Line("a", SIZES[: len(lower)], (lower + upper) / 2, lower, upper))
+
+
+def is_shaded(ax, x, y):
+    ax.get_ylim()  # scales the axes
+    point = ax.transData.transform((x, y))
+    shapes = [
+        each.get_transform().transform_path(p) for each in ax.collections for p in each.get_paths()
+    ]
+    return ax.bbox.contains(*point) and any(shape.contains_point(point) for shape in shapes)
+
+
+def arrowheads(ax, marker):
+    return [x for line in ax.lines if line.get_marker() == marker for x in line.get_xdata()]
+
+
+def drawn_in(where, curve):
+    if where == "plot":
+        return curve.plot(ax=Figure().subplots())
+    shades = ("d", np.array([1.0])) if where == "many lines" else None
+    return style.figure([style.Panel("", curve._lines(), "y", shades=shades)]).axes[0]
+
+
+@pytest.mark.parametrize("where", ["plot", "report", "many lines"])
+@pytest.mark.parametrize("lower", [5.8, 1e-4])
+def test_a_wide_bracket_is_drawn_to_its_ends(where, lower):
+    ax = drawn_in(where, bracket([lower] * 3, [1509] * 3))
+    heights = [0.99 * lower, 1.01 * lower, 1500, 1520]
+    assert [is_shaded(ax, 4, y) for y in heights] == [False, True, True, False]
+    assert not arrowheads(ax, CARETDOWN)
+
+
+@pytest.mark.parametrize("where", ["plot", "report", "many lines"])
+@pytest.mark.parametrize("lower", [0, -0.1, -5])
+def test_a_bracket_that_reaches_zero_runs_off_the_axes_and_says_so(where, lower):
+    ax = drawn_in(where, bracket([1, lower, lower], [2, 2, 2]))
+    assert ax.get_ylim()[0] > 0.1
+    assert (arrowheads(ax, CARETDOWN), [text.get_text() for text in ax.texts]) == ([4, 8], ["≤ 0"])
+    ax.set_ylim(1e-9, 3)
+    assert [is_shaded(ax, 6, y) for y in (1.1e-9, 1.9, 2.1)] == [True, True, False]
+
+
+def test_a_bracket_at_one_size_has_a_bar_to_its_lower_end_or_an_arrowhead():
+    ax = drawn_in("plot", bracket([5.8], [1509]))
+    assert [bar.get_segments()[0][1, 1] for bar in ax.collections] == pytest.approx([5.8, 1509])
+    ax = drawn_in("plot", bracket([-3], [2]))
+    assert (ax.collections[0].get_segments()[0][0, 1], arrowheads(ax, CARETDOWN)) == (2, [2])
+
+
+def test_a_report_keeps_a_bracket_whose_middle_is_below_zero():
+    name = figures.Name(*[""] * len(dataclasses.fields(figures.Name)))
+    (line,) = bracket([-3] * 3, [1, 2, 2]).lines
+    assert is_shaded(figures._lines_figure([(name, line)], "y").axes[0], 6, 1.9)
+
+
+def test_a_band_without_an_upper_end_runs_off_the_top_and_a_linear_axis_holds_zero():
+    line = Line("a", SIZES, np.ones(3), np.full(3, -1.0), np.array([2, np.inf, np.inf]))
+    (ax,) = style.figure([style.Panel("", [line], "y", linear="y")]).axes
+    heights = [-1.05, -0.95, 0.99 * ax.get_ylim()[1]]
+    assert [is_shaded(ax, 6, y) for y in heights] == [False, True, True]
+    assert (arrowheads(ax, CARETUP), arrowheads(ax, CARETDOWN)) == ([4, 8], [])
+
+
+@pytest.mark.parametrize("where", ["plot", "report"])
+def test_an_infinite_bound_is_marked_where_it_is_infinite(where):
+    blocks = ic.processes.DirichletNetwork(dim=2, concentration=2, noise_std=1, blocks=2)
+    unknown, known = (ic.bounds.error(each, [2, 4, 8]) for each in (blocks, LINEAR))
+    partly = dataclasses.replace(known, upper=np.array([np.inf, 2, 1]))
+    for bound, infinite in ((unknown, [2, 4, 8]), (partly, [2]), (known, [])):
+        if where == "plot":
+            ax = bound.plot(ax=Figure().subplots())
+        else:
+            (ax,) = style.figure([style.Panel("", bound._lines(), "y")]).axes
+        assert arrowheads(ax, CARETUP) == infinite
+        assert ("∞" in names(ax)[0]) == (bound is unknown)
+        assert np.less(ax.get_xlim(), [2, 8]).tolist() == [True, False]

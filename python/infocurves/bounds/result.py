@@ -70,7 +70,7 @@ class Bound(Result):
         of = f" on the {self.quantity}" if "excess" in self.quantity else ""
         return [
             Line(
-                f"{side} bound{of}, {source}",
+                f"{side} bound{of}{' = ∞' * bool(np.isposinf(y).all())}, {source or 'none known'}",
                 x,
                 y,
                 metric=self.metric,
@@ -82,7 +82,7 @@ class Bound(Result):
                 ("upper", upper, self.upper_source),
                 ("lower", lower, self.lower_source),
             )
-            if source
+            if source or side == "upper"
         ]
 
     def __repr__(self) -> str:

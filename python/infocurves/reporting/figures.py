@@ -117,7 +117,7 @@ def _figure(panels: list[style.Panel]) -> Figure | None:
 def _lines_figure(
     named: _Named, y_label: str, x_label: str = "samples $T$", bars: bool = False
 ) -> Figure | None:
-    named = [(name, line) for name, line in named if (line.y > 0).any()]
+    named = [(name, x) for name, x in named if any((x.y if x.high is None else x.high) > 0)]
     panels = []
     for metric in grouped(named, lambda pair: pair[0].metric):
         of_metric = y_label.replace("{metric}", metric[0][0].metric)

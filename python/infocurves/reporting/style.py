@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from infocurves._support import Floats
+from infocurves.reporting import extents
 from infocurves.results import Curve, Line
 from infocurves.results.base import Guide
 from infocurves.results.cautions import LeftOutWarning
@@ -92,7 +93,7 @@ def figure(panels: Sequence[Panel], columns: int = 0, share_y: bool = False) -> 
         ax.set(**{f"{axis}scale": "linear" if axis in panel.linear else "log" for axis in "xy"})
         _entitle(ax, panel.title)
         if panel.shades:
-            _draw_shaded(ax, panel.lines, *panel.shades)
+            _draw_shaded(ax, panel.lines, *panel.shades, panel.bars)
         else:
             _draw_named(ax, panel, every_name if shared else own)
     for ax, panel in zip(axes, panels, strict=True):  # once a shared axis has all of its data
@@ -185,14 +186,14 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
     """Draw a line with its band or error bars. Data take the axes' next colour and marker."""
     order = np.argsort(line.x)
     x, y = line.x[order], line.y[order]
-    shown = np.isfinite(y) & ((y > 0) | (ax.get_yscale() == "linear"))
-    y, lone = np.where(shown, y, np.nan), shown.sum() == 1
+    shown = extents.fits(ax, y)
+    rows, y = [y], np.where(shown, y, np.nan)
     plain: dict[str, Any] = {"linewidth": 1.2, "markersize": 3.5, "label": label}
     if is_data(line):
         used = sum(each.get_marker() in _MARKERS for each in ax.lines)
         plain["marker"] = _MARKERS[used % len(_MARKERS)]
         plain["markevery"] = len(x) // 12 if line.style == "measured" and len(x) > 50 else None
-    elif lone and _kind(line) not in ("mark", "guide"):  # a line needs two points
+    elif shown.sum() == 1 and _kind(line) not in ("mark", "guide"):  # a line needs two points
         plain |= {"marker": "_", "markersize": 12}
     if line.style == "mark" and line.low is not None:  # an interval of T; 1 stands for no bound
         ends = np.array([line.low, line.high])
@@ -202,21 +203,21 @@ def draw(ax: Axes, line: Line, label: str, bars: bool = False, **look: Any) -> L
             else:
                 ax.hlines(y, x, stub, colors="black", linestyles="dotted", linewidth=1)
     (drawn,) = ax.plot(x, y, **plain | _LOOKS[_kind(line)] | look)
-    if line.low is None or line.high is None or line.style == "mark":
+    if _kind(line) in ("mark", "guide"):
         return drawn
-    low, high, colour = line.low[order], line.high[order], drawn.get_color()
-    if bars or lone:
-        # An end that the data do not bound is dotted, and stops a factor of two from the estimate.
-        for end, bounded, stub in ((low, low > y / 10, y / 2), (high, np.isfinite(high), y * 2)):
-            dots: Any = ["solid" if each else "dotted" for each in bounded]
-            ends = np.where(bounded, end, stub)
-            ax.vlines(
-                x, y, ends, colors=colour, linestyles=dots, linewidth=0.8, alpha=0.6 + 0.4 * lone
-            )
-    else:
-        # A band that reaches 0 would stretch a log axis without end.
-        low, where = np.maximum(low, y / 10), (shown & np.isfinite(high)).tolist()
-        ax.fill_between(x, low, high, where=where, color=colour, alpha=0.2, linewidth=0)
+    colour = drawn.get_color()
+    if len(x) and np.isposinf(rows).all():  # so that the legend shows what the axes do
+        drawn.set(linestyle="none", marker=extents.INFINITY_KEY, markersize=5)
+    if line.low is not None and line.high is not None:
+        low, high = line.low[order], line.high[order]
+        lone = (shown | extents.fits(ax, high) | extents.fits(ax, low)).sum() == 1
+        if bars or lone:
+            extents.bars(ax, x, y, low, high, colour, alpha=0.6 + 0.4 * lone)
+        else:
+            extents.band(ax, x, low, high, colour)
+        if not bars:
+            rows += [low, high]
+    extents.mark_beyond(ax, x, rows, colour)
     return drawn
 
 
@@ -272,7 +273,9 @@ def _draw_named(ax: Axes, panel: Panel, names: list[str]) -> None:
         draw(ax, line, literal(wrapped(line.label)), panel.bars, **look)
 
 
-def _draw_shaded(ax: Axes, lines: Sequence[Line], quantity: str, values: Floats) -> None:
+def _draw_shaded(
+    ax: Axes, lines: Sequence[Line], quantity: str, values: Floats, bars: bool
+) -> None:
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import LogNorm
 
@@ -282,8 +285,18 @@ def _draw_shaded(ax: Axes, lines: Sequence[Line], quantity: str, values: Floats)
         colours = scale.to_rgba(values)
         dress(ax.figure.colorbar(scale, ax=ax, label=quantity).ax)
     for line, colour in zip(lines, colours, strict=True):
-        bare = Line("", line.x, line.y)
-        draw(ax, bare, "", color=colour, linewidth=0.7, marker=".", markersize=2)
+        # So many bands would hide the lines, so only those that dwarf their lines are kept.
+        is_wide = line.low is not None and line.high is not None and any(line.high > 2 * line.low)
+        draw(
+            ax,
+            line if is_wide else Line("", line.x, line.y),
+            "",
+            bars,
+            color=colour,
+            linewidth=0.7,
+            marker=".",
+            markersize=2,
+        )
 
 
 def entries(*axes: Axes) -> dict[str, Any]:

@@ -19,7 +19,10 @@ STUDY = {"epsilon": 0.1, "trials": 6, "process": PROCESS, "learner": "bayes-line
 
 @pytest.fixture(scope="module")
 def whole(tmp_path_factory):
-    return ic.sweep(STUDY, tmp_path_factory.mktemp("whole") / "a.db").store
+    store = ic.sweep(STUDY, tmp_path_factory.mktemp("whole") / "a.db").store
+    with contextlib.closing(sqlite3.connect(store)) as database:
+        database.execute("VACUUM")  # some builds of SQLite leave old copies of rows in free space
+    return store
 
 
 def flipped(whole, path, at, bit=0):

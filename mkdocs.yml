@@ -1,3 +1,4 @@
+# Zensical builds the site from this file.
 site_name: infocurves
 site_description: How many samples does it take to learn this?
 site_dir: build/site
@@ -5,18 +6,16 @@ strict: true
 use_directory_urls: false  # so that the built pages also open from a folder
 
 validation:
-  omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 
 theme:
-  name: material
   font: false  # no request leaves the reader's machine
   features: [content.code.copy, navigation.sections, navigation.footer]
 
 markdown_extensions:
   - pymdownx.snippets:
-      base_path: !relative $config_dir
+      base_path: .
       check_paths: true
   - pymdownx.superfences
   - toc:

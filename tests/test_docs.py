@@ -76,6 +76,11 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target)
 
 
+def test_the_site_lists_every_page():
+    listed = re.findall(r"- (\S+\.md)$", text(CHECKOUT / "mkdocs.yml"), re.MULTILINE)
+    assert sorted(CHECKOUT / "docs" / path for path in listed) == PAGES[1:]
+
+
 def test_the_changelog_starts_with_this_version():
     versions = re.findall(r"^## (.*)$", text(CHECKOUT / "CHANGELOG.md"), re.MULTILINE)
     assert versions[0] == ic.__version__

@@ -15,13 +15,13 @@ jobs:
       matrix:
         include:
           - { os: ubuntu-24.04, python: "3.11" }
-          - { os: ubuntu-24.04-arm, python: "3.13" }
+          - { os: ubuntu-24.04-arm, python: "3.15", part: tests }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: sudo apt-get update && sudo apt-get install -y qemu-user
-      - run: .ci/run
+      - run: .ci/run ${{ matrix.part }}

@@ -8,11 +8,11 @@ from typing import cast
 import numpy as np
 
 from infocurves.results import BayesCurve, Curve, SampleComplexity
+from infocurves.results.complexity import read_complexity
 from infocurves.search import precision
 from infocurves.search.settings import Settings
 from infocurves.search.stages import Counts
 from infocurves.search.uneven import CurveOf
-from infocurves.results.complexity import read_complexity
 from infocurves.statistics import bends
 from infocurves.statistics.means import are_heavy
 

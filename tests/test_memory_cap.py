@@ -75,6 +75,17 @@ pytestmark = [
 ]
 
 
+def test_a_thousand_classes_fit(request):
+    code = """
+many = ic.processes.Network(dim=4, width=4, classes=1000)
+best = ic.bayes_curve(many, 4, trials=1, effort=0.01, rng=0)
+near = learners.PosteriorMean(many, effort=0.01).fit(np.eye(4), range(4))
+print(0 < best.lower[0] < best.upper[0] < 1, near.predict_proba(np.eye(4)).shape)
+"""
+    done = capped(code, request)
+    assert done.stdout == "True (4, 1000)\n", done.stderr
+
+
 def test_oversized_requests_are_refused_and_the_next_ones_work(request):
     code = f"""
 for line in {OVERSIZED}:

@@ -68,7 +68,8 @@ void bind_processes(py::module_& module) {
       .value("uniform", WeightPrior::Kind::kUniform);
   py::class_<Likelihood>(module, "Likelihood")
       .def_static("gaussian", &Likelihood::gaussian, "noise_std"_a)
-      .def_static("categorical", &Likelihood::categorical, "classes"_a);
+      .def_static("categorical", &Likelihood::categorical, "classes"_a)
+      .def_property_readonly("bracket_points", &Likelihood::bracket_points);
   py::class_<Footprint>(module, "Footprint")
       .def(py::init<double, double, double, double>(), "parameters"_a, "teacher"_a, "data"_a,
            "inference"_a)

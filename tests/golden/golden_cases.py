@@ -168,6 +168,7 @@ def _exact_cases():
             ("linear", LINEAR),
             ("correlated", CORRELATED),
             ("pool", POOL),
+            ("pool told apart", processes.TaskPool(dim=3, size=3, noise_std=0.2)),
         ]:
             yield f"exact {name} {metric}", process, "bayes", metric
         wrong = BayesLinear(noise_std=0.4, prior_mean=0.2, drop=[1], dropped="noise")
@@ -193,6 +194,11 @@ def _bracket_cases():
         yield f"annealer {metric}", Case(TANH, annealer, metric)
         yield f"curvature {metric}", Case(NOISY, curvature, metric)
         yield f"Gibbs {metric}", Case(PRIORS["sparse"], auto, metric, agreement=DOUBLE)
+    # Most of these signals are weak, and their `average` needs no chain. The next few need one.
+    yield "annealer strong", Case(LINEAR, annealer, "average")
+    yield "curvature strong", Case(LINEAR, curvature, "average")
+    yield "annealer long mixture", Case(MIXTURE, auto, "average", (200,), DOUBLE)
+    yield "weak tasks", Case(TASKS, auto, "average", (1,), DOUBLE)
     yield "annealer logistic", Case(LOGISTIC, annealer, "average")
     yield "curvature logistic", Case(LOGISTIC, curvature)
     for name, process in [

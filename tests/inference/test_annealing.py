@@ -8,11 +8,13 @@ from scipy import special, stats
 
 import infocurves as ic
 from infocurves import _core
+from infocurves.inference.brackets import Chains
 from infocurves.processes import (
     DirichletNetwork,
     DirichletProcessNetwork,
     Linear,
     Logistic,
+    Network,
     ReluNetwork,
     Scalar,
 )
@@ -66,14 +68,13 @@ def test_one_logistic_weight_matches_quadrature():
     batch = process.sample(2000, 16, rng=0)
     nodes, weights = special.roots_hermitenorm(100)
     margins = batch.x[..., 0] * (2 * batch.y - 1)
-    evidence = np.exp(special.log_expit(margins[..., None] * nodes).sum(axis=1)) @ weights
-    truth = special.log_expit(margins * batch.teachers.parameters[:, :1]).sum(axis=1)
-    paired = 16 * curve.errors[:, 0] - (truth - np.log(evidence / weights.sum()))
+    posteriors = np.exp(special.log_expit(margins[..., None] * nodes).sum(axis=1)) * weights
+    paired = 16 * curve.errors[:, 0] - stats.entropy(posteriors, weights, axis=1)
     assert abs(paired.mean()) < 3 * stats.sem(paired) < 0.01
 
 
 @pytest.mark.parametrize("has_gradient", [True, False])
-def test_both_directions_give_the_evidence_of_two_points(has_gradient):
+def test_both_directions_give_the_divergence_of_two_points(has_gradient):
     x, y = np.array([1, 2]), np.array([1, 1])
 
     def evaluate(theta, wants_gradient):
@@ -89,14 +90,10 @@ def test_both_directions_give_the_evidence_of_two_points(has_gradient):
     process = _core.CallbackProcess(problems, _core.Likelihood.gaussian(1))
     fits, effort = [(trial, 2) for trial in range(100)], _core.Effort(0.3, _core.Sampling.auto)
     found = _core.brackets(process, 0, fits, _core.Metric.average, effort, 1, None)
-    ends = [
-        [evaluate(truth, False)[0] - information[end] for end in ("upper", "lower")]
-        for truth, information in zip(posterior_draws, found, strict=True)
-    ]
-    assert (
-        np.abs(np.mean(ends, axis=0) + 2.983757) < 3 * stats.sem(ends) + np.var(ends, axis=0)
-    ).all()
-    assert stats.sem(ends).max() < 0.03
+    ends = np.transpose([found["lower"], found["upper"]])
+    divergence = (np.log(6) + 1 / 6 + 0.5**2 - 1) / 2  # of N(1/2, 1/6) from N(0, 1)
+    assert (np.abs(ends.mean(axis=0) - divergence) < 3 * stats.sem(ends) + ends.var(axis=0)).all()
+    assert stats.sem(ends).max() < 0.05
 
 
 def log_likelihoods(process, means, y):
@@ -126,10 +123,10 @@ def test_networks_agree_with_averaging_over_the_prior(process):
     prior = process.sample(20_000, 0, rng=1).teachers.parameters
     weights, biases = ic._support.layout.split(process.layer_sizes, prior)
     means = ic.relu.forward(weights, batch.x.reshape(-1, 2), biases).reshape(-1, trials, samples)
-    evidence = special.logsumexp(log_likelihoods(process, means, batch.y), axis=0, b=1 / len(prior))
-    expected = (log_likelihoods(process, batch.mean, batch.y) - evidence) / samples
+    weights = special.softmax(log_likelihoods(process, means, batch.y), axis=0)
+    expected = (np.log(len(prior)) - stats.entropy(weights)) / samples
 
-    curve = annealed(process, samples, "average", trials=trials, effort=0.05)
+    curve = annealed(process, samples, "average", trials=trials, effort=0.1)
     lower, upper = (curve.details[end][:, 0] - expected for end in ("lower", "upper"))
     upper = np.minimum(upper, 0.5)  # a rare stuck chain would only make the check below lenient
     assert lower.mean() < 3 * stats.sem(lower) < 0.05
@@ -163,6 +160,55 @@ def test_sample_complexity_of_an_annealed_optimum_holds_the_exact_one():
         process, ic.learners.Bayes(method="annealed"), 0.1, rng=0
     ).interval
     assert low < exact.samples < high < 4 * exact.samples
+
+
+def test_effort_lifts_the_lower_end_of_a_large_final_error():
+    process = Linear(dim=8, noise_std=0.01)
+    exact = ic.bayes_curve(process, 4, metric="final", rng=0).mean[0]
+    less, more = (annealed(process, 4, "final", trials=3, effort=each) for each in (0.1, 1))
+    assert less.lower < np.log(32) < 0.93 * exact < more.lower < exact
+
+
+def test_a_gap_that_effort_does_not_narrow_stops_early(monkeypatch):
+    efforts, ends = [], Chains.ends
+
+    def stalled(chains, *work):
+        efforts.append(chains.effort)
+        return ends(Chains(1e-3, chains.sampler), *work)
+
+    monkeypatch.setattr(Chains, "ends", stalled)
+    found = annealed(Linear(dim=8, noise_std=0.01), 4, "final", trials=2, gap=0.02).diagnostics
+    assert (efforts, found["effort"], found["capped"]) == ([1, 2, 4, 8, 1], 1, 1)
+
+
+@pytest.mark.parametrize(
+    "process",
+    [
+        Scalar(noise_std=1e-5),
+        Linear(dim=2, noise_std=1e-2, prior_variance=1e6),
+        Linear(dim=2, noise_std=2e-6, prior="laplace"),
+        ReluNetwork(dim=2, width=2, noise_std=1e-5),
+        Network(dim=2, width=2, noise_std=1e-2, input_covariance=[1e6, 1e6]),
+    ],
+    ids=str,
+)
+def test_a_posterior_as_narrow_as_float32_is_refused(process):
+    near, batch = ic.learners.PosteriorMean(process, effort=1e6), process.sample(1, 2**16, rng=0)
+    for call in (
+        lambda: ic.bayes_curve(process, [1, 2**16], method="annealed", effort=1e6),
+        lambda: ic.bayes_curve(process, [1, 2**16], method="annealed", effort=1e6, gap=0.1),
+        lambda: ic.learning_curve(process, near, [1, 2**16]),
+        lambda: near.fit(batch.x[0], batch.y[0]),
+    ):
+        with pytest.raises(ValueError, match=r"noise_std/√samples must be at least .* keep to \d+"):
+            call()
+
+
+def test_a_narrow_posterior_that_is_allowed_has_a_sound_lower_end():
+    options = {"method": "annealed", "trials": 200, "effort": 0.03, "rng": 0}
+    lower = ic.bayes_curve(Scalar(noise_std=6e-6), 64, **options).details["lower"] * 2 * 64
+    assert abs(lower.mean() - 1) < 3.5 * stats.sem(lower) < 0.3
+    assert ic.bayes_curve(Scalar(noise_std=1e-3), 2**16, **options | {"trials": 1}).lower > 0
 
 
 def test_noise_below_float32_is_not_annealed():

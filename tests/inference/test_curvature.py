@@ -33,8 +33,9 @@ def test_the_bracket_holds_the_exact_linear_error(case, metric):
     dim, noise_std, samples = case
     value, stderr = LINEAR_ERRORS[case][metric]
     curve = bracket(Linear(dim=dim, noise_std=noise_std), samples, metric, effort=0.5)
-    assert curve.lower[0] - 3 * np.hypot(curve.lower_stderr[0], stderr) <= value
-    assert value <= curve.upper[0] + 3 * np.hypot(curve.upper_stderr[0], stderr)
+    lower, upper = (curve.details[end][:, 0] for end in ("lower", "upper"))
+    for looseness in (value - lower, upper - value):
+        assert looseness.mean() > -3 * np.hypot(stats.sem(looseness), stderr)
     assert curve.gap[0] < 0.4
 
 

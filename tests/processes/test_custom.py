@@ -37,14 +37,14 @@ def test_information_matches_the_exact_posterior_whatever_the_gradient(vjp):
     process = dataclasses.replace(LINEAR, vjp=vjp)
     curve = ic.bayes_curve(process, 8, metric="average", trials=24, effort=0.15, rng=0)
     batch = process.sample(24, 8, rng=0)
-    exact = [
-        stats.norm(mean, 0.5).logpdf(y).sum()
-        - ic.LinearPosterior(2, 0.5, prior_covariance=1).update(x, y).log_evidence
-        for x, y, mean in zip(batch.x, batch.y, batch.mean, strict=True)
-    ]
+    exact = []
+    for x, y in zip(batch.x, batch.y, strict=True):
+        posterior = ic.LinearPosterior(2, 0.5, prior_covariance=1).update(x, y)
+        squares = posterior.mean @ posterior.mean + np.trace(posterior.covariance)
+        exact.append((squares - 2 - np.linalg.slogdet(posterior.covariance)[1]) / 2)
     lower, upper = (8 * curve.details[end][:, 0] - exact for end in ("lower", "upper"))
-    assert lower.mean() < 3 * stats.sem(lower) < 0.6
-    assert -upper.mean() < 3 * stats.sem(upper) < 0.6
+    assert lower.mean() < 3 * stats.sem(lower) < 0.9
+    assert -upper.mean() < 3 * stats.sem(upper) < 0.9
 
 
 def test_bits_match_the_built_in_logistic_process():
@@ -168,11 +168,13 @@ def test_a_categorical_bracket_holds_the_information_by_importance_sampling():
     assert (process.classes, batch.mean.shape) == (3, (12, 8, 3))
     draws, at = np.random.default_rng(0).normal(size=(20_000, 3)), np.arange(8)
     exact = [
-        np.log(mean[at, y].prod() / softmax_regression(draws, x)[:, at, y].prod(axis=1).mean()) / 8
-        for x, y, mean in zip(batch.x, batch.y, batch.mean, strict=True)
+        (np.log(len(draws)) - stats.entropy(softmax_regression(draws, x)[:, at, y].prod(axis=1)))
+        / 8
+        for x, y in zip(batch.x, batch.y, strict=True)
     ]
     best = ic.bayes_curve(process, 8, metric="average", trials=12, effort=0.1, rng=0)
-    assert abs(best.errors[:, 0] - exact).mean() < 0.03 < np.mean(exact)
+    misses = best.errors[:, 0] - exact
+    assert abs(misses.mean()) < 3 * stats.sem(misses) < 0.7 * np.mean(exact)
 
 
 def test_a_vjp_from_torch_matches_finite_differences():

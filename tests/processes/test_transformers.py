@@ -196,7 +196,7 @@ def brute_force(process, samples, trials, draws=3000):
         weights = weights_of(component, rng.normal(size=(draws, latent_size(component))))
         tables = [laws(teacher.embeddings, weights, component.context, doc) for doc in text]
         fits = np.exp([log_chances(*pair).sum(0) for pair in zip(tables, text, strict=True)])
-        evidence, guesses = 0, 0
+        evidence, fit, guesses = 0, 0, 0
         for choice in map(np.array, itertools.product(range(count), repeat=tasks)):
             members = np.bincount(choice, minlength=count)
             shared = np.array([fits[choice == k].prod(0) for k in range(count)])
@@ -204,12 +204,12 @@ def brute_force(process, samples, trials, draws=3000):
             chance *= shared.mean(1).prod()
             posterior = shared / shared.sum(1, keepdims=True)
             evidence += chance
+            fit += chance * (posterior * np.log(shared)).sum()
             guesses += chance * np.array(
                 [posterior[k] @ tables[m][-1] for m, k in enumerate(choice)]
             )
-        at_truth = sum(log_chances(*pair).sum() for pair in zip(truth, text, strict=True))
         final = special.rel_entr(truth[:, -1], guesses / evidence).sum() / tasks
-        errors.append([(at_truth - np.log(evidence)) / (tasks * samples), final])
+        errors.append([(fit / evidence - np.log(evidence)) / (tasks * samples), final])
     return dict(zip(("average", "final"), np.transpose(errors), strict=True))
 
 

@@ -21,7 +21,9 @@ from infocurves.sweeps.config import read_study
 from infocurves.sweeps.estimate import estimate
 from sweep_support import ENVIRONMENT
 
-pytestmark = pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::infocurves.WideBracketWarning", "ignore:the rows of the method .* several of its rev"
+)
 
 DATA = Path(__file__).parents[1] / "data"
 FIRST, LATER, SECOND = "store-v1.db", "store-v1-later.db", "store-v2.db"

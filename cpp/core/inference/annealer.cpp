@@ -1,5 +1,6 @@
 #include "core/inference/annealer.hpp"
 
+#include "core/inference/contrast.hpp"
 #include "core/inference/walks.hpp"
 #include "core/scoring/scorer.hpp"
 
@@ -26,6 +27,25 @@ constexpr double kLeastGradients = 4000;
 constexpr double kTrajectory = 1.0;
 constexpr double kMostLeapfrogs = 32;
 
+// For draws of a mixture's shared parameters, each of which sums over its components.
+constexpr double kSharedNanoseconds = 2e8;
+constexpr Index kLeastSharedDraws = 16;
+
+// The information is E[ln p(data | latent)] - ln p(data). This has an estimate of each term.
+struct Terms {
+  double fit = 0;
+  Bracket evidence{};
+  double acceptance = 0;
+  double gradients = 0;
+
+  [[nodiscard]] Estimate information() const {
+    return {.lower = fit - evidence.upper,
+            .upper = fit - evidence.lower,
+            .acceptance = acceptance,
+            .gradients = gradients};
+  }
+};
+
 double prior_spread(Model& model, Key key, const StopToken& stop) {
   Stream stream(key);
   std::array<double, 32> values{};
@@ -48,11 +68,10 @@ Schedule::Plan plan(Model& model, const Context& run) {
 // Independent chains on one tuned schedule, which a team runs side by side.
 class Annealer {
  public:
-  Annealer(const ProblemSource& source, const Context& run)
-      : source_(source),
-        run_(run),
-        problems_(run.team.size()),
-        schedule_(plan(*problem().model, run)) {
+  // `first` is one of the source's problems.
+  Annealer(const ProblemSource& source, Problem first, const Context& run)
+      : source_(source), run_(run), problems_(run.team.size()), schedule_(plan(*first.model, run)) {
+    problems_[0] = std::move(first);
     Model& model = *problem().model;
     if (!model.has_gradient()) return;
     Chain pilot(model, run.key.child(1), run.stop);
@@ -66,17 +85,19 @@ class Annealer {
     return problems_[member];
   }
 
-  Estimate information() {
-    Estimate result;
-    const double truth = problem().model->log_likelihood(problem().truth, nullptr, run_.stop);
+  Terms terms() {
+    Terms result;
     run_chains(2, [&](Index forward, Problem& own, Chain& chain) {
-      forward != 0 ? chain.start_from_prior() : chain.start(own.truth);
-      const double log_weight = anneal(chain, schedule_, schedule_.stages(kOneDirection),
-                                       forward != 0, run_.part(0, kOneDirection));
+      const auto log_weight = [&] {
+        return anneal(chain, schedule_, schedule_.stages(kOneDirection), forward != 0,
+                      run_.part(0, kOneDirection));
+      };
       if (forward != 0) {
-        result.upper = truth - log_weight;
+        chain.start_from_prior();
+        result.evidence.lower = log_weight();
       } else {
-        result.lower = truth + log_weight;
+        result.fit = posterior_fit(chain, schedule_, own.truth);
+        result.evidence.upper = -log_weight();
         result.acceptance = chain.diagnostics().acceptance();
       }
     });
@@ -139,9 +160,8 @@ class Annealer {
   double gradients_ = 0;
 };
 
-Estimate bracket(const ProblemSource& source, Metric metric, const Context& run) {
-  Annealer annealer(source, run);
-  if (metric == Metric::kAverage) return annealer.information();
+Estimate error(const ProblemSource& source, Metric metric, const Context& run) {
+  Annealer annealer(source, source(), run);
   Estimate result;
   LowerEnd lower{};
   const Ensemble learned = annealer.ensemble(metric, lower, result.acceptance);
@@ -152,29 +172,72 @@ Estimate bracket(const ProblemSource& source, Metric metric, const Context& run)
   return result;
 }
 
+// Given the data, this and the annealer bracket the same divergence. So the data may choose.
+std::optional<Estimate> if_weak(const Problem& problem, const Context& run,
+                                Index draws = kContrastDraws) {
+  if (!is_weak(*problem.model, run, draws)) return std::nullopt;
+  Estimate result = contrasted_information(*problem.model, problem.truth, run.part(2, 1), draws);
+  result.acceptance = 1;
+  return result;
+}
+
+Estimate information(const ProblemSource& source, const ProblemSource& tasks, const Context& run,
+                     const Context& tasks_run) {
+  Problem problem = source();
+  if (const auto weak = if_weak(problem, run)) return *weak;
+  const double spread = tasks ? prior_spread(*problem.model, run.key.child(0), run.stop) : 0;
+  Terms whole = Annealer(source, std::move(problem), run).terms();
+  if (!tasks) return whole.information();
+  Problem alone = tasks();
+  const auto latents = static_cast<double>(alone.model->continuous_count());
+  Terms own = Annealer(tasks, std::move(alone), tasks_run).terms();
+  // Given the data the two fits have one expectation, so any blend of them will do. Where each task
+  // is well known, one fit for both cancels in their difference. Where it is not, the luck of the
+  // shared latents moves the tasks' fit twice as far as their evidence, and half of it cancels
+  // that.
+  const double shift = (whole.fit - own.fit) / (1 + spread * spread / latents);
+  whole.fit = own.fit + shift;
+  own.fit += shift / 2;
+  Estimate result = whole.information();
+  result.task_lower = own.information().lower;
+  result.task_upper = own.information().upper;
+  return result;
+}
+
+// The tasks' share, plus a bracket on the information in the shared parameters.
+Estimate information(const ProblemSource& source, const SummedTasks& tasks, const Context& run) {
+  Model& shared = *tasks.shared.model;
+  const auto draws =
+      static_cast<Index>(std::min<double>(kContrastDraws, kSharedNanoseconds / shared.cost()));
+  auto result = draws < kLeastSharedDraws ? std::nullopt : if_weak(tasks.shared, run, draws);
+  if (!result) {
+    Terms whole = Annealer(source, source(), run).terms();
+    whole.fit = shared.log_likelihood(tasks.shared.truth, nullptr, run.stop);
+    result = whole.information();
+  }
+  result->lower += tasks.information;
+  result->upper += tasks.information;
+  result->task_lower = result->task_upper = tasks.information;
+  return *result;
+}
+
 }  // namespace
 
 Estimate annealed_bracket(const Process& process, Key trial, Index samples, Metric metric,
                           const Context& run) {
+  const ProblemSource source = [&] { return process.problem(trial, samples, run.stop); };
   // The key of a process that calls back is already that of this part.
-  Estimate result = bracket([&] { return process.problem(trial, samples, run.stop); }, metric,
-                            process.calls_back() ? run : run.part(0, 1));
-  if (metric != Metric::kAverage) return result;
-  const auto of_tasks = [&](const ProblemSource& tasks) {
-    const Estimate ends = bracket(tasks, metric, run.part(1, 0));
-    return Bracket{ends.lower, ends.upper};
-  };
-  if (const auto share = process.task_information(trial, samples, of_tasks, run.stop)) {
-    result.task_lower = share->lower;
-    result.task_upper = share->upper;
-  }
-  return result;
+  const Context own = process.calls_back() ? run : run.part(0, 1);
+  if (metric != Metric::kAverage) return error(source, metric, own);
+  if (const auto tasks = process.summed_tasks(trial, samples, run.stop))
+    return information(source, *tasks, own);
+  return information(source, process.tasks_alone(trial, samples, run.stop), own, run.part(1, 0));
 }
 
 Ensemble annealed_ensemble(const ProblemSource& source, const Context& run) {
   LowerEnd lower{};
   double acceptance = 0;
-  Annealer annealer(source, run);
+  Annealer annealer(source, source(), run);
   Ensemble result = annealer.ensemble(std::nullopt, lower, acceptance);
   const Model& model = *annealer.problem().model;
   for (auto& draw : result.draws) draw = model.draw_of(draw);

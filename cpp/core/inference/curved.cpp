@@ -1,6 +1,7 @@
 #include "core/inference/curved.hpp"
 
 #include "core/inference/blurred_chain.hpp"
+#include "core/inference/contrast.hpp"
 #include "core/inference/learner.hpp"
 #include "core/inference/walks.hpp"
 
@@ -21,7 +22,7 @@ Schedule::Plan plan(const Model& model, Metric metric, double effort) {
   const double gradients =
       outline.is_linear ? kLinearGradients
                         : std::clamp(kNanoseconds / model.cost(), kLeastGradients, kMostGradients);
-  // One walk serves `plugin`. `final` needs many spokes, and `average` many temperatures.
+  // One walk serves `plugin`. `final` needs a longer one, and `average` many temperatures.
   const double repeats = metric == Metric::kPlugin ? 1 : metric == Metric::kFinal ? 2.5 : 4;
   const double range = std::log1p(outline.precision / std::sqrt(model.continuous_count()));
   return {range, effort * repeats * gradients, kTrajectory, kMostLeapfrogs};
@@ -33,10 +34,8 @@ std::unique_ptr<Chain> exact_chain(Model& model, const Context& run) {
   return own ? std::move(own) : blurred_chain(model, run.key.child(1), run.stop);
 }
 
-// The pilot is another teacher with data of its own, so it starts at an exact posterior draw.
-Schedule tuned_schedule(const Process& process, Index samples, Metric metric, const Context& run,
+Schedule tuned_schedule(const Problem& problem, Metric metric, const Context& run,
                         double& gradients) {
-  const Problem problem = process.problem(run.key.child(0), samples, run.stop);
   Schedule schedule(plan(*problem.model, metric, run.effort));
   const std::unique_ptr<Chain> pilot = exact_chain(*problem.model, run);
   pilot->start(problem.truth);
@@ -92,12 +91,27 @@ Estimate summed_errors(const Process& process, Key trial, Index samples, Index l
   return sum;
 }
 
+Estimate weak_information(const Problem& problem, const Context& run) {
+  problem.model->share_with(run.team);
+  Estimate result = contrasted_information(*problem.model, problem.truth, run);
+  result.own_error = result.lower;
+  result.agreement = result.acceptance = 1;
+  return result;
+}
+
 }  // namespace
 
 Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric metric,
                         const Context& run) {
+  // The pilot is another teacher with data of its own, so it starts at an exact posterior draw. It
+  // also chooses the estimator: summed_errors() is a bound only on average over the data.
+  const Context pilot_run = run.part(0, 0.05);
+  Problem pilot = process.problem(pilot_run.key.child(0), samples, run.stop);
+  if (metric == Metric::kAverage && is_weak(*pilot.model, pilot_run))
+    return weak_information(process.problem(trial, samples, run.stop), run.part(4, 1));
   double gradients = 0;
-  const Schedule schedule = tuned_schedule(process, samples, metric, run.part(0, 0.05), gradients);
+  const Schedule schedule = tuned_schedule(pilot, metric, pilot_run, gradients);
+  pilot = {};
   const Problem problem = process.problem(trial, samples, run.stop);
   const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
   const Context lower_run = run.part(2, 0.45);
@@ -107,8 +121,7 @@ Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric
   Estimate result;
   if (metric == Metric::kAverage) {
     result = summed_errors(process, trial, samples, problem.model->continuous_count(), upper_run);
-    chain->start(problem.truth);
-    result.lower = chain->state().log_likelihood;
+    result.lower = posterior_fit(*chain, schedule, problem.truth);
     result.lower += anneal(*chain, schedule, schedule.stages(share), false, lower_run);
   } else {
     const LowerEnd lower = lower_end(problem, *chain, schedule, share, metric, lower_run);

@@ -1,5 +1,6 @@
 #include "core/inference/gibbs.hpp"
 
+#include "core/inference/contrast.hpp"
 #include "core/inference/walks.hpp"
 
 namespace infocurves {
@@ -9,6 +10,11 @@ namespace {
 constexpr double kNanoseconds = 1.5e9;
 constexpr double kLeastSweeps = 4000;
 constexpr double kSweepsPerWeight = 8000;
+
+// Weights that are nearly independent mix in a sweep or two. Then annealing needs only enough
+// temperatures for its range.
+constexpr double kWeakCoupling = 0.5;
+constexpr double kSweepsPerRange = 1000;
 
 // A chain may freeze in one mode, so more sweeps go to more chains.
 constexpr Index kLeastChains = 4;
@@ -20,9 +26,7 @@ constexpr Index kDraws = 256;
 constexpr Index kFewWeights = 32;
 constexpr Index kRungs = 24;
 
-Index sweeps_per_round(Index dim, double beta = 1) {
-  return dim <= kFewWeights && beta == 1 ? 1 + 2 * kRungs : 1;
-}
+Index sweeps_per_round(Index dim) { return dim <= kFewWeights ? 1 + 2 * kRungs : 1; }
 
 // The data, by the latents and in units of the noise. A sweep's cost does not grow with the
 // samples.
@@ -50,6 +54,15 @@ struct Moments {
   // ln(1 + how far the likelihood outweighs the prior, for a typical weight).
   [[nodiscard]] double range() const {
     return std::log1p(1e-3 + 4 * products.diagonal().head(dim()).mean());
+  }
+  // The root of the summed squares of the weights' partial correlations, under a normal prior.
+  [[nodiscard]] double coupling() const {
+    const Eigen::ArrayXd precisions = 1 + products.diagonal().head(dim()).array();
+    double squares = 0;
+    for (Index at = 1; at < dim(); ++at)
+      squares +=
+          (products.col(at).head(at).array().square() / precisions.head(at)).sum() / precisions[at];
+    return std::sqrt(2 * squares);
   }
 
   Eigen::MatrixXd products;  // of [x y] with itself
@@ -110,22 +123,24 @@ class WeightModel final : public Model {
 
 class GibbsChain final : public Chain {
  public:
-  GibbsChain(WeightModel& model, Key key, const StopToken& stop)
-      : Chain(model, key, stop), model_(model) {}
+  // Without `tempers`, a round on the posterior is one sweep too.
+  GibbsChain(WeightModel& model, Key key, const StopToken& stop, bool tempers = true)
+      : Chain(model, key, stop), model_(model), tempers_(tempers) {}
 
  private:
+  [[nodiscard]] Index sweeps(const Stage& stage) const {
+    return tempers_ && stage.beta == 1 ? sweeps_per_round(std::ssize(state_.latent)) : 1;
+  }
+
   Diagnostics main_move(const Stage& stage) override {
     mover_.stop().check();
     model_.sweep(state_, stage.beta, mover_.stream());
-    return {
-        .moves = 1,
-        .accepted = 1,
-        .gradients = static_cast<double>(sweeps_per_round(std::ssize(state_.latent), stage.beta))};
+    return {.moves = 1, .accepted = 1, .gradients = static_cast<double>(sweeps(stage))};
   }
 
   // A tempered transition (Neal, 1996), down to near the prior and back.
   void side_move(const Stage& stage) override {
-    if (sweeps_per_round(std::ssize(state_.latent), stage.beta) == 1) return;
+    if (sweeps(stage) == 1) return;
     const double range = model_.range();
     const auto beta = [&](Index rung) {
       return std::expm1(range * (kRungs - rung) / kRungs) / std::expm1(range);
@@ -145,6 +160,7 @@ class GibbsChain final : public Chain {
   }
 
   WeightModel& model_;
+  bool tempers_;
 };
 
 double sweeps(const WeightModel& model, Index dim) {
@@ -185,6 +201,24 @@ Ensemble learn(const WeightPrior& prior, const Moments& moments, const Context& 
   return result;
 }
 
+// Given the data, each way brackets the same divergence. So the data may choose.
+Estimate information(WeightModel& model, const Moments& moments, const Latent& truth,
+                     const Context& run) {
+  if (is_weak(model, run)) return contrasted_information(model, truth, run.part(3, 1));
+  double budget = sweeps(model, moments.dim());
+  if (moments.coupling() < kWeakCoupling)
+    budget = std::min(budget, kSweepsPerRange * (1 + model.range()));
+  const Schedule schedule({model.range(), run.effort * budget, 1, 1});
+  GibbsChain chain(model, run.key.child(0), run.stop, false);
+  const double fit = posterior_fit(chain, schedule, truth);
+  Estimate result;
+  result.lower = fit + anneal(chain, schedule, schedule.stages(1), false, run.part(1, 0.5));
+  chain.start_from_prior();
+  result.upper = fit - anneal(chain, schedule, schedule.stages(1), true, run.part(2, 0.5));
+  result.gradients = chain.diagnostics().gradients;
+  return result;
+}
+
 }  // namespace
 
 Ensemble gibbs_ensemble(const LinearProcess& prior, Rows data, const Context& run) {
@@ -198,26 +232,19 @@ Estimate gibbs_bracket(const LinearProcess& process, Key trial, Index samples, M
                        const Context& run) {
   const Moments moments(process, process.draw_rows(trial, samples, run.stop).rows(), run.stop);
   WeightModel model(process.prior(), moments);
+  if (metric == Metric::kAverage)
+    return information(model, moments, process.teacher_latent(trial), run);
   const Schedule schedule = schedule_for(model, process.dim(), run.effort);
   GibbsChain chain(model, run.key.child(0), run.stop);
-  Estimate result;
-  if (metric == Metric::kAverage) {
-    chain.start(process.teacher_latent(trial));
-    const double truth = chain.state().log_likelihood;
-    result.lower = truth + anneal(chain, schedule, schedule.stages(1), false, run.part(1, 0.5));
-    chain.start_from_prior();
-    result.upper = truth - anneal(chain, schedule, schedule.stages(1), true, run.part(2, 0.5));
-  } else {
-    const Problem problem = process.bare_problem(trial);
-    const LowerEnd lower =
-        lower_end(problem, chain, schedule,
-                  (metric == Metric::kPlugin ? 0.5 : 1) / sweeps_per_round(process.dim()), metric,
-                  run.part(1, 0.4));
-    const Ensemble learned = learn(process.prior(), moments, run.part(2, 0.6));
-    result.lower = lower.error;
-    score_learner(result, process.likelihood(), metric, lower.truths,
-                  predictions(problem, learned.draws, run.stop), learned, run);
-  }
+  const Problem problem = process.bare_problem(trial);
+  const LowerEnd lower =
+      lower_end(problem, chain, schedule,
+                (metric == Metric::kPlugin ? 0.5 : 1) / sweeps_per_round(process.dim()), metric,
+                run.part(1, 0.4));
+  const Ensemble learned = learn(process.prior(), moments, run.part(2, 0.6));
+  Estimate result{.lower = lower.error};
+  score_learner(result, process.likelihood(), metric, lower.truths,
+                predictions(problem, learned.draws, run.stop), learned, run);
   result.gradients += chain.diagnostics().gradients;
   return result;
 }

@@ -32,6 +32,8 @@ class Schedule {
   // How many stages, or rounds on the posterior, cost this share of the budget.
   [[nodiscard]] Index stages(double share) const;
   [[nodiscard]] Index posterior_rounds(double share) const;
+  // The share for posterior_fit(). Its gain falls as the data outweigh the prior.
+  [[nodiscard]] double fit_share() const { return 0.3 / std::pow(1 + plan_.range, 2); }
 
   static constexpr double kPilotShare = 0.1;
 

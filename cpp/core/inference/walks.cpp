@@ -5,29 +5,36 @@
 namespace infocurves {
 namespace {
 
-constexpr Index kMostStops = 48;
-constexpr Index kRoundsPerSpoke = 16;
-constexpr Index kLeastSpokes = 16;
-constexpr Index kMostSpokes = 32;
+constexpr Index kPluginStops = 48;
 
-void mix(Chain& chain, const Stage& stage, Index rounds) {
-  for (Index round = 0; round < rounds; ++round) chain.round(stage);
+// The contrastive bound cannot pass the logarithm of the number of draws.
+constexpr double kFinalStops = 256;  // at effort 1
+constexpr Index kLeastRounds = 16;
+constexpr Index kLeastStops = 32;
+constexpr Index kMostStops = 2048;
+constexpr Index kMostValues = 1 << 22;  // in their predictions
+
+// The predictions of the truth, which are given, and of evenly spaced states after it.
+RowMatrix walk(const Problem& problem, const RowMatrix& first, Chain& chain, const Stage& stage,
+               Index rounds, Index stops, const Context& run) {
+  RowMatrix rows(1 + stops, first.cols());
+  rows.row(0) = first;
+  for (Index stop = 1, round = 0; stop <= stops; ++stop) {
+    for (; round < rounds * stop / stops; ++round) {
+      chain.round(stage);
+      run.advance(round, rounds);
+    }
+    rows.row(stop) = predictions(problem, {chain.state().latent}, run.stop);
+  }
+  return rows;
 }
 
 // States an even number of rounds apart are independent given the one midway.
-LowerEnd long_walk(const Problem& problem, Chain& chain, const Stage& stage, Index rounds,
-                   const Context& run) {
-  const Index gap = (rounds + kMostStops - 1) / kMostStops;
+LowerEnd plugin_end(const Problem& problem, const RowMatrix& first, Chain& chain,
+                    const Stage& stage, Index rounds, const Context& run) {
+  const Index gap = (rounds + kPluginStops - 1) / kPluginStops;
   const Index stops = std::max<Index>(2, rounds / gap);
-  std::vector<Latent> visited{problem.truth};
-  for (Index stop = 0; stop < stops; ++stop) {
-    for (Index round = 0; round < gap; ++round) {
-      chain.round(stage);
-      run.advance(stop * gap + round, stops * gap);
-    }
-    visited.push_back(chain.state().latent);
-  }
-  RowMatrix means = predictions(problem, visited, run.stop);
+  RowMatrix means = walk(problem, first, chain, stage, stops * gap, stops, run);
   double squares = 0;
   double pairs = 0;
   for (Index lag = stops - stops % 2; lag >= std::max<Index>(2, stops / 2); lag -= 2) {
@@ -37,24 +44,18 @@ LowerEnd long_walk(const Problem& problem, Chain& chain, const Stage& stage, Ind
   return {point_error(squares / pairs / 2, problem.likelihood.noise_std), std::move(means)};
 }
 
-// The truth, and draws that are exchangeable with it (Besag and Clifford, 1989): walk from the
-// truth to a hub, and from the hub equally far along each spoke. Reversibility makes the truth one
-// more spoke.
-LowerEnd spokes(const Problem& problem, Chain& chain, const Stage& stage, Index rounds,
-                const Context& run) {
-  // More spokes lose less to the contrastive bound, and longer ones less to slow mixing.
-  const Index count = std::clamp(rounds / kRoundsPerSpoke, kLeastSpokes, kMostSpokes);
-  const Index length = (rounds + count - 1) / count;
-  std::vector<Latent> draws{problem.truth};
-  Latent hub;
-  for (Index spoke = 0; spoke < count; ++spoke) {
-    if (spoke > 0) chain.start(hub);
-    mix(chain, stage, length);
-    (spoke == 0 ? hub : draws.emplace_back()) = chain.state().latent;
-    run.advance(spoke, count);
-  }
-  RowMatrix laws = predictions(problem, draws, run.stop);
+// Any state of the walk is an exact draw, and so could be the teacher. The hint is that one is.
+LowerEnd final_end(const Problem& problem, const RowMatrix& first, Chain& chain, const Stage& stage,
+                   Index rounds, const Context& run) {
+  rounds = std::max(rounds, kLeastRounds);
+  const Index wanted = std::min(
+      {static_cast<Index>(kFinalStops * run.effort), kMostStops, kMostValues / first.cols()});
+  const Index stops = std::min(rounds, std::max(wanted, kLeastStops)) - 1;
+  RowMatrix laws = walk(problem, first, chain, stage, rounds, stops, run);
+  // The scorer gives the rows unequal turns, which is fair only in a random order.
   Stream stream(run.key.child(Purpose::kNoise));
+  for (Index left = laws.rows(); left > 1; --left)
+    laws.row(left - 1).swap(laws.row(static_cast<Index>(stream.bits() % left)));
   return {exchangeable_error(problem.likelihood, laws, stream, run.stop), std::move(laws)};
 }
 
@@ -75,11 +76,24 @@ double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward
   return log_weight;
 }
 
+double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth) {
+  const Stage posterior = schedule.at(1);
+  const Index states = schedule.posterior_rounds(schedule.fit_share());
+  chain.start(truth);
+  double sum = chain.state().log_likelihood;
+  for (Index state = 1; state < states; ++state) {
+    chain.round(posterior);
+    sum += chain.state().log_likelihood;
+  }
+  return sum / static_cast<double>(states);
+}
+
 LowerEnd lower_end(const Problem& problem, Chain& chain, const Schedule& schedule, double share,
                    Metric metric, const Context& run) {
   chain.start(problem.truth);
-  return (metric == Metric::kPlugin ? long_walk : spokes)(problem, chain, schedule.at(1),
-                                                          schedule.posterior_rounds(share), run);
+  return (metric == Metric::kPlugin ? plugin_end : final_end)(
+      problem, predictions(problem, {problem.truth}, run.stop), chain, schedule.at(1),
+      schedule.posterior_rounds(share), run);
 }
 
 RowMatrix predictions(const Problem& problem, const std::vector<Latent>& latents,

@@ -13,6 +13,10 @@ namespace infocurves {
 double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward,
               const Context& run);
 
+// The mean log-likelihood along a short walk from the truth. Each state is an exact posterior draw,
+// so this has the expectation of the truth's own, with less noise. It leaves the chain at one.
+double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth);
+
 struct LowerEnd {
   double error;
   // The predictions of exact posterior draws. Each is as good a truth as the teacher is.

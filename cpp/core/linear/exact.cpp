@@ -3,7 +3,6 @@
 #include <algorithm>
 
 namespace infocurves {
-namespace {
 
 double chi_square(Index freedom, Stream& stream) {
   if (freedom == 0) return 0;
@@ -11,6 +10,8 @@ double chi_square(Index freedom, Stream& stream) {
   const GammaTransform gamma(static_cast<double>(freedom) / 2);
   return 2 * gamma.value(stream.gamma_root(gamma));
 }
+
+namespace {
 
 // Half the log-determinant. Everything is kept less 1, so a weak signal loses no digit.
 double information(Index dim, Index samples, double c, Stream& stream) {

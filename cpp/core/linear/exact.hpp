@@ -7,6 +7,8 @@
 
 namespace infocurves {
 
+double chi_square(Index freedom, Stream& stream);
+
 // signal_to_noise is the prior variance of a weight over the noise variance.
 void linear_bayes_errors(Index dim, double signal_to_noise, Key key,
                          std::span<const TrialSize> fits, Metric metric, double* errors,

@@ -7,17 +7,20 @@ namespace infocurves {
 namespace {
 
 constexpr Index kTestPoints = 4 * kChunk;
+constexpr Index kConfusedTestPoints = 16;  // the draw of the data is far noisier
 constexpr double kNegligibleLogWeight = -40;
 
-}  // namespace
+// A row's summed overlaps, below which importance has less noise than a trial's own data.
+constexpr double kOverlapInCurves = 1;
+// Prompts keep their pairing for as long as a thousand of them hold enough confusions. And an
+// information near 0 would drown in the noise of the entropy that is left.
+constexpr double kOverlap = 0.1;
 
 // Predictions are in units of the noise.
-class PoolOptimum::Belief {
+class Belief {
  public:
-  explicit Belief(const PoolOptimum& optimum)
-      : pool_(optimum.pool_),
-        noise_std_(optimum.process_.likelihood().noise_std),
-        fits_(Eigen::ArrayXd::Zero(pool_.rows())) {}
+  Belief(const RowMatrix& pool, double noise_std)
+      : pool_(pool), noise_std_(noise_std), fits_(Eigen::ArrayXd::Zero(pool_.rows())) {}
 
   [[nodiscard]] Eigen::ArrayXd predictions(const Eigen::Ref<const Eigen::RowVectorXd>& x) const {
     return pool_.lazyProduct(x.transpose()) / noise_std_;
@@ -35,8 +38,9 @@ class PoolOptimum::Belief {
     return log_weights().unaryExpr([](double value) { return std::exp(value); });
   }
 
+  [[nodiscard]] double entropy() const { return -weights().dot(log_weights().matrix()); }
   [[nodiscard]] double information() const {
-    return std::max(0.0, std::log(pool_.rows()) + weights().dot(log_weights().matrix()));
+    return std::max(0.0, std::log(pool_.rows()) - entropy());
   }
 
   [[nodiscard]] double expected_plugin() const {
@@ -78,8 +82,11 @@ class PoolOptimum::Belief {
   Eigen::ArrayXd fits_;  // log-likelihoods
 };
 
-Eigen::VectorXd PoolOptimum::posterior(Rows data, const StopToken& stop) const {
-  Belief belief(*this);
+}  // namespace
+
+Eigen::VectorXd pool_posterior(const RowMatrix& pool, double noise_std, Rows data,
+                               const StopToken& stop) {
+  Belief belief(pool, noise_std);
   for (Index row = 0; row < data.count; ++row) {
     stop.check();
     const Eigen::Map<const Eigen::RowVectorXf> x(data.x + row * data.dim, data.dim);
@@ -88,14 +95,50 @@ Eigen::VectorXd PoolOptimum::posterior(Rows data, const StopToken& stop) const {
   return belief.weights();
 }
 
+PoolOptimum::PoolOptimum(const TaskPoolProcess& process, const StopToken& stop)
+    : process_(process),
+      noise_std_(process.likelihood().noise_std),
+      pool_(process.pool(stop)),
+      confusions_(pool_, noise_std_),
+      rare_in_curves_(confusions_.size_at(kOverlapInCurves, stop)),
+      rare_(confusions_.size_at(kOverlap, stop)) {}
+
+// The `plugin` error of a posterior w is the sum of w_i w_j contrast_ij over ordered pairs. Any
+// other error is shared among the pairs in those proportions, and a draw estimates one share.
+double PoolOptimum::by_importance(Key trial, Index samples, Metric metric,
+                                  const StopToken& stop) const {
+  Stream stream(trial.child(Purpose::kAnnealing).child(samples));
+  const Confusion pair = confusions_.draw(samples, stream, stop);
+  Belief belief(pool_, noise_std_);
+  for (Index row = 0; row < pair.x.rows(); ++row) {
+    stop.check();
+    belief.update(belief.predictions(pair.x.row(row)), pair.y[row]);
+  }
+  const Eigen::ArrayXd logs = belief.log_weights();
+  const double plugin =
+      pair.weight * pair.contrast * std::exp((logs[pair.first] + logs[pair.second]) / 2);
+  if (metric == Metric::kPlugin) return plugin;
+  const double whole = belief.expected_plugin();
+  const double share = whole > 0 ? plugin / whole : 0;
+  if (metric == Metric::kAverage)
+    return (std::log(pool_.rows()) - share * belief.entropy()) / static_cast<double>(samples);
+  RowMatrix test(kConfusedTestPoints, pool_.cols());
+  for (double& value : test.reshaped<Eigen::RowMajor>()) value = stream.normal();
+  return share * belief.expected_final(test, stream, stop);
+}
+
 void PoolOptimum::errors(Key trial, std::span<const Index> samples, Metric metric, double* out,
                          const StopToken& stop) const {
   Points test(metric == Metric::kFinal ? kTestPoints : 0, process_.dim());
   Sampler test_sampler(process_, trial, process_.teacher_parameters(trial), Purpose::kTestInputs);
   test.draw(test_sampler, 0, stop);
-  Belief belief(*this);
+  Belief belief(pool_, noise_std_);
   SampleStream data(process_, trial);
   for (const Index size : samples) {
+    if (static_cast<double>(size) > (metric == Metric::kAverage ? rare_ : rare_in_curves_)) {
+      *out++ = by_importance(trial, size, metric, stop);
+      continue;
+    }
     while (data.seen() < size) {
       const auto [x, y, mean] = data.next(stop);
       belief.update(belief.predictions(x), y);
@@ -109,10 +152,14 @@ void PoolOptimum::errors(Key trial, std::span<const Index> samples, Metric metri
 
 void PoolOptimum::prompt_errors(Key trial, Metric metric, std::span<double> out,
                                 const StopToken& stop) const {
-  Belief belief(*this);
+  Belief belief(pool_, noise_std_);
   SampleStream data(process_, trial);
   Stream stream(trial.child(Purpose::kAnnealing));
-  for (double& error : out) {
+  for (Index seen = 0; double& error : out) {
+    if (static_cast<double>(seen++) > rare_) {
+      error = by_importance(trial, seen - 1, metric, stop);
+      continue;
+    }
     const auto [x, y, mean] = data.next(stop);
     const Eigen::ArrayXd means = belief.predictions(x);
     const double truth = mean / process_.likelihood().noise_std;

@@ -44,6 +44,8 @@ class Model {
     for (double& value : latent) value = stream.normal();
     return latent;
   }
+  // How many leading latents all tasks share, where the others are independent of them.
+  [[nodiscard]] virtual Index shared_count() const { return 0; }
   // Up to a constant. Adds its gradient to `gradient`.
   virtual double log_prior_ratio(const Latent& /*latent*/, double* /*gradient*/) const { return 0; }
 

@@ -74,19 +74,19 @@ double pool_bytes(const Process& process, double /*samples*/) {
   return process.footprint(0).inference;
 }
 
-Ensemble pool_posterior(const Process& process, GivenRows data, Sampling /*sampling*/,
-                        const Context& run) {
+Ensemble pool_ensemble(const Process& process, GivenRows data, Sampling /*sampling*/,
+                       const Context& run) {
   const auto& prior = as<TaskPoolProcess>(process);
-  const PoolOptimum optimum(prior, run.stop);
-  const Eigen::VectorXd chances = optimum.posterior(prior.own_rows(data), run.stop);
+  const RowMatrix pool = prior.pool(run.stop);
+  const Eigen::VectorXd chances =
+      pool_posterior(pool, prior.likelihood().noise_std, prior.own_rows(data), run.stop);
   Ensemble result;
   result.shape = prior.sizes();
   std::vector<Index> kept;
   for (Index row = 0; row < chances.size(); ++row) {
     if (chances[row] <= kNegligibleDraw) continue;
     kept.push_back(row);
-    std::ranges::copy(optimum.pool().row(row),
-                      result.draws.emplace_back(prior.parameter_count()).begin());
+    std::ranges::copy(pool.row(row), result.draws.emplace_back(prior.parameter_count()).begin());
   }
   if (kept.empty()) throw Diverged("x and y are out of reach of the pool: scale them down");
   result.weights = chances(kept);
@@ -128,7 +128,7 @@ const std::vector<Optimum>& table() {
        .support = {.inputs = {"normal"}, .families = {"task-pool"}},
        .exact = pool_errors,
        .exact_bytes = pool_bytes,
-       .posterior = pool_posterior,
+       .posterior = pool_ensemble,
        .has_own_sampler = true},
       {.name = "counts",
        .support = {.families = {"markov-chain"}},

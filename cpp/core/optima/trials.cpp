@@ -144,7 +144,7 @@ Ensemble posterior(const Process& prior, GivenRows data, Effort effort, Key key,
 std::vector<Estimate> posterior_trials(const IidProcess& process, const IidProcess& prior, Key key,
                                        std::span<const PosteriorPlan> plans, Metric metric,
                                        Effort effort, const Execution& execution) {
-  constexpr Index kPointsAtOnce = 2048;
+  const Index at_once = process.likelihood().bracket_points();
   const auto learn = required(&Optimum::posterior, prior, "a fit to rows");
   return run_each(prior, std::ssize(plans), effort.scale, execution, [&](Index index, Context run) {
     const PosteriorPlan& plan = plans[index];
@@ -152,11 +152,10 @@ std::vector<Estimate> posterior_trials(const IidProcess& process, const IidProce
     run.key = Key{plan.learner_key};
     const Ensemble learned =
         learn(prior, process.draw_rows(trial, plan.samples, run.stop).rows(), effort.sampling, run);
-    std::vector<double> totals(ceil_div(plan.test_points, kPointsAtOnce));
+    std::vector<double> totals(ceil_div(plan.test_points, at_once));
     run.team.run(std::ssize(totals), [&](Index block, int) {
-      const Index first = block * kPointsAtOnce;
-      const TestPoints test(process, trial, first,
-                            std::min(kPointsAtOnce, plan.test_points - first));
+      const Index first = block * at_once;
+      const TestPoints test(process, trial, first, std::min(at_once, plan.test_points - first));
       totals[block] = total_error(process, trial, test, learned, prior, metric, run.stop);
     });
     const double total = std::accumulate(totals.begin(), totals.end(), 0.0);

@@ -61,7 +61,7 @@ Rows IidProcess::own_rows(const GivenRows& data) const {
 }
 
 Problem IidProcess::bare_problem(Key trial) const {
-  const TestPoints test(*this, trial, 0, kBracketTestPoints);
+  const TestPoints test(*this, trial, 0, likelihood().bracket_points());
   return {nullptr, teacher_latent(trial),
           [this, test](const Latent& latent, const StopToken& stop) {
             return test.predict(*teacher(parameters_of(latent)), stop);

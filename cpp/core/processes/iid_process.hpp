@@ -75,9 +75,6 @@ class IidProcess : public Process {
   Inputs inputs_;
 };
 
-// Hundreds of draws are scored on each, and their noise stays below the spread between trials.
-constexpr Index kBracketTestPoints = 2048;
-
 // A stretch of a trial's fresh inputs, in whole chunks. Copies share them.
 class TestPoints {
  public:

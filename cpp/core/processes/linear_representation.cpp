@@ -84,6 +84,7 @@ class RepresentationModel final : public Model {
         residual_(counts_.cols()) {}
 
   [[nodiscard]] Index continuous_count() const override { return shared_ + counts_.rows() * rank_; }
+  [[nodiscard]] Index shared_count() const override { return shared_; }
 
   [[nodiscard]] double cost() const override {
     const auto rank = static_cast<double>(rank_);
@@ -203,10 +204,9 @@ Problem LinearRepresentationProcess::problem(Key trial, Index samples,
   return pose(trial, samples, false, stop);
 }
 
-std::optional<Bracket> LinearRepresentationProcess::task_information(
-    Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
-    const StopToken& stop) const {
-  return anneal([&] { return pose(trial, samples, true, stop); });
+ProblemSource LinearRepresentationProcess::tasks_alone(Key trial, Index samples,
+                                                       const StopToken& stop) const {
+  return [=, this, &stop] { return pose(trial, samples, true, stop); };
 }
 
 }  // namespace infocurves

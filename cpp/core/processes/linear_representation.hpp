@@ -23,9 +23,8 @@ class LinearRepresentationProcess final : public SequenceProcess {
   void sample(Key trial, Index samples, const SequenceArrays& out,
               const StopToken& stop) const override;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
-  [[nodiscard]] std::optional<Bracket> task_information(
-      Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
-      const StopToken& stop) const override;
+  [[nodiscard]] ProblemSource tasks_alone(Key trial, Index samples,
+                                          const StopToken& stop) const override;
 
  private:
   [[nodiscard]] Latent draw_teacher(Key trial, const StopToken& stop) const;

@@ -61,7 +61,7 @@ Footprint NetworkProcess::footprint(double samples) const {
   const double units = std::accumulate(sizes_.begin(), sizes_.end(), 0.0) + 32.0 * sizes_.size();
   bytes.inference += bytes.data + 16 * std::min(samples, 8192.0) * units;
   // Hundreds of draws' laws at the test points.
-  bytes.inference += 8192.0 * kBracketTestPoints * (likelihood().width() - 1);
+  bytes.inference += 4096.0 * likelihood().bracket_points() * (likelihood().width() - 1);
   return bytes;
 }
 

@@ -17,6 +17,13 @@ struct Bracket {
   double upper;
 };
 
+// Meta-learning where the tasks' own parameters can be summed over.
+struct SummedTasks {
+  double information;  // an unbiased draw of I(data; those parameters | the shared ones), in nats
+  // Of the shared parameters. Its likelihood has the whole problem's constant, and no gradient.
+  Problem shared;
+};
+
 // Bytes, as doubles so that no size can overflow them.
 struct Footprint {
   double parameters;  // of one teacher
@@ -80,12 +87,14 @@ class Process {
     return false;
   }
 
-  // For meta-learning: I(data; the tasks' own parameters | the shared ones), in nats. `anneal`
-  // brackets the information of a problem, such as one with the shared latents held at the truth.
-  [[nodiscard]] virtual std::optional<Bracket> task_information(
-      Key /*trial*/, Index /*samples*/,
-      const std::function<Bracket(const ProblemSource&)>& /*anneal*/,
-      const StopToken& /*stop*/) const {
+  // For meta-learning, a process offers one of these two. The first is the problem of the tasks'
+  // own latents, with the shared ones held at the truth.
+  [[nodiscard]] virtual ProblemSource tasks_alone(Key /*trial*/, Index /*samples*/,
+                                                  const StopToken& /*stop*/) const {
+    return nullptr;
+  }
+  [[nodiscard]] virtual std::optional<SummedTasks> summed_tasks(Key /*trial*/, Index /*samples*/,
+                                                                const StopToken& /*stop*/) const {
     return std::nullopt;
   }
 

@@ -24,7 +24,7 @@ class TaskPoolProcess final : public GaussianNetworkProcess {
   }
   [[nodiscard]] Footprint footprint(double samples) const override {
     Footprint bytes = NetworkProcess::footprint(samples);
-    bytes.inference += (24.0 * dim() + 128) * size_;
+    bytes.inference += (24.0 * dim() + 192) * size_;
     return bytes;
   }
 

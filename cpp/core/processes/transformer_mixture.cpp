@@ -31,10 +31,13 @@ TransformerNetwork with_embeddings(TransformerShape shape, Key key) {
 class TransformerMixtureProcess::Teacher {
  public:
   Teacher(const TransformerMixtureProcess& process, Key trial, const StopToken& stop)
+      : Teacher(process, trial, trial, stop) {}
+  // One trial's teacher, with another's embeddings.
+  Teacher(const TransformerMixtureProcess& process, Key trial, Key embedded, const StopToken& stop)
       : prior_(process.prior_),
         key_(trial.child(Purpose::kTeacher)),
         sticks_(key_.child(kSticks)),
-        network_(with_embeddings(process.shape_, key_)),
+        network_(with_embeddings(process.shape_, embedded.child(Purpose::kTeacher))),
         latent_(process.shape_.weight_count()) {
     Stream choices(key_.child(kChoices));
     for (Index document = 0; document < prior_.documents; ++document) {
@@ -48,9 +51,10 @@ class TransformerMixtureProcess::Teacher {
   // Each document's component.
   [[nodiscard]] const std::vector<Index>& sources() const { return sources_; }
   [[nodiscard]] TransformerNetwork& network() { return network_; }
-  [[nodiscard]] Index weights_drawn() const { return std::ssize(weights_); }
-  // The total weight of the others.
-  [[nodiscard]] double leftover() const { return leftovers_.empty() ? 1 : leftovers_.back(); }
+  // Whether a sum over the components goes on to this one.
+  [[nodiscard]] bool counts(Index component) const {
+    return component < weights_drawn() || leftover() > kNegligibleWeight;
+  }
 
   double weight(Index component) {
     while (weights_drawn() <= component) break_stick();
@@ -66,6 +70,10 @@ class TransformerMixtureProcess::Teacher {
   }
 
  private:
+  [[nodiscard]] Index weights_drawn() const { return std::ssize(weights_); }
+  // The total weight of the others.
+  [[nodiscard]] double leftover() const { return leftovers_.empty() ? 1 : leftovers_.back(); }
+
   // The k-th takes a Beta(1 + R/N, R - kR/N) share of what is left.
   void break_stick() {
     const double others = prior_.mass(prior_.components - weights_drawn() - 1);
@@ -88,6 +96,58 @@ class TransformerMixtureProcess::Teacher {
   std::vector<double> weights_;
   std::vector<double> leftovers_;
   std::vector<Index> sources_;
+};
+
+// The likelihood of the components and their weights. These may be endless, so a latent is the two
+// halves of a key that draws them.
+class TransformerMixtureProcess::SharedModel final : public Model {
+ public:
+  SharedModel(const TransformerMixtureProcess& process, Key trial, Index samples,
+              const StopToken& stop)
+      : process_(process),
+        trial_(trial),
+        corpus_(process.corpus(trial, samples, stop)),
+        tallies_(corpus_.tallies(stop)) {}
+
+  static Latent latent_of(Key key) {
+    return {static_cast<double>(key.bits >> 32), static_cast<double>(key.bits & 0xFFFFFFFF)};
+  }
+
+  [[nodiscard]] Index continuous_count() const override { return 0; }
+  Latent draw_prior(Stream& stream) const override { return latent_of(Key{stream.bits()}); }
+
+  [[nodiscard]] double cost() const override {
+    const auto& [components, concentration, documents] = process_.prior_;
+    const double counted =
+        std::min<double>(components, 1 - std::log(kNegligibleWeight) * concentration);
+    return counted *
+           (corpus_.contexts.size() * process_.shape_.context_cost(corpus_.length) / 2 +
+            2.0 * tallies_.size() + 40.0 * documents + 20.0 * process_.shape_.weight_count());
+  }
+
+  double log_likelihood(const Latent& latent, double* /*gradient*/,
+                        const StopToken& stop) override {
+    const Key key{static_cast<std::uint64_t>(latent[0]) << 32 |
+                  static_cast<std::uint64_t>(latent[1])};
+    Teacher teacher(process_, key, trial_, stop);
+    std::vector<double> sums(process_.tasks(), -std::numeric_limits<double>::max());
+    std::vector<double> scores(sums.size());
+    for (Index k = 0; teacher.counts(k); ++k) {
+      teacher.load(k);
+      std::ranges::fill(scores, std::log(teacher.weight(k)));
+      teacher.network().add_scores(corpus_.contexts, tallies_, scores.data(), 1, stop);
+      std::ranges::transform(sums, scores, sums.begin(), [](double sum, double score) {
+        return std::max(sum, score) + std::log1p(std::exp(-std::abs(sum - score)));
+      });
+    }
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
+  }
+
+ private:
+  const TransformerMixtureProcess& process_;
+  Key trial_;
+  Corpus corpus_;
+  std::vector<Tally> tallies_;
 };
 
 void TransformerMixtureProcess::sample(Key trial, Index samples, const SequenceArrays& out,
@@ -136,13 +196,14 @@ Problem TransformerMixtureProcess::problem(Key trial, Index samples, const StopT
   return {std::move(model), std::move(truth), predict, likelihood()};
 }
 
-std::optional<Bracket> TransformerMixtureProcess::task_information(
-    Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& /*anneal*/,
-    const StopToken& stop) const {
+std::optional<SummedTasks> TransformerMixtureProcess::summed_tasks(Key trial, Index samples,
+                                                                   const StopToken& stop) const {
   const std::vector<double> errors = in_context_errors(trial, samples, stop);
   const double total =
       static_cast<double>(tasks()) * std::accumulate(errors.begin(), errors.end() - 1, 0.0);
-  return Bracket{total, total};
+  return SummedTasks{
+      total,
+      {std::make_unique<SharedModel>(*this, trial, samples, stop), SharedModel::latent_of(trial)}};
 }
 
 std::vector<double> TransformerMixtureProcess::in_context_errors(Key trial, Index samples,
@@ -177,7 +238,7 @@ std::vector<double> TransformerMixtureProcess::in_context_errors(Key trial, Inde
   }
 
   std::vector<double> predictions(positions * d);  // not normalised
-  for (Index k = 0; k < teacher.weights_drawn() || teacher.leftover() > kNegligibleWeight; ++k) {
+  for (Index k = 0; teacher.counts(k); ++k) {
     teacher.load(k);
     for (Index start = 0; start < positions; start += length) {
       double belief = teacher.weight(k);

@@ -27,9 +27,8 @@ class TransformerMixtureProcess final : public SequenceProcess {
   void sample(Key trial, Index samples, const SequenceArrays& out,
               const StopToken& stop) const override;
   [[nodiscard]] Problem problem(Key trial, Index samples, const StopToken& stop) const override;
-  [[nodiscard]] std::optional<Bracket> task_information(
-      Key trial, Index samples, const std::function<Bracket(const ProblemSource&)>& anneal,
-      const StopToken& stop) const override;
+  [[nodiscard]] std::optional<SummedTasks> summed_tasks(Key trial, Index samples,
+                                                        const StopToken& stop) const override;
 
   // KL(truth || prediction) after 0, 1, ..., samples tokens, averaged over the documents, for the
   // Bayes learner that knows the components and their weights.
@@ -42,6 +41,7 @@ class TransformerMixtureProcess final : public SequenceProcess {
 
  private:
   class Teacher;
+  class SharedModel;
 
   [[nodiscard]] Footprint sampling_footprint(double samples) const;
 

@@ -33,6 +33,12 @@ struct Likelihood {
 
   // The numbers in one mean: a real, the chance of a 1, or the law of a class.
   [[nodiscard]] Index width() const { return kind == Kind::kCategorical ? classes : 1; }
+  // How many test points score a bracket, in whole chunks of 64. Hundreds of draws are scored on
+  // each, and their noise stays below the spread between trials. Many classes get fewer, for
+  // memory and time.
+  [[nodiscard]] Index bracket_points() const {
+    return 64 * std::clamp<Index>(1024 / width(), 1, 32);
+  }
   [[nodiscard]] Loss loss() const {
     if (is_gaussian()) return Loss::kSquared;
     return kind == Kind::kBernoulli ? Loss::kLogistic : Loss::kSoftmax;

@@ -123,12 +123,11 @@ double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, 
   const Eigen::RowVectorXd average = draws.colwise().mean();
   if (!likelihood.is_gaussian()) return mean_divergence(likelihood, draws, even(draws), average);
   const auto size = static_cast<double>(draws.cols());
-  const RowMatrix centred = (draws.rowwise() - average) / likelihood.noise_std;
   const Eigen::ArrayXd log_weights = even(draws).array().log();
   double total = 0;
   for (Index point = 0; point < draws.cols(); ++point) {
     stop.check();
-    const Eigen::ArrayXd means = centred.col(point);
+    const Eigen::ArrayXd means = (draws.col(point).array() - average[point]) / likelihood.noise_std;
     const double mean = means[point % draws.rows()];  // any row may play the truth
     total += mixture_divergence(mean, stream.normal(), means, log_weights);
   }

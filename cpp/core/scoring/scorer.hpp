@@ -41,9 +41,9 @@ double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatr
 double expected_error(const Likelihood& likelihood, Metric metric, const RowMatrix& draws,
                       const Eigen::VectorXd& weights);
 
-// For rows that are independent posterior draws given some extra information: the contrastive
-// (InfoNCE) bound on the information in the next observation. Knowing more cannot hurt, so it
-// bounds the `final` Bayes error from below.
+// For rows that are exact posterior draws, in a random order: the information in the next
+// observation about which of them made it (the InfoNCE bound). Knowing the rows cannot hurt, so it
+// bounds the `final` Bayes error from below, however they depend on each other.
 double exchangeable_error(const Likelihood& likelihood, const RowMatrix& draws, Stream& stream,
                           const StopToken& stop);
 

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from infocurves._support import Report, seeds
+from infocurves._support import Floats, Report, seeds
 from infocurves.evaluation.method import Method
 from infocurves.evaluation.trials import Scores, Trials, grid, stacked
-from infocurves.inference.brackets import Chains
+from infocurves.inference.brackets import Chains, require_resolved
 from infocurves.learners import Bayes
 from infocurves.statistics.means import standard_error
 
 _PILOT_TRIALS = 8
 _MOST_DOUBLINGS = 6  # of the effort, for a stated gap
+_STALLED = 0.9  # of the width, if that is left at eight times the effort
 
 
 def score(method: Method[Bayes], trials: Trials) -> Scores:
     if method.learner.gap is None:
         return _ends(method, method.learner.effort, trials)
+    require_resolved(method.process, int(trials.fits[:, 1].max()))
     rows: list[Any] = [None] * len(trials.fits)
     done = 0
     for samples in dict.fromkeys(trials.fits[:, 1].tolist()):
@@ -41,9 +43,10 @@ def _ends(method: Method[Bayes], effort: float, trials: Trials) -> Scores:
 
 
 def _pilot(method: Method[Bayes], gap: float, samples: int, trials: Trials) -> tuple[float, bool]:
-    """The effort for the stated gap, and whether it is the cap. Its teachers are its own."""
+    """The effort for the stated gap, and whether it falls short. Its teachers are its own."""
     seed, fits = seeds.stream_key(trials.seed, "gap"), grid(range(_PILOT_TRIALS), samples)
     pilot = dataclasses.replace(trials, seed=seed, fits=fits, report=lambda _: trials.report(0))
+    earlier: dict[float, Floats] = {}
     for doublings in range(_MOST_DOUBLINGS + 1):
         ends = _ends(method, effort := min(method.learner.effort * 2**doublings, 1e6), pilot)
         widths = ends["upper"] - ends["lower"]
@@ -51,6 +54,11 @@ def _pilot(method: Method[Bayes], gap: float, samples: int, trials: Trials) -> t
         # More effort cannot be seen to help a width that is lost in its noise.
         if widths.mean() <= max(target - noise, noise):
             return effort, False
+        typical = np.array([widths.mean(), np.median(widths)])
+        if (typical > _STALLED * earlier.get(effort / 8, np.inf)).all():
+            return effort / 8, True
+        if effort >= 1:  # below it, the samplers' least budgets can hide what more would do
+            earlier[effort] = typical
     return effort, True
 
 

@@ -118,7 +118,7 @@ OPTIMA = [
     ),
     Optimum(
         name="exact-on-data",
-        revision=1,
+        revision=2,
         asked_as=("auto", "exact"),
         supports=exact.exists,
         typical=exact.LINEAR,
@@ -127,7 +127,7 @@ OPTIMA = [
     ),
     Optimum(
         name="annealed",
-        revision=2,
+        revision=3,
         asked_as=("auto", "annealed"),
         supports=lambda process: table.row(process).has_bracket,
         score=bracketing.score,

@@ -35,7 +35,10 @@ class PromptCurve(Curve):
 
     @functools.cached_property
     def optimum(self) -> "PromptCurve":
-        """The Bayes learner's curve on the same prompts, where that is exact."""
+        """The Bayes learner's curve on the same prompts, where that is exact.
+
+        A task pool's errors are drawn by importance once they are too rare for prompts to hold.
+        """
         if not isinstance(self.process, Process) or not exact.exists(self.process):
             raise AttributeError(f"{self.process} has no exact optimum: use bayes_curve")
         size = int(self.trial_numbers.max()) + 1, int(self.samples.max()) + 1

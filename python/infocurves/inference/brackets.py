@@ -13,10 +13,15 @@ from infocurves.processes import Process
 from infocurves.processes.batch import Teachers
 from infocurves.processes.description import UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
+from infocurves.processes.likelihoods import Gaussian
 from infocurves.processes.python import PythonProcess
 
 _CURVATURE = on_the_kernels('sampler="curvature"')
 _ERRORS = ("lower", "upper", "task_lower", "task_upper", "own_error")
+
+# The narrowest posterior that a row's samplers resolve, σ/√T over the signal. Float32 weights move
+# an end from about 1e-7 down. Gibbs moves are in float64, and a pool's rows always stay apart.
+_FINEST = {"linear": 5e-7, "model": 5e-7, "gibbs": 5e-8}
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ class Chains:
         self, process: Process, seed: int, fits: Ints, metric: str, threads: int, report: Report
     ) -> dict[str, Floats]:
         """Each fit's "lower" and "upper", with the diagnostics that its sampler has."""
-        threads = _fitting(threads, process, int(fits[:, 1].max()))
+        threads = _checked_threads(threads, process, int(fits[:, 1].max()))
         native, key = _in_core(process, seed), process._key(seed)
         scored = getattr(_core.Metric, metric)
         found = _core.brackets(native, key, fits, scored, self._native(), threads, report)
@@ -63,7 +68,7 @@ class Chains:
         self, process: IidProcess, x: AnyFloats, y: AnyFloats, key: int, threads: int
     ) -> tuple[Teachers, Floats]:
         """Draws, and their weights."""
-        threads = _fitting(threads, process, len(x))
+        threads = _checked_threads(threads, process, len(x))
         dtype = np.float64 if isinstance(process, PythonProcess) else np.float32
         data = checks.array("x", x, dtype), checks.array("y", y, dtype)
         shape, draws, weights = _core.posterior(
@@ -84,7 +89,7 @@ class Chains:
         """Fit and score a posterior mean for each (trial, samples, test points, key) row."""
         rows = np.array(plans, np.uint64)
         natives = process._native(), prior._native(), process._key(seed)
-        threads = _fitting(threads, prior, int(rows[:, 1].max()))
+        threads = _checked_threads(threads, prior, int(rows[:, 1].max()))
         native_metric = getattr(_core.Metric, metric)
         return _core.posterior_errors(
             *natives, rows, native_metric, self._native(), threads, report
@@ -94,9 +99,27 @@ class Chains:
         return _core.Effort(self.effort, getattr(_core.Sampling, self.sampler))
 
 
-def _fitting(threads: int, process: Process, samples: int) -> int:
+def require_resolved(process: Process, samples: int) -> None:
+    """Refuse a posterior that is about as narrow as the rounding of its weights."""
+    about = process.describe()
+    if about.code != "core" or not isinstance(about.likelihood, Gaussian):
+        return
+    means = process.sample(16, 16, rng=0, threads=1, progress=False).mean.astype(np.float64)
+    finest = _FINEST.get(table.row(process).name, 0) * np.sqrt(np.mean(means**2))
+    if (noise_std := about.likelihood.noise_std) < finest * np.sqrt(samples):
+        most = int((noise_std / finest) ** 2)
+        raise ValueError(
+            f"noise_std/√samples must be at least {finest:.2g} to sample the posterior of "
+            f"{process}, or rounding hides its width; got {noise_std / np.sqrt(samples):.2g} at "
+            f"samples={samples}. Raise noise_std, or keep to {most} samples"
+        )
+
+
+def _checked_threads(threads: int, process: Process, samples: int) -> int:
     need = process._footprint(samples).inference
-    return memory.threads_that_fit(threads, need, process=process, samples=samples)
+    threads = memory.threads_that_fit(threads, need, process=process, samples=samples)
+    require_resolved(process, samples)
+    return threads
 
 
 def _in_core(process: Process, seed: int) -> _core.Process:

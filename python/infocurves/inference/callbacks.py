@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from infocurves import _core
 from infocurves._support import AnyFloats, Floats, checks
 from infocurves.processes.base import Run
-from infocurves.processes.python import BLOCK, PythonProcess
+from infocurves.processes.python import PythonProcess
 
-_TEST_POINTS = 2 * BLOCK
 _CALL_NANOSECONDS = 30_000
 _FAR = 8  # standard deviations, which the prior never reaches
 
@@ -64,9 +63,10 @@ class Problems:
     def problem(
         self, trial: int, samples: int
     ) -> tuple[Model, Floats, Callable[[Floats], AnyFloats]]:
-        process, law = self.process, self.process.describe().likelihood.law
+        process, likelihood = self.process, self.process.describe().likelihood
         batch = process._sample(self.seed, trial, 1, samples, Run())
         assert batch.x is not None
-        test = np.concatenate([x for x, _ in process._test_points(self.seed, trial, _TEST_POINTS)])
+        blocks = process._test_points(self.seed, trial, likelihood._native().bracket_points)
+        test = np.concatenate([x for x, _ in blocks])
         model, truth = self.given(batch.x[0], batch.y[0]), process._latent(self.seed, trial)
-        return model, truth, lambda latent: law(process._mean(latent, test))
+        return model, truth, lambda latent: likelihood.law(process._mean(latent, test))

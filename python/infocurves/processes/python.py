@@ -62,11 +62,12 @@ class PythonProcess(IidProcess):
         width = math.prod(self.describe().likelihood.shape)
         parameters, data = 8.0 * self.latent_dim, samples * (8.0 * self.dim + 8 + 16 * width)
         teacher = parameters + 8.0 * BLOCK * self.dim
+        points = self.describe().likelihood._native().bracket_points
         return _core.Footprint(
             parameters,
             teacher,
             data,
-            2 * data + 4 * teacher + 2000 * parameters + 2e7 * (width - 1),
+            2 * data + 4 * teacher + 2000 * parameters + 1e4 * points * (width - 1),
         )
 
     def _latent(self, seed: int, trial: int) -> Floats:

@@ -194,12 +194,7 @@ class MixtureModel final : public Model {
     scores_.assign(prior_.documents * slots, 0);
     for (Index slot = 0; slot < slots; ++slot) {
       network_.set_latent(&latent[slot * size_]);
-      Index context = -1;
-      for (const Tally& tally : tallies_) {
-        if (tally.context != context) network_.law(corpus_.contexts[tally.context], stop);
-        context = tally.context;
-        scores_[tally.document * slots + slot] += tally.count * network_.log_chance(tally.token);
-      }
+      network_.add_scores(corpus_.contexts, tallies_, &scores_[slot], slots, stop);
     }
   }
 

@@ -250,6 +250,17 @@ double TransformerNetwork::log_likelihood(const double* latent,
   return total;
 }
 
+void TransformerNetwork::add_scores(const std::vector<Context>& contexts,
+                                    std::span<const Tally> tallies, double* scores, Index stride,
+                                    const StopToken& stop) {
+  Index context = -1;
+  for (const Tally& tally : tallies) {
+    if (tally.context != context) law(contexts[tally.context], stop);
+    context = tally.context;
+    scores[tally.document * stride] += tally.count * log_chance(tally.token);
+  }
+}
+
 void TransformerNetwork::write(Index samples, Stream stream, std::int32_t* tokens, double* laws,
                                const StopToken& stop) {
   tokens[0] = static_cast<std::int32_t>(stream.bits() % shape_.vocabulary);

@@ -62,6 +62,10 @@ class TransformerNetwork {
   double log_likelihood(const double* latent, const std::vector<Context>& contexts,
                         std::span<const Tally> tallies, double* gradient, const StopToken& stop);
 
+  // Adds each document's log-likelihood to scores[document * stride].
+  void add_scores(const std::vector<Context>& contexts, std::span<const Tally> tallies,
+                  double* scores, Index stride, const StopToken& stop);
+
   // Fills tokens (1 + samples) and, unless it is null, laws (samples, vocabulary).
   void write(Index samples, Stream stream, std::int32_t* tokens, double* laws,
              const StopToken& stop);

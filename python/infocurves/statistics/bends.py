@@ -75,4 +75,4 @@ def _tilts(samples: Ints, errors: Floats, after: int) -> Floats:
         bend = math.log(max(seen / slopes[at], 1e-9)) * 2 * gaps[at] / (gaps[at] + gaps[other])
         tilts.append(bend * (other - at))
     # With one neighbour, the other side may bend either way.
-    return np.array(tilts) if len(tilts) == 2 else np.array([-1, 1]) * (abs(tilts[0]) + cliff)
+    return np.array(tilts if len(tilts) == 2 else [-abs(tilts[0]) - cliff, abs(tilts[0]) + cliff])

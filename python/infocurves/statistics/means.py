@@ -117,7 +117,8 @@ def tail_index(errors: Floats, share: float) -> Floats:
 
 def unseen_tail(errors: Floats, confidence: float) -> Floats:
     """What a fit worse than any so far would add to the mean. No resample can show that."""
-    wildness = np.clip(4 * (tail_index(errors, 1 / 8) - 0.5), 0, 1)
+    # From a little under ½: trials that miss the large errors understate the index too.
+    wildness = np.clip(4 * (tail_index(errors, 1 / 8) - 0.4), 0, 1)
     factor = _UNSEEN * math.log((1 - confidence) / 2) / math.log(0.025) / len(errors)
     worst = errors.max(axis=0) - errors.mean(axis=0)
     return np.asarray(np.nan_to_num(factor * wildness * worst))

@@ -25,6 +25,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/base/*.cpp cpp/core/*.cpp)
 target_sources(core PRIVATE ${core_sources} cpp/kernels/dispatch.cpp)
 target_link_libraries(core PUBLIC Eigen3::Eigen Threads::Threads)
 target_compile_definitions(core PUBLIC EIGEN_MPL2_ONLY)
+target_precompile_headers(core PRIVATE <Eigen/Core> <algorithm> <functional> <memory> <span> <thread>)
 
 function(add_kernels name table)
   add_library(kernels_${name} OBJECT cpp/kernels/table.cpp)
@@ -46,6 +47,9 @@ endif()
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 pybind11_add_module(_core ${binding_sources})
 target_link_libraries(_core PRIVATE core)
+# Most of a binding's compile time is pybind11's own templates, which are then compiled once.
+option(INFOCURVES_UNITY "Compile the bindings in a few large units." ON)
+set_target_properties(_core PROPERTIES UNITY_BUILD ${INFOCURVES_UNITY} UNITY_BUILD_BATCH_SIZE 6)
 target_compile_definitions(
   _core PRIVATE INFOCURVES_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
                 INFOCURVES_EIGEN_VERSION="${Eigen3_VERSION}")

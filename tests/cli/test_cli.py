@@ -9,9 +9,10 @@ import infocurves as ic
 CURVE = "curve relu-network --dim 2 --width 2 --noise-std 0.1 --trials 4"
 
 
+@pytest.mark.filterwarnings("error::infocurves.HeavyTrialsWarning")
 def test_demo_writes_a_picture_and_a_table(cli, tmp_path):
-    status, out, _ = cli("demo --out", tmp_path / "new")
-    assert status == 0
+    status, out, err = cli("demo --out", tmp_path / "new")
+    assert (status, err) == (0, "")
     assert "T_ε" in out
     assert (tmp_path / "new/demo.png").read_bytes().startswith(b"\x89PNG")
     frame = pd.read_csv(tmp_path / "new/demo.csv")

@@ -132,7 +132,7 @@ def test_a_bracket_on_certain_bits_holds_the_error_by_rejection(metric):
 
 
 def test_certain_bits_cost_at_most_ln_2():
-    curve = ic.bayes_curve(HALVES, 30, metric="average", trials=4, effort=0.01, rng=0)
+    curve = ic.bayes_curve(HALVES, 30, metric="average", trials=48, effort=0.01, rng=0)
     assert curve.details["upper"].mean() > 1  # a chain that ends on a wrong bit pays dearly
     assert curve.upper[0] == np.log(2)
 

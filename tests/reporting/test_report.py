@@ -181,7 +181,7 @@ def test_a_wide_bracket_is_a_caution_and_a_missing_size_is_left_out(tmp_path, mo
 
     assert list(notes(frame)) == ["Cautions about what is shown"]
     found = notes(frame[1:])
-    assert "the bracket is up to 100%" in found["Cautions about what is shown"]
+    assert "the bracket is wide at samples=[4, 16," in found["Cautions about what is shown"]
     assert "lacks trials at samples=[1]" in found["Left out of this report"]
 
 

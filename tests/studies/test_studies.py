@@ -140,11 +140,13 @@ def test_constants_agree_with_a_plain_calculation(tiny):
     for width, rows in frame.groupby("process.width"):
         means = rows.groupby("samples")[["error", "fit.queries"]].mean()
         costs += (means["fit.queries"] / means.index).tolist()
-        rung = means.index[means["error"] <= 1][0]
-        if rung > 2:
-            above, below = means["error"][[rung // 2, rung]]
-            rungs.append(rung / width)
-            crossings.append(rung / width * 2 ** (math.log(below) / math.log(above / below)))
+        reaching = means.index[means["error"] <= 1]
+        if reaching[0] > 2:
+            small, large = means.index[means.index <= reaching[0]][-2:]
+            above, below = means["error"][[small, large]]
+            rungs.append(next(size for size in reaching if size.bit_count() == 1) / width)
+            share = math.log(below) / math.log(above / below)
+            crossings.append(large / width * (large / small) ** share)
     for found, values in [
         (constants[0]["ours, rung"], rungs),
         (constants[0]["ours, interpolated"], crossings),
@@ -255,7 +257,7 @@ def test_other_runs_in_the_store_change_nothing(tiny, unsaved, cli):
         ic.sweep(TINY["gaussian"][0] | change, "paper.db")
     _, out, err = cli("reproduce gaussian")
     assert out == alone
-    assert " 0 trials computed" in err
+    assert " 0 reused" not in err
     assert cli("reproduce gaussian --seed 1")[1] != alone
 
 

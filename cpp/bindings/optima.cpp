@@ -89,7 +89,7 @@ const Optimum& row_of(std::string_view inputs, std::string_view family, std::str
 void bind_optima(py::module_& module) {
   using py::literals::operator""_a;
   PYBIND11_NUMPY_DTYPE(Estimate, lower, upper, task_lower, task_upper, own_error, agreement,
-                       acceptance, gradients, seconds);
+                       acceptance, guided, gradients, seconds);
   raise_as<Diverged>("infocurves._support.checks", "DivergedError");
   py::class_<Optimum>(module, "Optimum")
       .def_readonly("name", &Optimum::name)
@@ -108,7 +108,11 @@ void bind_optima(py::module_& module) {
       .value("auto", Sampling::kAuto)
       .value("annealer", Sampling::kAnnealer)
       .value("curvature", Sampling::kCurvature);
-  py::class_<Effort>(module, "Effort").def(py::init<double, Sampling>(), "scale"_a, "sampling"_a);
+  py::enum_<UpperEnd>(module, "UpperEnd")
+      .value("auto", UpperEnd::kAuto)
+      .value("blind", UpperEnd::kBlind)
+      .value("guided", UpperEnd::kGuided);
+  py::class_<Effort>(module, "Effort").def(py::init<double, Sampling, UpperEnd>(), "scale"_a, "sampling"_a, "upper_end"_a);
   module.def("brackets", &brackets, "process"_a, "key"_a, "fits"_a, "metric"_a, "effort"_a,
              "threads"_a, "progress"_a);
   module.def("posterior", &fit_posterior, "prior"_a, "x"_a, "y"_a, "effort"_a, "key"_a,

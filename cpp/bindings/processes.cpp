@@ -36,8 +36,8 @@ py::tuple describe(const Process& process) {
 }
 
 GaussianNetworkProcess make_network(const Inputs& inputs, LayerSizes sizes, Activation activation,
-                                    const Likelihood& likelihood, bool bias, double gain) {
-  return {inputs, std::move(sizes), {"gaussian-network", activation, likelihood}, bias, gain};
+                                    const Likelihood& likelihood, bool bias, std::vector<double> gains) {
+  return {inputs, std::move(sizes), {"gaussian-network", activation, likelihood}, bias, std::move(gains)};
 }
 
 RowMatrix pool_of(const TaskPoolProcess& process) {
@@ -106,9 +106,9 @@ void bind_processes(py::module_& module) {
       .def(py::init<const Inputs&>(), "inputs"_a);
   py::class_<GaussianNetworkProcess, NetworkProcess>(module, "GaussianNetwork")
       .def(py::init(&make_network), "inputs"_a, "sizes"_a, "activation"_a, "likelihood"_a, "bias"_a,
-           "gain"_a);
+           "gains"_a);
   py::class_<DirichletNetworkProcess, NetworkProcess>(module, "DirichletNetwork")
-      .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
+      .def(py::init<LayerSizes, double, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a, "gain"_a);
   py::class_<DirichletProcessNetworkProcess, NetworkProcess>(module, "DirichletProcessNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
 }

@@ -50,7 +50,16 @@ INFOCURVES_INLINE Activated erf_of(Floats z) {
   return {with_sign_of(z, 1 - series * bell), 0.79788456F * bell};
 }
 
-inline void activate(Activation activation, float* values, float* slopes, Index count) {
+// (z + s)^2 / 4s where |z| < s.
+INFOCURVES_INLINE Activated rounded_relu(Floats z, float reach, float curvature) {
+  Floats slope = relu(fma(z, splat(curvature), splat(0.5F)));
+  slope = slope > 1 ? splat(1) : slope;
+  const Floats parabola = reach * slope * slope;
+  return {z > parabola ? z : parabola, slope};
+}
+
+inline void activate(Activation activation, float* values, float* slopes, Index count,
+                     float rounding) {
   const auto each = [&](const auto& function) INFOCURVES_LAMBDA {
     for (Index at = 0; at < count; at += kLanes) {
       const Activated unit = function(load(values + at));
@@ -64,6 +73,9 @@ inline void activate(Activation activation, float* values, float* slopes, Index 
     each([](Floats z) INFOCURVES_LAMBDA { return erf_of(z); });
   } else if (activation == Activation::kQuadratic) {
     each([](Floats z) INFOCURVES_LAMBDA { return Activated{z * z, 2 * z}; });
+  } else if (activation == Activation::kRounded) {
+    const float curvature = 0.5F / rounding;
+    each([=](Floats z) INFOCURVES_LAMBDA { return rounded_relu(z, rounding, curvature); });
   } else {
     each([](Floats z)
              INFOCURVES_LAMBDA { return Activated{relu(z), z > 0 ? splat(1) : Floats{}}; });

@@ -87,10 +87,31 @@ inline float softmax_residuals(const NetworkView& network, const Batch& batch, f
   return lane_sum(total)[0];
 }
 
+// Of one output's residuals, which are 2 * scale times its errors. Returns the loss taken off.
+inline float soften(const NetworkView& network, Index samples, float scale) {
+  const auto [patterns, count, share] = network.softening;
+  float* residuals = network.scratch.residuals;
+  float squares = 0;
+  for (const float* pattern = patterns; pattern != patterns + count * samples; pattern += samples) {
+    Floats along{};
+    for (Index at = 0; at < samples; at += kLanes)
+      along = fma(load(pattern + at), load(residuals + at), along);
+    along = lane_sum(along);
+    for (Index at = 0; at < samples; at += kLanes)
+      store(residuals + at, fma(-share * along, load(pattern + at), load(residuals + at)));
+    squares += (along[0] / (2 * scale)) * (along[0] / (2 * scale));
+  }
+  return share * squares;
+}
+
 // Turns the outputs in Scratch::residuals into scale times the loss's slope, with 0 for padding,
 // and returns the summed loss.
 INFOCURVES_INLINE float to_residuals(const NetworkView& network, const Batch& batch, float scale) {
-  if (network.loss == Loss::kSquared) return separate_residuals<SquaredLoss>(network, batch, scale);
+  if (network.loss == Loss::kSquared) {
+    const float total = separate_residuals<SquaredLoss>(network, batch, scale);
+    if (network.softening.count == 0) return total;
+    return total - soften(network, batch.panels * kPanel, scale);
+  }
   if (network.loss == Loss::kSoftmax) return softmax_residuals(network, batch, scale);
   return separate_residuals<LogisticLoss>(network, batch, scale);
 }

@@ -4,6 +4,7 @@
 // import.
 #include "kernels/table.hpp"
 
+#include "kernels/attention.hpp"
 #include "kernels/backward.hpp"
 #include "kernels/forward.hpp"
 #include "kernels/lanes.hpp"
@@ -39,6 +40,8 @@ constinit const Kernels INFOCURVES_TABLE = {
     .add_gradient = add_gradient,
     .activate = activate,
     .multiply = multiply_matrices,
+    .attend = attend,
+    .attend_backward = attend_backward,
     .multiply_add_loop = multiply_add_loop,
 };
 

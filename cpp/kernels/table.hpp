@@ -19,7 +19,8 @@ constexpr double kAdamBeta1 = 0.9;
 constexpr double kAdamBeta2 = 0.999;
 constexpr double kAdamEpsilon = 1e-8;
 
-enum class Activation : std::uint8_t { kNone, kRelu, kTanh, kErf, kQuadratic };
+// kRounded is a ReLU with a parabola in place of its kink. Only annealing paths use it.
+enum class Activation : std::uint8_t { kNone, kRelu, kTanh, kErf, kQuadratic, kRounded };
 
 // kLogistic: y is a bit, and the one output its log-odds. kSoftmax: y is a class, and each class
 // has an output. Both are minus the log-probability of y.
@@ -30,6 +31,7 @@ struct HiddenLayer {
   Index units;
   Index weights;      // offset of (unit panels, inputs + 1, 16) in the parameters
   Index activations;  // offset of (sample panels, units + 1, 16) in Scratch::activations
+  float rounding;     // for kRounded, how far the parabola reaches on each side of 0
 };
 
 // The linear last layer. Each output has its weights, padded to whole panels, then a panel whose
@@ -51,6 +53,13 @@ struct Scratch {
   std::uint16_t* live;  // (sample panels, padded units): a bit for each sample that fires the unit
 };
 
+// Takes a share off a batch's squared loss along a few orthonormal patterns of its residuals.
+struct Softening {
+  const float* patterns;  // (count, panels * 16)
+  Index count;
+  float share;
+};
+
 struct NetworkView {
   const HiddenLayer* hidden;
   Index hidden_count;
@@ -61,6 +70,7 @@ struct NetworkView {
   float* parameters;
   Scratch scratch;
   const bool* stop;  // null, or a flag that another thread sets to cut a pass short, spoiling it
+  Softening softening;
 };
 
 struct Batch {
@@ -91,6 +101,25 @@ struct Product {
   bool adds;
 };
 
+// A transformer on a panel of contexts. Each number but a weight is 16 floats, one for each context.
+struct TransformerView {
+  Index vocabulary;
+  Index dim;
+  Index layers;
+  float sharpness;       // 1 / temperature
+  const float* weights;  // for each layer, A / sqrt(dim) and then V
+  float* kept;           // for each layer, (columns, columns + 3 dim + 1)
+  float* scratch;        // (columns, columns + 4 dim)
+  float* logits;         // (vocabulary)
+  float* log_laws;       // (vocabulary)
+};
+
+struct ContextPanel {
+  Index columns;         // the newest token's is the last
+  const float* inputs;   // (columns, dim)
+  const float* repeats;  // (columns): 0 for padding
+};
+
 struct Kernels {
   const char* name;
   // Writes normals 64 * first_block to 64 * (first_block + blocks) of the keyed stream.
@@ -107,8 +136,15 @@ struct Kernels {
   float (*add_gradient)(const NetworkView& network, const Batch& batch, float scale,
                         float* gradient);
   // Replaces each value by its activation, and writes its slope. count is a multiple of kPanel.
-  void (*activate)(Activation activation, float* values, float* slopes, Index count);
+  void (*activate)(Activation activation, float* values, float* slopes, Index count,
+                   float rounding);
   void (*multiply)(const Product& product);
+  // Fills in the log-probability of each next token.
+  void (*attend)(const TransformerView& transformer, const ContextPanel& contexts);
+  // After it: adds the gradient of the sum of counts times those to `sums`, which is like the weights
+  // but has 16 floats for each. It spoils the counts, (vocabulary).
+  void (*attend_backward)(const TransformerView& transformer, const ContextPanel& contexts,
+                          float* counts, float* sums);
   // Nothing but independent multiply-adds, for the benchmarks' peak. Returns how many flops it did.
   double (*multiply_add_loop)(Index rounds);
 };

@@ -58,7 +58,7 @@ class SequenceProcess(Process):
     ) -> tuple[NDArray[np.int32], _Doubles, _Doubles]: ...
 
 class Transformer(SequenceProcess):
-    def __init__(self, vocabulary: int, dim: int, context: int, layers: int) -> None: ...
+    def __init__(self, vocabulary: int, dim: int, context: int, layers: int, temperature: float) -> None: ...
 
 class TransformerMixture(SequenceProcess):
     def __init__(
@@ -134,11 +134,11 @@ class GaussianNetwork(NetworkProcess):
         activation: Activation,
         likelihood: Likelihood,
         bias: bool,
-        gain: float,
+        gains: Sequence[float],
     ) -> None: ...
 
 class DirichletNetwork(NetworkProcess):
-    def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float) -> None: ...
+    def __init__(self, sizes: Sequence[int], noise_std: float, concentration: float, gain: float) -> None: ...
 
 def relu_forward(
     sizes: Sequence[int], dense: ArrayLike, x: ArrayLike, threads: int
@@ -326,8 +326,18 @@ class Sampling:
     @property
     def value(self) -> int: ...
 
+class UpperEnd:
+    auto: UpperEnd
+    blind: UpperEnd
+    guided: UpperEnd
+    def __init__(self, value: int) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def value(self) -> int: ...
+
 class Effort:
-    def __init__(self, scale: float, sampling: Sampling) -> None: ...
+    def __init__(self, scale: float, sampling: Sampling, upper_end: UpperEnd) -> None: ...
 
 def brackets(
     process: Process,

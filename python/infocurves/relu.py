@@ -42,13 +42,15 @@ class Network:
     """One network: `weights` (out, in) and `biases` (out,) for each layer.
 
     Its `activation` is one of those of `processes.Network`. It has one output, or with a
-    `temperature` one for each class, and then gives softmax(outputs/temperature).
+    `temperature` one for each class, and then gives softmax(outputs/temperature). With `gains`,
+    what each layer receives is first multiplied by its own.
     """
 
     weights: list[AnyFloats]
     biases: list[AnyFloats]
     activation: str = "relu"
     temperature: float | None = None
+    gains: Sequence[float] | None = None
 
     def __post_init__(self) -> None:
         weights, biases = _layers(self.weights, self.biases, ())
@@ -57,6 +59,8 @@ class Network:
             checks.positive("temperature", self.temperature, 1e-3, 1e3)
         elif len(weights[-1]) != 1:
             raise ValueError(f"weights must end in one output, got {len(weights[-1])}: use forward")
+        if self.gains is not None and checks.within("gains", self.gains, 1e-30, 1e30).shape != (len(weights),):
+            raise ValueError(f"gains must have one entry for each of {len(weights)} layers")
         filled = [
             np.zeros(len(weight), np.float32) if bias is None else bias
             for weight, bias in zip(weights, biases, strict=True)
@@ -70,19 +74,34 @@ class Network:
         dense: AnyFloats,
         activation: str = "relu",
         temperature: float | None = None,
+        gains: Sequence[float] = (),
     ) -> Network:
         """From the core's own parameters. Checks would cost more than a small network's pass."""
         network = cls.__new__(cls)
-        weights, biases = layout.split(sizes, dense)
+        weights, biases = layout.split(sizes, dense.astype(np.float32, copy=False))
+        if has_gain := any(gain != 1 for gain in gains):  # which the core has folded in
+            folded = zip(layout.split(sizes, dense)[0], gains, strict=True)
+            weights = [(layer / gain).astype(np.float32) for layer, gain in folded]
         vars(network).update(
-            weights=weights, biases=biases, activation=activation, temperature=temperature
+            weights=weights,
+            biases=biases,
+            activation=activation,
+            temperature=temperature,
+            gains=tuple(gains) if has_gain else None,
         )
         return network
+
+    @property
+    def _folded(self) -> list[AnyFloats]:
+        """The weights, with the gains in them."""
+        if self.gains is None:
+            return self.weights
+        return [layer * gain for layer, gain in zip(self.weights, self.gains, strict=True)]
 
     def __call__(self, x: ArrayLike) -> AnyFloats:
         """The outputs (samples,), or the laws (samples, classes), at x (samples, dim)."""
         rows = checks.inputs(x, self.weights[0].shape[1], np.float32)
-        sizes, dense = layout.join(self.weights, self.biases)
+        sizes, dense = layout.join(self._folded, self.biases)
         activation = getattr(_core.Activation, self.activation)
         outputs = _finite(_core.network_outputs(sizes, dense, rows, activation))
         if self.temperature is None:

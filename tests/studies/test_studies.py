@@ -23,6 +23,8 @@ TINY = {
     "optimality-gap": [studies.optimality_gap.config([1], [16], 4, 0.02)],
     "bound-tightness": [studies.bound_tightness.config([8], 4, 0.02)],
     "scaling-law": studies.scaling_law.configs(2, 2, [1, 2, 4], [256, 1024], 4),
+    "depth": studies.depth.configs(4, [1, 2], [2, 4], [4, 256], 4, 0.01),
+    "in-context": [studies.in_context.config([1, 2], [4, 16], 4, 0.02)],
 }
 
 
@@ -53,7 +55,7 @@ def tables(name):
 def test_every_config_is_valid_and_no_cell_is_in_two(name, scale):
     cells = [cell for config in STUDIES[name].configs(scale) for cell in read_study(config).cells]
     assert len({cell.key for cell in cells}) == len(cells) > 0
-    if name not in ("theory", "optimality-gap", "bound-tightness", "scaling-law"):
+    if name in list(STUDIES)[:5]:  # the paper's own
         assert {cell.process.noise_std for cell in cells} == {0.1, 0.2}
 
 

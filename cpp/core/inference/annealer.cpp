@@ -9,6 +9,7 @@ namespace {
 
 // Shares of the budget, beside the pilot's.
 constexpr double kOneDirection = 0.45;
+constexpr double kChoice = 0.08;  // of the upper end, taken from the two directions
 constexpr double kEnsembleAnnealing = 0.45;
 constexpr double kEnsembleDraws = 0.25;
 constexpr double kLowerEnd = 0.2;
@@ -19,6 +20,7 @@ constexpr Index kDrawsPerChain = 256 / kChains;
 // At effort 1: enough gradients for an easy problem's difficulty, but no more than fit in about
 // half a second, unless that is hardly any.
 constexpr double kGradientsPerDifficulty = 500;
+constexpr double kRushed = 20;  // with more for each, a blind run needs no guide
 constexpr double kNanoseconds = 5e8;
 constexpr double kLeastGradients = 4000;
 
@@ -36,12 +38,14 @@ struct Terms {
   double fit = 0;
   Bracket evidence{};
   double acceptance = 0;
+  bool guided = false;
   double gradients = 0;
 
   [[nodiscard]] Estimate information() const {
     return {.lower = fit - evidence.upper,
             .upper = fit - evidence.lower,
             .acceptance = acceptance,
+            .guided = guided ? 1.0 : 0.0,
             .gradients = gradients};
   }
 };
@@ -57,11 +61,14 @@ double prior_spread(Model& model, Key key, const StopToken& stop) {
   return std::clamp(values[27] - values[4], 1e-3, 1e30) / 2;
 }
 
+double difficulty(const Model& model, double range) {
+  return static_cast<double>(model.continuous_count()) * std::pow(1 + range, 2);
+}
+
 Schedule::Plan plan(Model& model, const Context& run) {
   const double range = std::log1p(prior_spread(model, run.key.child(0), run.stop));
-  const double difficulty = static_cast<double>(model.continuous_count()) * std::pow(1 + range, 2);
   const double gradients = std::max(
-      kLeastGradients, std::min(kGradientsPerDifficulty * difficulty, kNanoseconds / model.cost()));
+      kLeastGradients, std::min(kGradientsPerDifficulty * difficulty(model, range), kNanoseconds / model.cost()));
   return {range, run.effort * gradients, model.has_gradient() ? kTrajectory : 0, kMostLeapfrogs};
 }
 
@@ -74,6 +81,7 @@ class Annealer {
     problems_[0] = std::move(first);
     Model& model = *problem().model;
     if (!model.has_gradient()) return;
+    is_rushed_ = schedule_.plan().gradients < kRushed * difficulty(model, schedule_.plan().range);
     Chain pilot(model, run.key.child(1), run.stop);
     pilot.start_from_prior();
     schedule_.tune_upward(pilot, model.has_fixed_scales(), run.part(1, Schedule::kPilotShare));
@@ -87,17 +95,23 @@ class Annealer {
 
   Terms terms() {
     Terms result;
+    double share = kOneDirection;
+    result.guided = run_.upper_end == UpperEnd::kGuided && problem().model->has_gradient();
+    if (run_.upper_end == UpperEnd::kAuto && is_rushed_) {
+      Chain chain(*problem().model, run_.key.child(2), run_.stop);
+      const Context half = run_.part(0, kChoice / 2);
+      const double blind = low_evidence(chain, schedule_, kChoice / 2, nullptr, half);
+      result.guided = guide_helps(chain, schedule_, kChoice / 2, problem().truth, blind, half);
+      gradients_ += chain.diagnostics().gradients;
+      share -= kChoice / 2;
+    }
     run_chains(2, [&](Index forward, Problem& own, Chain& chain) {
-      const auto log_weight = [&] {
-        return anneal(chain, schedule_, schedule_.stages(kOneDirection), forward != 0,
-                      run_.part(0, kOneDirection));
-      };
       if (forward != 0) {
-        chain.start_from_prior();
-        result.evidence.lower = log_weight();
+        result.evidence.lower = low_evidence(
+            chain, schedule_, share, result.guided ? &own.truth : nullptr, run_.part(0, share));
       } else {
         result.fit = posterior_fit(chain, schedule_, own.truth);
-        result.evidence.upper = -log_weight();
+        result.evidence.upper = -anneal(chain, schedule_, share, Way::kReverse, run_.part(0, share));
         result.acceptance = chain.diagnostics().acceptance();
       }
     });
@@ -142,9 +156,9 @@ class Annealer {
   void draw(Chain& chain, Index index, Ensemble& result, const Context& run) const {
     chain.start_from_prior();
     const double log_weight = anneal(
-        chain, schedule_, schedule_.stages(kEnsembleAnnealing / kChains), true, run.part(0, 0.65));
+        chain, schedule_, kEnsembleAnnealing / kChains, Way::kForward, run.part(0, 0.65));
     result.weights.segment(index * kDrawsPerChain, kDrawsPerChain).setConstant(log_weight);
-    const Stage posterior = schedule_.at(1);
+    const Stage posterior = schedule_.posterior();
     const Index rounds = schedule_.posterior_rounds(kEnsembleDraws / (kChains * kDrawsPerChain));
     for (Index draw = 0; draw < kDrawsPerChain; ++draw) {
       for (Index round = 0; round < rounds; ++round) chain.round(posterior);
@@ -157,6 +171,7 @@ class Annealer {
   const Context& run_;
   std::vector<Problem> problems_;
   Schedule schedule_;
+  bool is_rushed_ = false;
   double gradients_ = 0;
 };
 

@@ -3,9 +3,6 @@
 namespace infocurves {
 namespace {
 
-// In units of the prior. A sharper copy gives a truer mass, and ties the move more tightly.
-constexpr double kBlur = 0.3;
-
 class BlurredChain final : public Chain {
  public:
   BlurredChain(Model& model, Key key, const StopToken& stop)
@@ -16,24 +13,35 @@ class BlurredChain final : public Chain {
 
  private:
   Diagnostics main_move(const Stage& stage) override {
-    Target target{stage.beta};
+    Target target = target_of(stage);
+    const Level until = stage.until.value_or(stage.level);
+    const double pull = (stage.level.pull + until.pull) / 2;
+    Latent seen(copy_.size());
     if (!is_linear_) {
       mover_.draw_normals(copy_);
-      for (std::size_t i = 0; i < copy_.size(); ++i) copy_[i] = state_.latent[i] + kBlur * copy_[i];
-      target = {stage.beta, copy_, 1 / (kBlur * kBlur)};
+      target.anchor = copy_;
+      target.tie = 1 / (stage.blur * stage.blur);
+      // The blur makes weights larger, which many layers would multiply.
+      const double scale = 1 / std::hypot(1, stage.blur);
+      for (Index i = 0; i < std::ssize(copy_); ++i) {
+        copy_[i] = state_.latent[i] + stage.blur * copy_[i];
+        seen[i] = scale * copy_[i];
+      }
     }
-    if (!is_linear_ || stage.beta != mass_beta_) {
-      mass_->observe(copy_);
-      if (!mass_->refresh(stage.beta, 1 + target.tie)) return {.moves = 1};
-      mass_beta_ = stage.beta;
+    const Level middle{(stage.level.beta + until.beta) / 2, pull};
+    if (!is_linear_ || middle.beta != mass_level_.beta || pull != mass_level_.pull) {
+      mass_->observe(seen);
+      if (!mass_->refresh(middle.beta, 1 + target.tie + pull))
+        return {.moves = 1, .log_weight = target.shift(until, state_)};
+      mass_level_ = middle;
     }
-    return mover_.hamiltonian(state_, *mass_, target, stage.trajectory);
+    return travel(*mass_, target, stage);
   }
 
   std::unique_ptr<CurvatureMass> mass_;
   Latent copy_;
   bool is_linear_;  // then no copy is needed
-  double mass_beta_ = -1;
+  Level mass_level_{-1};
 };
 
 }  // namespace

@@ -10,6 +10,9 @@
 
 namespace infocurves {
 
+// What gives a bracket's upper end. kAuto leaves the choice to a pilot teacher.
+enum class UpperEnd : std::uint8_t { kAuto, kBlind, kGuided };
+
 struct Context {
   double effort;
   Key key;
@@ -17,10 +20,11 @@ struct Context {
   Team& team;
   const std::function<void(double)>& count;  // takes each share of a trial that is done
   double share = 1;                          // of a trial, which this part stands for
+  UpperEnd upper_end = UpperEnd::kAuto;
 
   // A part with a random stream of its own.
   [[nodiscard]] Context part(Index index, double fraction) const {
-    return {effort, key.child(index), stop, team, count, share * fraction};
+    return {effort, key.child(index), stop, team, count, share * fraction, upper_end};
   }
 
   // Call it once for each of `steps`. It counts them in at most 64 lots.

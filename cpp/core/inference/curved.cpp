@@ -1,47 +1,130 @@
 #include "core/inference/curved.hpp"
 
-#include "core/inference/blurred_chain.hpp"
+#include "base/knob.hpp"
 #include "core/inference/contrast.hpp"
+#include "core/inference/exact_chain.hpp"
 #include "core/inference/learner.hpp"
 #include "core/inference/walks.hpp"
 
 namespace infocurves {
 namespace {
 
-// At effort 1 the exact chain takes as many gradients as fit in this time, within these limits.
-constexpr double kNanoseconds = 1e9;
-constexpr double kLeastGradients = 3500;
-constexpr double kMostGradients = 12000;
-constexpr double kLinearGradients = 1000;  // its posterior is nearly the mass's own normal law
+// Budgets, in walks. One serves `plugin`. `final` needs a longer one, and `average` many levels.
+constexpr double kFinalWalks = 2.5;
+constexpr double kAnnealingWalks = 4;
+constexpr double kDeepAnnealingWalks = 6;
+constexpr double kMeasured = 1 - Schedule::kPilotShare;
 
-constexpr double kTrajectory = 2.5;  // longer than a quarter swing, for the softer directions
-constexpr double kMostLeapfrogs = 96;
+// A trial's problems for the two ends, which are one unless the process reduces it.
+struct Posed {
+  Posed(const Process& process, Key trial, Index samples, Metric metric, const StopToken& stop)
+      : reduction(process.reduced(trial, samples, metric, stop)),
+        whole(reduction ? Problem{} : process.problem(trial, samples, stop)) {}
 
-Schedule::Plan plan(const Model& model, Metric metric, double effort) {
-  const Outline outline = model.outline();
-  const double gradients =
-      outline.is_linear ? kLinearGradients
-                        : std::clamp(kNanoseconds / model.cost(), kLeastGradients, kMostGradients);
-  // One walk serves `plugin`. `final` needs a longer one, and `average` many temperatures.
-  const double repeats = metric == Metric::kPlugin ? 1 : metric == Metric::kFinal ? 2.5 : 4;
-  const double range = std::log1p(outline.precision / std::sqrt(model.continuous_count()));
-  return {range, effort * repeats * gradients, kTrajectory, kMostLeapfrogs};
+  [[nodiscard]] const Problem& lower() const { return reduction ? reduction->hinted : whole; }
+  [[nodiscard]] const Problem& upper() const { return reduction ? reduction->unhinted : whole; }
+
+  std::optional<Reduction> reduction;
+  Problem whole;
+};
+
+Key pilot_teacher(const Context& run) { return run.key.child(0).child(0); }
+
+Schedule annealing_schedule(Model& model, const Context& run, Estimate& result) {
+  const double walks = model.outline().depth > 1 ? kDeepAnnealingWalks : kAnnealingWalks;
+  return glide_schedule(model, walks, run, result.gradients);
 }
 
-std::unique_ptr<Chain> exact_chain(Model& model, const Context& run) {
-  model.share_with(run.team);
-  std::unique_ptr<Chain> own = model.own_chain(run.key.child(1), run.stop);
-  return own ? std::move(own) : blurred_chain(model, run.key.child(1), run.stop);
+// Fills in the lower end on the information. Returns an unbiased estimate of the teacher's fit.
+double anneal_back(const Posed& posed, const Schedule& schedule, const Context& run,
+                   Estimate& result) {
+  const Problem& problem = posed.lower();
+  const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
+  double fit = 0;
+  if (posed.reduction) {
+    // The model's posterior is then only a guess at the truth's law, which keeps the bound (Barber
+    // and Agakov, 2003) if the run starts at the truth itself.
+    chain->start(problem.truth);
+    result.lower = chain->state().log_likelihood - posed.reduction->log_prior_excess;
+    fit = posed.reduction->log_likelihood;
+  } else {
+    result.lower = fit = posterior_fit(*chain, schedule, problem.truth);
+  }
+  if (knob("MODE", 0) == 0 || int(knob("MODE", 0)) & 1) result.lower += anneal(*chain, schedule, kMeasured, Way::kReverse, run);
+  result.acceptance = chain->diagnostics().acceptance();
+  result.gradients += chain->diagnostics().gradients;
+  return fit;
 }
 
-Schedule tuned_schedule(const Problem& problem, Metric metric, const Context& run,
-                        double& gradients) {
-  Schedule schedule(plan(*problem.model, metric, run.effort));
-  const std::unique_ptr<Chain> pilot = exact_chain(*problem.model, run);
-  pilot->start(problem.truth);
-  schedule.tune_downward(*pilot, metric == Metric::kAverage, run);
-  gradients += pilot->diagnostics().gradients;
-  return schedule;
+// In expectation at most ln p(data), less the likelihood's constant.
+double anneal_forward(const Problem& problem, const Schedule& schedule, const Context& run,
+                      Estimate& result) {
+  const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
+  const int mode = knob("MODE", 0);
+  if (mode == 1) return 0;
+  const bool is_guided = mode ? mode & 4 :
+      run.upper_end == UpperEnd::kGuided ||
+      guide_helps(*chain, schedule, Schedule::kPilotShare, problem.truth, schedule.pilot_evidence(),
+                  run.part(0, 0.1));
+  const double evidence = low_evidence(*chain, schedule, kMeasured,
+                                       is_guided ? &problem.truth : nullptr, run.part(0, 0.9));
+  result.guided = is_guided ? 1 : 0;
+  result.gradients += chain->diagnostics().gradients;
+  return evidence;
+}
+
+Estimate annealed_information(const Posed& posed, const Context& run) {
+  Estimate result;
+  const Schedule back = annealing_schedule(*posed.lower().model, run.part(1, 0.05), result);
+  const Schedule forward =
+      posed.reduction ? annealing_schedule(*posed.upper().model, run.part(5, 0), result) : back;
+  const double fit = anneal_back(posed, back, run.part(2, 0.45), result);
+  result.upper = fit - anneal_forward(posed.upper(), forward, run.part(3, 0.5), result);
+  return result;
+}
+
+Estimate information(const Process& process, Key trial, Index samples, const Context& run) {
+  const Posed posed(process, trial, samples, Metric::kAverage, run.stop);
+  const auto has_weak_signal = [&](const Posed& seen) {
+    return run.upper_end == UpperEnd::kAuto && is_weak(*seen.upper().model, run.part(0, 0));
+  };
+  // A reduction's upper end is a bound only on average over the data, so they may not choose it.
+  if (!(posed.reduction
+            ? has_weak_signal({process, pilot_teacher(run), samples, Metric::kAverage, run.stop})
+            : has_weak_signal(posed))) {
+    return annealed_information(posed, run);
+  }
+  const Problem problem = process.problem(trial, samples, run.stop);
+  problem.model->share_with(run.team);
+  Estimate result = contrasted_information(*problem.model, problem.truth, run.part(4, 1));
+  result.acceptance = 1;
+  return result;
+}
+
+// On iid data `final` never rises, so it is at most the mean of its last values: a difference of
+// two informations.
+Estimate final_by_differences(const Process& process, Key trial, Index samples, const Context& run) {
+  Estimate result;
+  const auto teacher_fit = [&](const Posed& posed) {
+    return posed.reduction ? posed.reduction->log_likelihood
+                           : posed.whole.model->log_likelihood(posed.whole.truth, nullptr, run.stop);
+  };
+  const Index fewer = samples / 4;
+  if (fewer > 0) {
+    const Posed first(process, trial, fewer, Metric::kAverage, run.stop);
+    // The teacher's own fit to the first samples is in both terms, so its luck cancels.
+    result.upper -= teacher_fit(first);
+    const Schedule back = annealing_schedule(*first.lower().model, run.part(0, 0.02), result);
+    result.upper += anneal_back(first, back, run.part(1, 0.18), result);
+    result.upper -= result.lower;
+  }
+  const Posed all(process, trial, samples, Metric::kAverage, run.stop);
+  result.upper += teacher_fit(all);
+  const Schedule forward = annealing_schedule(*all.upper().model, run.part(2, 0.08), result);
+  result.upper -= anneal_forward(all.upper(), forward, run.part(3, 0.72), result);
+  result.upper /= static_cast<double>(samples - fewer);
+  result.guided = 1;
+  return result;
 }
 
 RowMatrix guesses(const Problem& problem, const Ensemble& learned, Index columns,
@@ -57,45 +140,55 @@ RowMatrix guesses(const Problem& problem, const Ensemble& learned, Index columns
 
 // The learner is shown the model alone.
 Estimate learn(const Problem& problem, const RowMatrix& truths, Metric metric, const Context& run) {
-  const Ensemble learned = langevin_ensemble(*problem.model, run);
+  const Ensemble learned = blind_ensemble(*problem.model, run);
   Estimate result;
   score_learner(result, problem.likelihood, metric, truths,
                 guesses(problem, learned, truths.cols(), run), learned, run);
   return result;
 }
 
-// The information is the sum of the `final` errors after 0 to T - 1 samples. One size is drawn in
-// each doubling, with the weight that makes the sum unbiased.
-Estimate summed_errors(const Process& process, Key trial, Index samples, Index latents,
-                       const Context& run) {
-  const double flat = std::max(1.0, std::min(latents / 16.0, samples / 8.0));
-  const auto strata = static_cast<Index>(std::ceil(std::log2(samples / flat)));
-  const double ratio = std::pow(samples / flat, 1.0 / std::max<Index>(1, strata));
-  Stream stream(run.key.child(Purpose::kNoise));
-  Estimate sum{.own_error = 0, .agreement = 0};
-  for (Index stratum = 0; stratum <= strata; ++stratum) {
-    // The error falls about as 1 / t, so t is uniform on a logarithmic scale, but for the first
-    // few.
-    const double place =
-        flat * (stratum == 0 ? stream.uniform() : std::pow(ratio, stratum - stream.uniform()));
-    const double weight = stratum == 0 ? flat : place * std::log(ratio);
-    const Index size = std::min(static_cast<Index>(place), samples - 1);
-    const Problem first = process.problem(trial, size, run.stop);
-    const Estimate one = learn(first, predictions(first, {first.truth}, run.stop), Metric::kFinal,
-                               run.part(stratum, 1.0 / (strata + 1)));
-    sum.upper += weight * one.upper;
-    sum.own_error += weight * one.own_error;
-    sum.agreement += one.agreement / (strata + 1);
-    sum.gradients += one.gradients * size / samples;
-  }
-  return sum;
+// Both are bounds only on average over the data, so another teacher must choose between them.
+bool differences_help(const Process& process, const Posed& pilot, Index samples, Context run,
+                      double& gradients) {
+  constexpr double kPilotEffort = 0.15;
+  constexpr double kSurprise = 3;
+  const Outline outline = pilot.upper().model->outline();
+  if (outline.depth < 2 || samples < 2 * outline.weights) return false;
+  run.effort *= kPilotEffort;
+  const RowMatrix truth = predictions(pilot.lower(), {pilot.lower().truth}, run.stop);
+  const Estimate learned = learn(pilot.upper(), truth, Metric::kFinal, run.part(1, 0.5));
+  gradients += learned.gradients;
+  // Differences give a few times the optimum's error at best, and that is about weights / 2T.
+  if (learned.upper < kSurprise * outline.weights / (2.0 * samples)) return false;
+  const Estimate other = final_by_differences(process, pilot_teacher(run), samples, run.part(2, 0.5));
+  gradients += other.gradients;
+  return other.upper < learned.upper;
 }
 
-Estimate weak_information(const Problem& problem, const Context& run) {
-  problem.model->share_with(run.team);
-  Estimate result = contrasted_information(*problem.model, problem.truth, run);
-  result.own_error = result.lower;
-  result.agreement = result.acceptance = 1;
+Estimate error(const Process& process, Key trial, Index samples, Metric metric, const Context& run) {
+  const int mode = static_cast<int>(knob("MODE", 0));
+  if (mode == 2) {
+    const Posed posed(process, trial, samples, metric, run.stop);
+    return learn(posed.upper(), predictions(posed.lower(), {posed.lower().truth}, run.stop), metric, run.part(3, 0.5));
+  }
+  const bool is_final = metric == Metric::kFinal;
+  double gradients = 0;
+  auto pilot = std::make_unique<Posed>(process, pilot_teacher(run), samples, metric, run.stop);
+  const Schedule schedule =
+      walk_schedule(pilot->lower(), is_final ? kFinalWalks : 1, run.part(0, 0.05), gradients);
+  const bool by_differences =
+      is_final && (run.upper_end == UpperEnd::kGuided ||
+                   differences_help(process, *pilot, samples, run.part(4, 0), gradients));
+  pilot.reset();
+  const Posed posed(process, trial, samples, metric, run.stop);
+  const std::unique_ptr<Chain> chain = exact_chain(*posed.lower().model, run);
+  const LowerEnd lower =
+      lower_end(posed.lower(), *chain, schedule, kMeasured, metric, run.part(2, 0.45));
+  Estimate result = mode == 1 ? Estimate{} : by_differences ? final_by_differences(process, trial, samples, run.part(3, 0.5))
+                                   : learn(posed.upper(), lower.truths, metric, run.part(3, 0.5));
+  result.lower = lower.error;
+  result.acceptance = chain->diagnostics().acceptance();
+  result.gradients += gradients + chain->diagnostics().gradients;
   return result;
 }
 
@@ -103,34 +196,8 @@ Estimate weak_information(const Problem& problem, const Context& run) {
 
 Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric metric,
                         const Context& run) {
-  // The pilot is another teacher with data of its own, so it starts at an exact posterior draw. It
-  // also chooses the estimator: summed_errors() is a bound only on average over the data.
-  const Context pilot_run = run.part(0, 0.05);
-  Problem pilot = process.problem(pilot_run.key.child(0), samples, run.stop);
-  if (metric == Metric::kAverage && is_weak(*pilot.model, pilot_run))
-    return weak_information(process.problem(trial, samples, run.stop), run.part(4, 1));
-  double gradients = 0;
-  const Schedule schedule = tuned_schedule(pilot, metric, pilot_run, gradients);
-  pilot = {};
-  const Problem problem = process.problem(trial, samples, run.stop);
-  const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
-  const Context lower_run = run.part(2, 0.45);
-  const Context upper_run = run.part(3, 0.5);
-  const double share = 1 - Schedule::kPilotShare;
-
-  Estimate result;
-  if (metric == Metric::kAverage) {
-    result = summed_errors(process, trial, samples, problem.model->continuous_count(), upper_run);
-    result.lower = posterior_fit(*chain, schedule, problem.truth);
-    result.lower += anneal(*chain, schedule, schedule.stages(share), false, lower_run);
-  } else {
-    const LowerEnd lower = lower_end(problem, *chain, schedule, share, metric, lower_run);
-    result = learn(problem, lower.truths, metric, upper_run);
-    result.lower = lower.error;
-  }
-  result.acceptance = chain->diagnostics().acceptance();
-  result.gradients += gradients + chain->diagnostics().gradients;
-  return result;
+  return metric == Metric::kAverage ? information(process, trial, samples, run)
+                                    : error(process, trial, samples, metric, run);
 }
 
 }  // namespace infocurves

@@ -129,12 +129,12 @@ class GibbsChain final : public Chain {
 
  private:
   [[nodiscard]] Index sweeps(const Stage& stage) const {
-    return tempers_ && stage.beta == 1 ? sweeps_per_round(std::ssize(state_.latent)) : 1;
+    return tempers_ && stage.level.beta == 1 ? sweeps_per_round(std::ssize(state_.latent)) : 1;
   }
 
   Diagnostics main_move(const Stage& stage) override {
     mover_.stop().check();
-    model_.sweep(state_, stage.beta, mover_.stream());
+    model_.sweep(state_, stage.level.beta, mover_.stream());
     return {.moves = 1, .accepted = 1, .gradients = static_cast<double>(sweeps(stage))};
   }
 
@@ -188,10 +188,10 @@ Ensemble learn(const WeightPrior& prior, const Moments& moments, const Context& 
     const Schedule schedule = schedule_for(model, moments.dim(), run.effort);
     GibbsChain chain(model, own.key, run.stop);
     chain.start_from_prior();
-    anneal(chain, schedule, schedule.stages(0.5 / chains), true, own);
+    anneal(chain, schedule, 0.5 / chains, Way::kForward, own);
     const Index rounds = schedule.posterior_rounds(0.5 / kDraws / sweeps_per_round(moments.dim()));
     for (Index draw = 0; draw < draws; ++draw) {
-      for (Index round = 0; round < rounds; ++round) chain.round(schedule.at(1));
+      for (Index round = 0; round < rounds; ++round) chain.round(schedule.posterior());
       result.draws[index * draws + draw] = chain.state().latent;
       own.advance(draw, draws);
     }
@@ -212,9 +212,9 @@ Estimate information(WeightModel& model, const Moments& moments, const Latent& t
   GibbsChain chain(model, run.key.child(0), run.stop, false);
   const double fit = posterior_fit(chain, schedule, truth);
   Estimate result;
-  result.lower = fit + anneal(chain, schedule, schedule.stages(1), false, run.part(1, 0.5));
+  result.lower = fit + anneal(chain, schedule, 1, Way::kReverse, run.part(1, 0.5));
   chain.start_from_prior();
-  result.upper = fit - anneal(chain, schedule, schedule.stages(1), true, run.part(2, 0.5));
+  result.upper = fit - anneal(chain, schedule, 1, Way::kForward, run.part(2, 0.5));
   result.gradients = chain.diagnostics().gradients;
   return result;
 }

@@ -15,8 +15,8 @@ class BrokenChain final : public Chain {
  private:
   Diagnostics main_move(const Stage& stage) override {
     mass_->observe(state_.latent);
-    mass_->refresh(stage.beta, 1);
-    return mover_.hamiltonian(state_, *mass_, {stage.beta}, stage.trajectory);
+    mass_->refresh(stage.level.beta, 1);
+    return travel(*mass_, target_of(stage), stage);
   }
 
   std::unique_ptr<CurvatureMass> mass_;
@@ -48,13 +48,13 @@ Walk walk(const Process& process, Key trial, Index samples, std::string_view kin
   std::vector<double> root(problem.model->continuous_count());
   for (Index i = 0; i < std::ssize(root); ++i) root[i] = 1 / (1.0 + i % 3);
   return follow(*make_chain(kind, *problem.model, trial.child(Purpose::kAnnealing), stop),
-                problem.truth, {beta, {step, leapfrogs}, root}, rounds);
+                problem.truth, {{beta}, {step, leapfrogs}, root}, rounds);
 }
 
 Walk gibbs_walk(const LinearProcess& process, Key trial, Index samples, double beta, Index rounds) {
   Walk result{};
   with_gibbs_chain(process, trial, samples, trial.child(Purpose::kAnnealing), [&](Chain& chain) {
-    result = follow(chain, process.teacher_latent(trial), {beta, {}}, rounds);
+    result = follow(chain, process.teacher_latent(trial), {{beta}, {}}, rounds);
   });
   return result;
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
+
+#include "base/knob.hpp"
 
 namespace infocurves {
 namespace {
@@ -18,7 +21,26 @@ std::vector<double> mass_root(std::vector<double> squares) {
   return std::ranges::all_of(squares, is_usable) ? squares : std::vector<double>{};
 }
 
+void smooth(std::span<double> values) {
+  double last = values.front();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double next = values[std::min(i + 1, values.size() - 1)];
+    const double mean = (last + 2 * values[i] + next) / 4;
+    last = std::exchange(values[i], mean);
+  }
+}
+
 }  // namespace
+
+// Rounding over s changes the output by about s^1.5. So this reach, and equal ratios in the softened
+// weight, lengthen the path by as much for each part of `amount`, whatever the data's strength.
+Relaxation relaxation(double strength, double beta, double amount) {
+  if (strength <= 0) return {};
+  const double reach = std::min(knob("MOSTROUND", 0.5), knob("ROUND", 4) / std::cbrt(beta * strength));
+  // A weak signal must keep hold of those patterns, or they would have to be learned last.
+  const double ratio = 1 + std::min(knob("SOFT", 15), strength / 1000);
+  return {std::cbrt(amount * amount) * reach, 1 - std::pow(ratio, -amount)};
+}
 
 // The log-likelihood's spread falls as 1 / beta once the data outweigh the prior, so equal steps in
 // this scale add equal variance to the weights.
@@ -33,21 +55,76 @@ Trajectory Schedule::trajectory(double log_step) const {
   return {step, static_cast<Index>(std::ceil(leapfrogs))};
 }
 
-Stage Schedule::at(double position) const {
+double Schedule::log_step(double position) const {
   const double place = std::clamp(position * kKnots - 0.5, 0.0, kKnots - 1.0);
   const Index knot = std::min(static_cast<Index>(place), kKnots - 2);
-  const double log_step = std::lerp(log_steps_[knot], log_steps_[knot + 1], place - knot);
-  return {beta(position), trajectory(log_step), mass_roots_[std::lround(place)]};
+  return std::lerp(log_steps_[knot], log_steps_[knot + 1], place - knot);
 }
 
-Index Schedule::stages(double share) const {
+Stage Schedule::stage(double position, double log_step) const {
+  const Index knot = std::min(static_cast<Index>(position * kKnots), kKnots - 1);
+  const double temperature = beta(position);
+  const double blur = std::min(std::max(plan_.blur, knob("MOSTBLUR", 0.4)), plan_.blur / std::pow(temperature, knob("BLURPOW", 0.25)));
+  return {{temperature}, trajectory(log_step), mass_roots_[knot], blur};
+}
+
+Stage Schedule::posterior() const {
+  Stage result = stage(1, plan_.glides ? sharp_log_step_ : log_steps_.back());
+  if (plan_.glides) result.until = result.level;
+  return result;
+}
+
+double Schedule::position(double time) const {
+  if (!plan_.glides || time >= 1) return std::min(time, 1.0);
+  Index knot = 0;
+  while (knot + 1 < kKnots && time > durations_[knot]) time -= durations_[knot++];
+  return std::min(1.0, (knot + time / durations_[knot]) / kKnots);
+}
+
+double Schedule::first_pull() { return knob("PULL", 3); }
+
+Stage Schedule::at(double time, Way way) const {
+  const bool is_guided = way == Way::kGuided;
+  const double place = position(is_guided ? time / knob("COOLED", 0.6) : time);
+  const double relaxed = std::min(1.0, (1 - time) / knob("RAMP", 0.1));
+  const double sharpening = plan_.strength > 0 ? sharp_log_step_ - log_steps_.back() : 0;
+  Stage result = stage(place, log_step(place) + (1 - relaxed) * sharpening);
+  result.relaxation = relaxation(plan_.strength, result.level.beta, relaxed);
+  const double kFloor = knob("FLOOR", 0.1);
+  const double left = std::clamp((knob("FREED", 1) - time) / (knob("FREED", 1) - knob("HELD", 0.2)), 0.0, 1.0);
+  if (is_guided) result.level.pull = left == 1 ? first_pull() : kFloor * std::expm1(left * std::log1p(first_pull() / kFloor));
+  return result;
+}
+
+void Schedule::follow(Way way, double share,
+                      const std::function<void(const Stage&, double)>& visit) const {
+  const auto after = [&](double done) { return at(way == Way::kReverse ? 1 - done : done, way); };
+  const double gradients = share * plan_.gradients;
   double leapfrogs = 0;
   for (const double log_step : log_steps_) leapfrogs += trajectory(log_step).leapfrogs;
-  return static_cast<Index>(std::ceil(share * plan_.gradients * kKnots / leapfrogs));
+  const double stages = std::ceil(gradients * kKnots / leapfrogs);
+  for (double index = 1; !plan_.glides && index <= stages; ++index) {
+    const Stage stage = after(index / stages);
+    if (stage.level.beta > 0) visit(stage, index / stages);
+  }
+  for (double done = 0; plan_.glides && done < 1;) {
+    const Stage first = after(done);
+    // A short run still needs its mass and its relaxation to keep up.
+    const double length = std::min(1.0 / 32, first.trajectory.leapfrogs / gradients);
+    const double next = std::min(1.0, done + length);
+    Stage stage = after((done + next) / 2);
+    stage.level = first.level;
+    stage.until = after(next).level;
+    stage.trajectory.leapfrogs = std::max(1L, std::lround((next - done) * gradients));
+    visit(stage, done = next);
+  }
+  Stage end = after(1);
+  end.trajectory.leapfrogs = 0;
+  visit(end, 1);
 }
 
 Index Schedule::posterior_rounds(double share) const {
-  return static_cast<Index>(std::ceil(share * plan_.gradients / at(1).trajectory.leapfrogs));
+  return static_cast<Index>(std::ceil(share * plan_.gradients / posterior().trajectory.leapfrogs));
 }
 
 double Schedule::tune(Chain& pilot, double from, double to, Index knot, double gradients,
@@ -59,8 +136,10 @@ double Schedule::tune(Chain& pilot, double from, double to, Index knot, double g
   const double memory = std::max<double>(32, moves);
   double total = 0;
   for (Index move = 0; move < moves; ++move) {
-    const double temperature = beta(std::lerp(from, to, (move + 0.5) / moves));
-    const double accepted = pilot.round({temperature, trajectory(log_step), mass_roots_[knot]});
+    Stage next = stage(std::lerp(from, to, (move + 0.5) / moves), log_step);
+    next.mass_root = mass_roots_[knot];
+    const double temperature = next.level.beta;
+    const double accepted = pilot.round(next).accepted;
     log_step = std::min(0.0, log_step + gain * (accepted - kTargetAcceptance));
     total += log_step;
     for (std::size_t i = 0; squares != nullptr && i < squares->size(); ++i) {
@@ -72,6 +151,7 @@ double Schedule::tune(Chain& pilot, double from, double to, Index knot, double g
 }
 
 void Schedule::tune_upward(Chain& pilot, bool adapts_mass, const Context& run) {
+  if (plan_.glides) return tune_glides(pilot, run);
   std::vector<double> squares(pilot.state().likelihood_gradient.size(), 1);
   double log_step = std::log(0.3);
   for (Index knot = 0; knot < kKnots; ++knot) {
@@ -83,20 +163,65 @@ void Schedule::tune_upward(Chain& pilot, bool adapts_mass, const Context& run) {
   }
 }
 
-void Schedule::tune_downward(Chain& pilot, bool anneals, const Context& run) {
+// Every step of a glide measures its error of energy, so a few short rounds are enough.
+double Schedule::tune_glide(Chain& pilot, double from, double to, double relaxed, double gradients,
+                            double& log_step) {
+  constexpr Index kLeapfrogs = 16;
+  const double kTargetFailure = knob("FAIL", 0.12);
+  const Index rounds = std::max<Index>(3, std::lround(gradients / kLeapfrogs));
+  double total = 0;
+  for (Index round = 0; round < rounds; ++round) {
+    Stage next = stage(std::lerp(from, to, 1.0 * round / rounds), log_step);
+    next.until = Level{beta(std::lerp(from, to, (round + 1.0) / rounds))};
+    next.relaxation = relaxation(plan_.strength, next.level.beta, relaxed);
+    next.trajectory.leapfrogs = kLeapfrogs;
+    pilot_evidence_ += pilot.enter(next);
+    const Diagnostics done = pilot.round(next);
+    pilot_evidence_ += done.log_weight;
+    // The error grows about as the square of the step.
+    const double failure = 1 - done.acceptance();
+    const double change = std::clamp((1 - failure / kTargetFailure) / 2, -1.0, 0.5);
+    total += log_step + change;
+    log_step = std::min(0.0, log_step + 0.6 * change);
+  }
+  return std::min(0.0, total / rounds);
+}
+
+// A knot's time follows its thermodynamic length, so that every gradient loses as little.
+void Schedule::tune_glides(Chain& pilot, const Context& run) {
+  const double gradients = kPilotShare * plan_.gradients / (kKnots + 2);
+  double log_step = std::log(0.3);
+  for (Index knot = 0; knot < kKnots; ++knot) {
+    const double from = 1.0 * knot / kKnots;
+    const double to = (knot + 1.0) / kKnots;
+    const double before = pilot.state().log_likelihood;
+    log_steps_[knot] = tune_glide(pilot, from, to, 1, gradients, log_step);
+    const double square = (beta(to) - beta(from)) * (pilot.state().log_likelihood - before);
+    durations_[knot] = std::sqrt(std::max(1.0, square) / std::exp(log_steps_[knot])) * std::exp(knob("TILT", 0) * knot / kKnots);
+    if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "%.3f/%.1f ", std::exp(log_steps_[knot]), std::sqrt(square));
+    run.advance(knot, kKnots);
+  }
+  for (const double relaxed : {0.67, 0.33}) {
+    if (plan_.strength > 0) tune_glide(pilot, 1, 1, relaxed, gradients / 2, log_step);
+  }
+  sharp_log_step_ = tune_glide(pilot, 1, 1, 0, gradients, log_step);
+  if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "sharp %.3f\n", std::exp(sharp_log_step_));
+  smooth(log_steps_);
+  smooth(durations_);
+  const double total = std::accumulate(durations_.begin(), durations_.end(), 0.0);
+  for (double& duration : durations_) duration /= total;
+}
+
+void Schedule::tune_downward(Chain& pilot, const Context& run) {
   // Kinks make a step's error grow as the cube root of the number of latents.
   double log_step = std::log(1.2 / std::cbrt(pilot.state().latent.size() + 8));
-  const Index parts = anneals ? kKnots + 1 : 3;
-  const double gradients = kPilotShare * plan_.gradients / parts;
-  for (Index part = 0; part < parts; ++part) {
-    // The first part only finds the scale.
-    const Index knot = anneals ? std::min(kKnots - part, kKnots - 1) : kKnots - 1;
-    const double from = (knot + 1.0) / kKnots;
-    const double mean = tune(pilot, from, anneals && part > 0 ? from - 1.0 / kKnots : from, knot,
-                             gradients, log_step, nullptr);
-    log_steps_[knot] = !anneals && part == 2 ? (log_steps_[knot] + mean) / 2 : mean;
-    run.advance(part, parts);
+  std::array<double, 3> means{};  // the first only finds the scale
+  for (Index part = 0; part < 3; ++part) {
+    means[part] = tune(pilot, 1, 1, kKnots - 1, kPilotShare * plan_.gradients / 3, log_step, nullptr);
+    run.advance(part, 3);
   }
+  log_steps_.back() = (means[1] + means[2]) / 2;
+  if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "step %.3f\n", std::exp(log_steps_.back()));
 }
 
 }  // namespace infocurves

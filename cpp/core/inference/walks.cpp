@@ -1,5 +1,6 @@
 #include "core/inference/walks.hpp"
 
+#include "base/knob.hpp"
 #include "core/scoring/scorer.hpp"
 
 namespace infocurves {
@@ -19,9 +20,23 @@ RowMatrix walk(const Problem& problem, const RowMatrix& first, Chain& chain, con
                Index rounds, Index stops, const Context& run) {
   RowMatrix rows(1 + stops, first.cols());
   rows.row(0) = first;
+  Stream stream(run.key.child(Purpose::kTeacher));
+  double shortfall = problem.shortfall ? problem.shortfall(chain.state().latent, run.stop) : 0;
+  // The model's reversible round is a proposal for the true posterior (Liu's surrogate transition).
+  const auto corrected_round = [&] {
+    Latent before = chain.state().latent;
+    chain.round(stage);
+    const double after = problem.shortfall(chain.state().latent, run.stop);
+    if (!(std::log(stream.uniform()) < after - shortfall)) return chain.start(std::move(before));
+    shortfall = after;
+  };
   for (Index stop = 1, round = 0; stop <= stops; ++stop) {
     for (; round < rounds * stop / stops; ++round) {
-      chain.round(stage);
+      if (problem.shortfall) {
+        corrected_round();
+      } else {
+        chain.round(stage);
+      }
       run.advance(round, rounds);
     }
     rows.row(stop) = predictions(problem, {chain.state().latent}, run.stop);
@@ -61,23 +76,39 @@ LowerEnd final_end(const Problem& problem, const RowMatrix& first, Chain& chain,
 
 }  // namespace
 
-double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward,
-              const Context& run) {
+double anneal(Chain& chain, const Schedule& schedule, double share, Way way, const Context& run) {
+  constexpr Index kLots = 64;
   double log_weight = 0;
-  double beta = forward ? 0 : 1;
-  for (Index index = 1; index <= stages; ++index) {
-    const Stage stage = schedule.at(static_cast<double>(forward ? index : stages - index) / stages);
-    // Zero times the log of an impossible point would be NaN.
-    if (stage.beta != beta) log_weight += (stage.beta - beta) * chain.state().log_likelihood;
-    beta = stage.beta;
-    if (beta > 0) chain.round(stage);
-    run.advance(index - 1, stages);
-  }
+  Index counted = 0;
+  schedule.follow(way, share, [&](const Stage& stage, double done) {
+    log_weight += chain.enter(stage);
+    if (stage.trajectory.leapfrogs > 0) log_weight += chain.round(stage).log_weight;
+    while (counted < static_cast<Index>(done * kLots)) run.advance(counted++, kLots);
+  });
   return log_weight;
 }
 
+double low_evidence(Chain& chain, const Schedule& schedule, double share, const Latent* guide,
+                    const Context& run) {
+  if (guide == nullptr) {
+    chain.start_from_prior();
+    return anneal(chain, schedule, share, Way::kForward, run);
+  }
+  const double log_total = chain.start_guided(*guide, Schedule::first_pull());
+  return log_total + anneal(chain, schedule, share, Way::kGuided, run);
+}
+
+bool guide_helps(Chain& pilot, const Schedule& schedule, double share, const Latent& guide,
+                 double blind, const Context& run) {
+  // A guided run gains less from being longer, as the free directions are slow to let go.
+  const double margin = 3 + knob("MARGIN", 0.1) * static_cast<double>(guide.size());
+  const double guided = low_evidence(pilot, schedule, share, &guide, run);
+  if (knob("DEBUG", 0) > 0) std::fprintf(stderr, "pilot: guide gains %.1f of %zu\n", guided - blind, guide.size());
+  return guided > blind + margin;
+}
+
 double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth) {
-  const Stage posterior = schedule.at(1);
+  const Stage posterior = schedule.posterior();
   const Index states = schedule.posterior_rounds(schedule.fit_share());
   chain.start(truth);
   double sum = chain.state().log_likelihood;
@@ -92,7 +123,7 @@ LowerEnd lower_end(const Problem& problem, Chain& chain, const Schedule& schedul
                    Metric metric, const Context& run) {
   chain.start(problem.truth);
   return (metric == Metric::kPlugin ? plugin_end : final_end)(
-      problem, predictions(problem, {problem.truth}, run.stop), chain, schedule.at(1),
+      problem, predictions(problem, {problem.truth}, run.stop), chain, schedule.posterior(),
       schedule.posterior_rounds(share), run);
 }
 

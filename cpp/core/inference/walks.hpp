@@ -7,11 +7,19 @@
 
 namespace infocurves {
 
-// Moves the chain from the prior to the posterior or back, and returns its log-weight. In both
-// directions these bracket ln p(data), up to the likelihood's constant (bidirectional Monte Carlo;
-// Grosse, Ghahramani and Adams, 2015).
-double anneal(Chain& chain, const Schedule& schedule, Index stages, bool forward,
-              const Context& run);
+// Moves the chain from the prior to the posterior or back, for this share of the schedule's budget,
+// and returns its log-weight. In both directions these bracket ln p(data), up to the likelihood's
+// constant (bidirectional Monte Carlo; Grosse, Ghahramani and Adams, 2015).
+double anneal(Chain& chain, const Schedule& schedule, double share, Way way, const Context& run);
+
+// A forward run from a fresh start. In expectation it is at most ln p(data), even if it is guided
+// towards the teacher: given the data and the teacher, a guide is only a choice of path.
+double low_evidence(Chain& chain, const Schedule& schedule, double share, const Latent* guide,
+                    const Context& run);
+// Whether a short guided run clearly beats this estimate from a blind one as short. Given the data
+// and the teacher, neither says anything about the luck of a later run. So the choice has no bias.
+bool guide_helps(Chain& pilot, const Schedule& schedule, double share, const Latent& guide,
+                 double blind, const Context& run);
 
 // The mean log-likelihood along a short walk from the truth. Each state is an exact posterior draw,
 // so this has the expectation of the truth's own, with less noise. It leaves the chain at one.

@@ -6,7 +6,22 @@ namespace infocurves {
 
 void Chain::start(Latent latent) {
   state_.latent = std::move(latent);
+  level_ = {1};
+  mover_.model().relax(relaxation_ = {});
   evaluate(state_);
+}
+
+void Chain::start_from_prior() {
+  start(mover_.model().draw_prior(mover_.stream()));
+  level_ = {0};
+}
+
+double Chain::start_guided(const Latent& centre, double pull) {
+  Latent draw = mover_.model().draw_prior(mover_.stream());
+  const double log_total = guide_.emplace(mover_.model(), centre).tilt(draw, pull);
+  start(std::move(draw));
+  level_ = {0, pull};
+  return log_total;
 }
 
 void Chain::evaluate(State& state) {
@@ -14,24 +29,46 @@ void Chain::evaluate(State& state) {
   ++diagnostics_.gradients;
 }
 
-double Chain::round(const Stage& stage) {
+double Chain::enter(const Stage& stage) {
+  Target target = target_of(stage);
+  target.level = std::exchange(level_, stage.level);
+  const double log_weight = target.shift(stage.level, state_);
+  if (stage.relaxation == relaxation_) return log_weight;
+  const double before = state_.log_likelihood;
+  mover_.model().relax(relaxation_ = stage.relaxation);
+  evaluate(state_);
+  return log_weight + stage.level.beta * (state_.log_likelihood - before);
+}
+
+Diagnostics Chain::round(const Stage& stage) {
+  // At a stronger pull no two units would trade places.
+  constexpr double kRelabelled = 1.5;
+  if (stage.level.pull > 0 && stage.level.pull < kRelabelled)
+    guide_->relabel(state_.latent, stage.level.pull, mover_.stream());
   // Two reversible moves in a random order make a reversible move.
   const bool side_first = (mover_.stream().bits() & 1) != 0;
   if (side_first) side_move(stage);
   const Diagnostics done = main_move(stage);
-  if (!side_first) side_move(stage);
+  Stage reached = stage;
+  level_ = reached.level = stage.until.value_or(stage.level);
+  if (!side_first) side_move(reached);
   diagnostics_ += done;
-  return done.accepted;
+  return done;
+}
+
+Diagnostics Chain::travel(Mass& mass, const Target& target, const Stage& stage) {
+  return stage.until ? mover_.glide(state_, mass, target, *stage.until, stage.trajectory)
+                     : mover_.hamiltonian(state_, mass, target, stage.trajectory);
 }
 
 Diagnostics Chain::main_move(const Stage& stage) {
-  if (!mover_.model().has_gradient()) return mover_.elliptical_slice(state_, stage.beta);
+  if (!mover_.model().has_gradient()) return mover_.elliptical_slice(state_, stage.level.beta);
   DiagonalMass mass(stage.mass_root);
-  return mover_.hamiltonian(state_, mass, {stage.beta}, stage.trajectory);
+  return travel(mass, target_of(stage), stage);
 }
 
 void Chain::side_move(const Stage& stage) {
-  if (mover_.model().gibbs(state_.latent, stage.beta, mover_.stream(), mover_.stop()))
+  if (mover_.model().gibbs(state_.latent, stage.level.beta, mover_.stream(), mover_.stop()))
     evaluate(state_);
 }
 

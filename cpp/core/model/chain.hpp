@@ -1,14 +1,19 @@
-// Markov chains that leave prior * likelihood^beta exactly invariant. Every round is reversible.
+// Markov chains that leave a level exactly invariant. Every round that stays on one is reversible.
 #pragma once
+
+#include <optional>
 
 #include "core/model/moves.hpp"
 
 namespace infocurves {
 
 struct Stage {
-  double beta;
+  Level level;
   Trajectory trajectory;
   std::span<const double> mass_root{};  // diagonal, for a plain chain
+  double blur = 0.3;                    // for a blurred chain, in units of the prior
+  Relaxation relaxation{};
+  std::optional<Level> until{};         // if given, the round glides there
 };
 
 // Hamiltonian moves, or slices where there is no gradient, and the model's own Gibbs updates.
@@ -17,10 +22,16 @@ class Chain {
   Chain(Model& model, Key key, const StopToken& stop) : mover_(model, key, stop) {}
   virtual ~Chain() = default;
 
+  // These start on the posterior, and on the prior.
   void start(Latent latent);
-  void start_from_prior() { start(mover_.model().draw_prior(mover_.stream())); }
-  // Returns the chance with which its main move was accepted.
-  double round(const Stage& stage);
+  void start_from_prior();
+  // This starts on the prior times a guide's factor, and returns ln of that law's total.
+  double start_guided(const Latent& centre, double pull);
+
+  // Takes up a stage's level and relaxation, and returns the log-weight of that change.
+  double enter(const Stage& stage);
+  // Of the main move alone. The chain should have entered the stage, unless it is not relaxed.
+  Diagnostics round(const Stage& stage);
 
   [[nodiscard]] const State& state() const { return state_; }
   [[nodiscard]] const Diagnostics& diagnostics() const { return diagnostics_; }
@@ -29,12 +40,20 @@ class Chain {
   virtual Diagnostics main_move(const Stage& stage);
   virtual void side_move(const Stage& stage);
   void evaluate(State& state);
+  [[nodiscard]] Target target_of(const Stage& stage) const {
+    return {stage.level, guide_ ? &*guide_ : nullptr};
+  }
+  // A Hamiltonian trajectory, or a glide.
+  Diagnostics travel(Mass& mass, const Target& target, const Stage& stage);
 
   Mover mover_;
   State state_;
 
  private:
   Diagnostics diagnostics_;
+  std::optional<Guide> guide_;
+  Level level_{1};
+  Relaxation relaxation_;
 };
 
 }  // namespace infocurves

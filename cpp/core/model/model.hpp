@@ -28,6 +28,22 @@ struct Outline {
   Index weights = 0;         // of its student
   Index units = 1;           // the student's, which may trade places
   Index parts = 1;           // the most minibatches that are worth making
+  Index depth = 0;           // its hidden layers
+  double strength = 0;       // precision times the signal's mean square, if it can be relaxed
+};
+
+// A nearby likelihood, on which a chain takes longer steps. The default is the true one.
+struct Relaxation {
+  double reach = 0;      // over which each kink is rounded, as a share of its typical input
+  double softening = 0;  // the share that is taken off the stiffest patterns of the residuals
+
+  bool operator==(const Relaxation&) const = default;
+};
+
+// Units that may trade places without changing the prior or the likelihood.
+struct Exchangeable {
+  std::vector<std::vector<Index>> units;  // each one's latents, in the same order
+  Index flipped = 0;                      // how many of the first may also change sign together
 };
 
 // A prior over a latent vector, and the likelihood of the data. It may own scratch space.
@@ -48,6 +64,10 @@ class Model {
   [[nodiscard]] virtual Index shared_count() const { return 0; }
   // Up to a constant. Adds its gradient to `gradient`.
   virtual double log_prior_ratio(const Latent& /*latent*/, double* /*gradient*/) const { return 0; }
+
+  // Whether the ratio leaves this latent out.
+  [[nodiscard]] virtual bool is_normal(Index /*latent*/) const { return true; }
+  [[nodiscard]] virtual std::vector<Exchangeable> symmetries() const { return {}; }
 
   // Up to a constant. Unless `gradient` is null, overwrites its continuous_count() entries.
   virtual double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) = 0;
@@ -75,6 +95,11 @@ class Model {
   [[nodiscard]] virtual std::unique_ptr<CurvatureMass> mass() const;
   [[nodiscard]] virtual Outline outline() const;
 
+  // A mass that leaves no direction soft, where that is affordable. Else null.
+  [[nodiscard]] virtual std::unique_ptr<CurvatureMass> dense_mass() const;
+  // From now on, use this likelihood. A model ignores what it has no use for.
+  virtual void relax(Relaxation /*relaxation*/) {}
+
   // An exact chain that mixes better than one that knows only the mass, or null.
   virtual std::unique_ptr<Chain> own_chain(Key key, const StopToken& stop);
 
@@ -87,6 +112,8 @@ class Model {
 
   // A model of the same data in which a learner finds the truth more easily, or null.
   [[nodiscard]] virtual std::unique_ptr<Model> student() const { return nullptr; }
+  // The same, where no student stands in well for the prior. Exact chains then learn in it.
+  [[nodiscard]] virtual std::unique_ptr<Model> on_true_prior() const { return nullptr; }
   // Moves a learner to a better latent of the same function. It may change the prior.
   virtual void use_symmetries(Latent& /*latent*/) {}
 };
@@ -102,6 +129,9 @@ struct Problem {
   // The same for a learner's draw, on any number of threads. Empty if draws are just latents.
   std::function<std::vector<double>(const Shape&, std::span<const double>, const StopToken&)>
       predict_draw{};
+  // Where the model only approximates the posterior: ln(the true density / the model's), up to a
+  // constant. Else empty.
+  std::function<double(const Latent&, const StopToken&)> shortfall{};
 };
 
 // Each thread needs its own copy of a problem, for the model's scratch space.

@@ -30,12 +30,20 @@ double clipping(std::span<const double> values, double most) {
 
 }  // namespace
 
+double Target::shift(Level to, const State& state) {
+  const Level from = std::exchange(level, to);
+  // Zero times the log of an impossible point would be NaN.
+  return (to.beta != from.beta ? (to.beta - from.beta) * state.log_likelihood : 0) -
+         (to.pull != from.pull ? (to.pull - from.pull) * guide->stretch(state.latent) / 2 : 0);
+}
+
 Mover::Mover(Model& model, Key key, const StopToken& stop)
     : model_(model),
       stream_(key),
       stop_(stop),
       count_(model.continuous_count()),
       speed_(count_),
+      force_(count_),
       work_(count_),
       noise_(count_),
       normals_(ceil_div(count_, kChunk) * kChunk) {}
@@ -63,13 +71,27 @@ void Mover::evaluate(State& state) {
 }
 
 void Mover::load_force(const State& state, Mass& mass, const Target& target) {
-  for (Index i = 0; i < count_; ++i) {
-    work_[i] = state.prior_gradient[i] + target.beta * state.likelihood_gradient[i];
-  }
+  for (Index i = 0; i < count_; ++i) force_[i] = target.force(state, i);
   for (std::size_t i = 0; i < target.anchor.size(); ++i) {
-    work_[i] -= target.tie * (state.latent[i] - target.anchor[i]);
+    force_[i] -= target.tie * (state.latent[i] - target.anchor[i]);
   }
-  mass.whiten(work_);
+  mass.whiten(force_);
+}
+
+void Mover::kick(double time) {
+  for (Index i = 0; i < count_; ++i) speed_[i] += time * force_[i];
+}
+
+bool Mover::drift(Mass& mass, double time, double log_prior) {
+  // No move comes back from this far out, where the prior is e^-5000 of its peak for each latent.
+  constexpr double kRunawaySquare = 1e4;
+  work_ = speed_;
+  mass.colour(work_);
+  for (Index i = 0; i < count_; ++i) proposal_.latent[i] += time * work_[i];
+  const double square = squared_norm(std::span(proposal_.latent).first(count_));
+  if (!(square < kRunawaySquare * count_ - 200 * log_prior)) return false;
+  evaluate(proposal_);
+  return std::isfinite(proposal_.log_likelihood);
 }
 
 double Mover::energy(const State& state, const Target& target) const {
@@ -77,39 +99,77 @@ double Mover::energy(const State& state, const Target& target) const {
   for (std::size_t i = 0; i < target.anchor.size(); ++i) {
     stretch += std::pow(state.latent[i] - target.anchor[i], 2);
   }
-  return (squared_norm(speed_) + target.tie * stretch) / 2 - state.log_prior -
-         target.beta * state.log_likelihood;
+  return (squared_norm(speed_) + target.tie * stretch) / 2 - target.log_density(state);
 }
 
 Diagnostics Mover::hamiltonian(State& state, Mass& mass, const Target& target,
                                Trajectory trajectory) {
-  // No move comes back from this far out, where the prior is e^-5000 of its peak for each latent.
-  constexpr double kRunawaySquare = 1e4;
-  const auto kick = [&](const State& at, double time) {
-    load_force(at, mass, target);
-    for (Index i = 0; i < count_; ++i) speed_[i] += time * work_[i];
-  };
   // A random step size avoids resonance, and now and then frees a chain from a stiff corner.
   const double step = trajectory.step * (0.4 + 1.2 * stream_.uniform());
-  const double farthest = kRunawaySquare * count_ - 200 * state.log_prior;
   redraw_speed();
   const double before = energy(state, target);
   proposal_.latent = state.latent;
-  kick(state, step / 2);
+  load_force(state, mass, target);
+  kick(step / 2);
   Diagnostics result{.moves = 1};
   for (Index left = trajectory.leapfrogs; left > 0; --left) {
-    work_ = speed_;
-    mass.colour(work_);
-    for (Index i = 0; i < count_; ++i) proposal_.latent[i] += step * work_[i];
-    if (!(squared_norm(std::span(proposal_.latent).first(count_)) < farthest)) return result;
-    evaluate(proposal_);
     ++result.gradients;
-    if (!std::isfinite(proposal_.log_likelihood)) return result;
-    kick(proposal_, left > 1 ? step : step / 2);
+    if (!drift(mass, step, state.log_prior)) return result;
+    load_force(proposal_, mass, target);
+    kick(left > 1 ? step : step / 2);
   }
   const double change = before - energy(proposal_, target);
   result.accepted = std::isnan(change) ? 0 : std::exp(std::min(change, 0.0));
   if (stream_.uniform() < result.accepted) std::swap(state, proposal_);
+  return result;
+}
+
+// A step that fails turns the trajectory round. One exponential slack serves every test and takes
+// up each change of energy, so failures come together, with long runs between (Neal, 2020).
+Diagnostics Mover::glide(State& state, Mass& mass, Target target, Level until,
+                         Trajectory trajectory) {
+  constexpr Index kStepsAtALevel = 4;
+  constexpr double kFriction = 0.1;
+  const double step = trajectory.step * (0.8 + 0.4 * stream_.uniform());
+  const double keep = std::exp(-kFriction * step * kStepsAtALevel);
+  const Level from = target.level;
+  const Index levels = ceil_div(trajectory.leapfrogs, kStepsAtALevel);
+  double slack = -std::log(stream_.uniform());
+  redraw_speed();
+  std::vector<double> last_speed;
+  Diagnostics result;
+  double before = 0;
+  for (Index index = 0; index < trajectory.leapfrogs; ++index) {
+    if (index % kStepsAtALevel == 0) {
+      const double part = (static_cast<double>(index) / kStepsAtALevel + 1) / levels;
+      result.log_weight += target.shift(
+          {std::lerp(from.beta, until.beta, part), std::lerp(from.pull, until.pull, part)}, state);
+      draw_normals(noise_);
+      const double heat = std::sqrt(1 - keep * keep);
+      for (Index i = 0; i < count_; ++i) speed_[i] = keep * speed_[i] + heat * noise_[i];
+      load_force(state, mass, target);
+      before = energy(state, target);
+    }
+    last_speed = speed_;
+    proposal_.latent = state.latent;
+    kick(step / 2);
+    double rise = std::numeric_limits<double>::infinity();
+    if (drift(mass, step, state.log_prior)) {
+      load_force(proposal_, mass, target);
+      kick(step / 2);
+      if (const double after = energy(proposal_, target); !std::isnan(after)) rise = after - before;
+    }
+    result += {.moves = 1, .accepted = std::exp(-std::abs(rise)), .gradients = 1};
+    if (rise < slack) {
+      slack -= rise;
+      before += rise;
+      std::swap(state, proposal_);
+    } else {
+      for (Index i = 0; i < count_; ++i) speed_[i] = -last_speed[i];
+      load_force(state, mass, target);
+    }
+  }
+  result.log_weight += target.shift(until, state);
   return result;
 }
 
@@ -144,9 +204,8 @@ Diagnostics Mover::elliptical_slice(State& state, double beta) {
 Diagnostics Mover::langevin(State& state, Mass& mass, double beta, double step, double keep) {
   constexpr double kMostForce = 8;
   constexpr double kMostSpeed = 2;
-  load_force(state, mass, {beta});
-  const double kick = step * clipping(work_, kMostForce);
-  for (Index i = 0; i < count_; ++i) speed_[i] += kick * work_[i];
+  load_force(state, mass, {{beta}});
+  kick(step * clipping(force_, kMostForce));
   const double slowing = clipping(speed_, kMostSpeed);
   const double heat = std::sqrt(1 - keep * keep);
   draw_normals(noise_);

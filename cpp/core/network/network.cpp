@@ -22,7 +22,7 @@ Network::Network(LayerSizes sizes, Form form, Index most_samples, const bool* st
   Index activations = 0;
   Index widest = 0;
   for (std::size_t i = 1; i < sizes.size(); ++i) {
-    hidden_.push_back({sizes[i - 1], sizes[i], weights, activations});
+    hidden_.push_back({sizes[i - 1], sizes[i], weights, activations, 0});
     weights += panel_floats(sizes[i], sizes[i - 1]);
     activations += panel_floats(samples, sizes[i]);
     widest = std::max(widest, sizes[i]);
@@ -56,7 +56,8 @@ Network::Network(LayerSizes sizes, Form form, Index most_samples, const bool* st
            shallow,
            parameters_.data(),
            scratch,
-           stop};
+           stop,
+           {}};
 }
 
 }  // namespace infocurves

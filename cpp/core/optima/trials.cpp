@@ -125,6 +125,7 @@ std::vector<Estimate> bracket_trials(const Process& process, Key key,
   return run_each(process, std::ssize(fits), effort.scale, execution, [&](Index i, Context run) {
     const TrialKeys keys = process.keys(key, fits[i]);
     run.key = keys.chains;
+    run.upper_end = effort.upper_end;
     return bracket(process, keys.teacher, fits[i].samples, metric, effort.sampling, run);
   });
 }

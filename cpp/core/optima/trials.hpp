@@ -19,6 +19,7 @@ double exact_bytes(const Process& process, double samples);
 struct Effort {
   double scale;
   Sampling sampling;
+  UpperEnd upper_end;
 };
 
 // With fewer trials than threads, each trial gets several. Progress counts parts of trials. A

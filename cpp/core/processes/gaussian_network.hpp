@@ -1,4 +1,4 @@
-// Independent N(0, 1 / fan-in) weights, with a gain on the last layer. A bias is a constant input,
+// Independent N(0, 1 / fan-in) weights, times each layer's gain. A bias is a constant input,
 // so only the first layer has one. With no hidden layer this is linear or logistic regression.
 #pragma once
 
@@ -9,8 +9,10 @@ namespace infocurves {
 class GaussianNetworkProcess : public NetworkProcess {
  public:
   GaussianNetworkProcess(const Inputs& inputs, LayerSizes sizes, const Family& family, bool bias,
-                         double gain)
-      : NetworkProcess(inputs, std::move(sizes), family), bias_(bias), gain_(gain) {}
+                         std::vector<double> gains)
+      : NetworkProcess(inputs, std::move(sizes), family), bias_(bias), gains_(std::move(gains)) {
+    if (gains_.size() + 1 != this->sizes().size()) throw std::invalid_argument("each layer needs a gain");
+  }
 
   [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {
     std::vector<LatentBlock> blocks;
@@ -23,7 +25,26 @@ class GaussianNetworkProcess : public NetworkProcess {
     return blocks;
   }
 
-  [[nodiscard]] double gain() const override { return gain_; }
+  [[nodiscard]] std::vector<double> gains() const override { return gains_; }
+
+  [[nodiscard]] std::vector<Exchangeable> symmetries() const override {
+    const std::vector<LatentBlock> blocks = latent_blocks();
+    std::vector<Exchangeable> layers;
+    for (std::size_t layer = 0; layer + 1 < blocks.size(); ++layer) {
+      const LatentBlock& in = blocks[layer];
+      const LatentBlock& out = blocks[layer + 1];
+      const Index flipped = activation() == Activation::kRelu        ? 0
+                            : activation() == Activation::kQuadratic ? in.inputs
+                                                                     : in.inputs + out.units;
+      Exchangeable& group = layers.emplace_back(Exchangeable{{}, flipped});
+      for (Index unit = 0; unit < in.units; ++unit) {
+        std::vector<Index>& own = group.units.emplace_back();
+        for (Index k = 0; k < in.inputs; ++k) own.push_back(in.first + unit * in.stride + k);
+        for (Index k = 0; k < out.units; ++k) own.push_back(out.first + k * out.stride + unit);
+      }
+    }
+    return layers;
+  }
 
   [[nodiscard]] Index latent_count() const override {
     Index count = 0;
@@ -49,7 +70,7 @@ class GaussianNetworkProcess : public NetworkProcess {
   }
 
   [[nodiscard]] double scale_of(std::size_t layer) const {
-    return (layer + 2 == sizes().size() ? gain_ : 1) / std::sqrt(fan_in(layer));
+    return gains_[layer] / std::sqrt(fan_in(layer));
   }
 
   // Calls visit(index in the dense form, standard deviation) in the order of the latents.
@@ -66,7 +87,7 @@ class GaussianNetworkProcess : public NetworkProcess {
   }
 
   bool bias_;
-  double gain_;
+  std::vector<double> gains_;
 };
 
 }  // namespace infocurves

@@ -35,7 +35,7 @@ class LinearProcess final : public GaussianNetworkProcess {
   LinearProcess(const Inputs& inputs, double noise_std, double variance, WeightPrior prior)
       : GaussianNetworkProcess(inputs, {inputs->dim(), 1},
                                {prior.family(), Activation::kNone, Likelihood::gaussian(noise_std)},
-                               false, std::sqrt(variance * inputs->dim())),
+                               false, {std::sqrt(variance * inputs->dim())}),
         weight_std_(std::sqrt(variance)),
         prior_(prior) {}
 
@@ -63,7 +63,7 @@ class LogisticProcess final : public GaussianNetworkProcess {
  public:
   explicit LogisticProcess(const Inputs& inputs)
       : GaussianNetworkProcess(inputs, {inputs->dim(), 1},
-                               {"linear", Activation::kNone, Likelihood::bernoulli()}, false, 1) {}
+                               {"linear", Activation::kNone, Likelihood::bernoulli()}, false, {1}) {}
 };
 
 }  // namespace infocurves

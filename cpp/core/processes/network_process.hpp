@@ -42,8 +42,15 @@ class NetworkProcess : public IidProcess {
                          double* by_latent) const = 0;
   // One for each layer.
   [[nodiscard]] virtual std::vector<LatentBlock> latent_blocks() const = 0;
-  // The factor on the last layer's weights, beside 1 / sqrt(fan-in).
-  [[nodiscard]] virtual double gain() const { return 1; }
+  // The factor on each layer's weights, beside 1 / sqrt(fan-in).
+  [[nodiscard]] virtual std::vector<double> gains() const {
+    return std::vector(sizes_.size() - 1, 1.0);
+  }
+  // These two are those of its models.
+  [[nodiscard]] virtual std::vector<Exchangeable> symmetries() const { return {}; }
+  [[nodiscard]] virtual bool is_normal(Index /*latent*/) const { return true; }
+  // A prior of its own kind that a learner should sample, or null for Gaussian weights.
+  [[nodiscard]] virtual const NetworkProcess* learner_prior() const { return nullptr; }
   // A network that can express nearly any teacher.
   [[nodiscard]] virtual LayerSizes learner_sizes() const { return sizes_; }
 

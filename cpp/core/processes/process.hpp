@@ -24,6 +24,16 @@ struct SummedTasks {
   Problem shared;
 };
 
+// Smaller problems that stand in for one trial's, with its data.
+struct Reduction {
+  // Its truth is a function of the teacher. Its prior differs a little from that function's law.
+  Problem hinted;
+  double log_prior_excess;  // of that law, at the truth
+  // Its prior knows nothing of the teacher, and its `truth` is only a latent near it.
+  Problem unhinted;
+  double log_likelihood;  // of the teacher itself
+};
+
 // Bytes, as doubles so that no size can overflow them.
 struct Footprint {
   double parameters;  // of one teacher
@@ -85,6 +95,12 @@ class Process {
   // Whether its models offer a mass, and the annealer would be loose. From the sizes alone.
   [[nodiscard]] virtual bool needs_curvature(Index /*samples*/, Metric /*metric*/) const {
     return false;
+  }
+
+  // For the curvature samplers, where most of a teacher hardly matters.
+  [[nodiscard]] virtual std::optional<Reduction> reduced(Key /*trial*/, Index /*samples*/, Metric /*metric*/,
+                                                         const StopToken& /*stop*/) const {
+    return std::nullopt;
   }
 
   // For meta-learning, a process offers one of these two. The first is the problem of the tasks'

@@ -11,7 +11,7 @@ class TaskPoolProcess final : public GaussianNetworkProcess {
   TaskPoolProcess(Index dim, Index size, double noise_std, std::uint64_t pool_key)
       : GaussianNetworkProcess(normal_inputs(dim), {dim, 1},
                                {"task-pool", Activation::kNone, Likelihood::gaussian(noise_std)},
-                               false, 1),
+                               false, {1}),
         size_(size),
         key_{pool_key} {}
 

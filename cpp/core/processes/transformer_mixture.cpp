@@ -107,7 +107,9 @@ class TransformerMixtureProcess::SharedModel final : public Model {
       : process_(process),
         trial_(trial),
         corpus_(process.corpus(trial, samples, stop)),
-        tallies_(corpus_.tallies(stop)) {}
+        tallies_(corpus_.tallies(stop)),
+        packed_(with_embeddings(process.shape_, trial.child(Purpose::kTeacher)), corpus_.contexts, tallies_),
+        likelihood_(process.shape_) {}
 
   static Latent latent_of(Key key) {
     return {static_cast<double>(key.bits >> 32), static_cast<double>(key.bits & 0xFFFFFFFF)};
@@ -133,9 +135,8 @@ class TransformerMixtureProcess::SharedModel final : public Model {
     std::vector<double> sums(process_.tasks(), -std::numeric_limits<double>::max());
     std::vector<double> scores(sums.size());
     for (Index k = 0; teacher.counts(k); ++k) {
-      teacher.load(k);
       std::ranges::fill(scores, std::log(teacher.weight(k)));
-      teacher.network().add_scores(corpus_.contexts, tallies_, scores.data(), 1, stop);
+      likelihood_.add_scores(teacher.load(k).data(), packed_, scores.data(), 1, stop);
       std::ranges::transform(sums, scores, sums.begin(), [](double sum, double score) {
         return std::max(sum, score) + std::log1p(std::exp(-std::abs(sum - score)));
       });
@@ -148,6 +149,8 @@ class TransformerMixtureProcess::SharedModel final : public Model {
   Key trial_;
   Corpus corpus_;
   std::vector<Tally> tallies_;
+  PackedTallies packed_;
+  TransformerLikelihood likelihood_;
 };
 
 void TransformerMixtureProcess::sample(Key trial, Index samples, const SequenceArrays& out,

@@ -45,9 +45,13 @@ def _binary_ar(process: BinaryAR) -> Theory:
 
 
 def _size_and_gain(model: Transformer) -> tuple[float, float]:
-    """r·max(r, d)·L, and the logarithm of (8K(1 + 16K))^L, which itself would overflow."""
+    """r·max(r, d)·L, and the logarithm of (8K(1 + 16K))^L/temperature², which would overflow.
+
+    The proofs bound a divergence by the squared distance of the logits, so the temperature scales it.
+    """
     size = model.dim * max(model.dim, model.vocabulary) * model.layers
-    return float(size), model.layers * math.log(8 * model.context * (1 + 16 * model.context))
+    log_stretch = model.layers * math.log(8 * model.context * (1 + 16 * model.context))
+    return float(size), log_stretch - 2 * math.log(model.temperature)
 
 
 def _transformer_rate(model: Transformer, epsilon: Floats, samples: Any) -> Floats:
@@ -58,7 +62,8 @@ def _transformer_rate(model: Transformer, epsilon: Floats, samples: Any) -> Floa
 def _transformer_error(model: Transformer, samples: Floats, tasks: int = 1) -> Any:
     size, log_gain = _size_and_gain(model)
     log_length = math.log(2 * model.context * tasks / model.layers) + 2 * np.log(samples)
-    return size * (model.layers + log_gain + log_length) / (tasks * samples)
+    # ln 2x stands for ln(1 + x), which needs x ≥ 1.
+    return size * (model.layers + np.maximum(log_gain + log_length, math.log(2))) / (tasks * samples)
 
 
 @holds_for("transformer", inputs=("tokens",), likelihood=("categorical",))

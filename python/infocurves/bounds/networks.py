@@ -21,7 +21,8 @@ _LOG_SURPLUSES = np.r_[-20:8:0.5]
 @holds_for("gaussian-network", activation=("relu",))
 def _relu(process: ReluNetwork | Network) -> Theory:
     assert process.noise_std is not None
-    d, n, noise = process.dim + process.bias, process.width, process.noise_std**2
+    d, n = process.dim + process.bias, process.width
+    noise = process._gain.plain_noise(process.noise_std) ** 2
     layers = process.hidden_layers + 1
     weights = sum(a * b for a, b in itertools.pairwise([d, *process.layer_sizes[1:]]))
     s36_weights = layers * n**2 + d * n
@@ -83,7 +84,8 @@ def _cover_rate(
 
 @holds_for("dirichlet-network", activation=("relu",))
 def _dirichlet(process: DirichletNetwork) -> Theory:
-    d, m, noise, blocks = process.dim, process.concentration, process.noise_std**2, process.blocks
+    d, m, blocks = process.dim, process.concentration, process.blocks
+    noise = process._gain.plain_noise(process.noise_std) ** 2
     rate = functools.partial(_cover_rate, process, process.layer_sizes[1])
     one_block: dict[str, Any] = {"flaw": RESTS_ON_F33, "unmet": unless(blocks == 1, "blocks=1")}
 

@@ -101,10 +101,20 @@ def _parameters(process_type: Any) -> list[inspect.Parameter]:
         elif name == "input_covariance":
             as_json = typer.Option(help=helps[name], parser=json.loads, metavar="[[1,0.5],[0.5,1]]")
             parameters.append(parameter.replace(annotation=Annotated[Any, as_json]))
+        elif name == "gain":
+            as_word = typer.Option(help=helps[name], parser=_number_or_word, metavar="G|steady")
+            parameters.append(parameter.replace(annotation=Annotated[Any, as_word]))
         else:
             option = Annotated[types[name], typer.Option(help=helps.get(name))]  # type: ignore[valid-type]
             parameters.append(parameter.replace(annotation=option))
     return parameters
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _build(process_type: Any, values: dict[str, Any]) -> Any:

@@ -213,7 +213,8 @@ def bayes_curve(
         gap: The bracket's width over its middle, to aim for. At each size the effort doubles, on
             pilot teachers, until they reach it. At 64 times `effort` it stops, and warns.
         sampler: "annealer" suits small models, and "curvature" large networks. "auto" chooses from
-            the sizes.
+            the sizes. "guided" forces the upper end that sees the teacher, which "auto" takes where
+            it does better on a pilot teacher.
 
     Examples:
         >>> import infocurves as ic

@@ -11,12 +11,14 @@ from infocurves.inference import table
 from infocurves.inference.callbacks import Problems
 from infocurves.processes import Process
 from infocurves.processes.batch import Teachers
-from infocurves.processes.description import UnsupportedError, on_the_kernels
+from infocurves.processes.description import ANY, Support, UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
 from infocurves.processes.likelihoods import Gaussian
 from infocurves.processes.python import PythonProcess
 
 _CURVATURE = on_the_kernels('sampler="curvature"')
+_GUIDED = Support('sampler="guided"', ANY, ANY, ANY, ANY, ANY)
+_GUIDED_FINAL = on_the_kernels('sampler="guided" with metric="final"')
 _ERRORS = ("lower", "upper", "task_lower", "task_upper", "own_error")
 
 # The narrowest posterior that a row's samplers resolve, σ/√T over the signal. Float32 weights move
@@ -33,7 +35,7 @@ class Chains:
 
     def __post_init__(self) -> None:
         checks.positive("effort", self.effort, 1e-3, 1e6)
-        checks.choice("sampler", self.sampler, ("auto", "annealer", "curvature"))
+        checks.choice("sampler", self.sampler, ("auto", "annealer", "curvature", "guided"))
 
     def check(self, process: Process, metric: str) -> None:
         process._check_inference(metric)
@@ -45,6 +47,13 @@ class Chains:
             )
         if self.sampler == "curvature":
             _CURVATURE.require(process, 'use "auto"')
+        if self.sampler == "guided":
+            (_GUIDED if metric == "average" else _GUIDED_FINAL).require(process, 'use "auto"')
+        if self.sampler == "guided" and metric == "plugin":
+            raise ValueError(
+                'sampler="guided" sees the teacher, which only a bracket on "average" or "final" '
+                'may do: use "auto"'
+            )
 
     def ends(
         self, process: Process, seed: int, fits: Ints, metric: str, threads: int, report: Report
@@ -53,7 +62,7 @@ class Chains:
         threads = _checked_threads(threads, process, int(fits[:, 1].max()))
         native, key = _in_core(process, seed), process._key(seed)
         scored = getattr(_core.Metric, metric)
-        found = _core.brackets(native, key, fits, scored, self._native(), threads, report)
+        found = _core.brackets(native, key, fits, scored, self._native(process), threads, report)
         scale = fits[:, 1] * float(process.describe().tasks or 1) if metric == "average" else 1
         classes = process.describe().likelihood.classes
         ceiling = {"fit.ceiling": np.full(len(fits), np.log(classes))} if classes else {}
@@ -72,7 +81,7 @@ class Chains:
         dtype = np.float64 if isinstance(process, PythonProcess) else np.float32
         data = checks.array("x", x, dtype), checks.array("y", y, dtype)
         shape, draws, weights = _core.posterior(
-            _in_core(process, seed=0), *data, self._native(), key, threads
+            _in_core(process, seed=0), *data, self._native(process), key, threads
         )
         return Teachers(process._student(shape), draws), weights
 
@@ -92,11 +101,14 @@ class Chains:
         threads = _checked_threads(threads, prior, int(rows[:, 1].max()))
         native_metric = getattr(_core.Metric, metric)
         return _core.posterior_errors(
-            *natives, rows, native_metric, self._native(), threads, report
+            *natives, rows, native_metric, self._native(prior), threads, report
         )
 
-    def _native(self) -> _core.Effort:
-        return _core.Effort(self.effort, getattr(_core.Sampling, self.sampler))
+    def _native(self, process: Process) -> _core.Effort:
+        if self.sampler != "guided":
+            return _core.Effort(self.effort, getattr(_core.Sampling, self.sampler), _core.UpperEnd.auto)
+        sampling = _core.Sampling.curvature if _CURVATURE.accepts(process) else _core.Sampling.auto
+        return _core.Effort(self.effort, sampling, _core.UpperEnd.guided)
 
 
 def require_resolved(process: Process, samples: int) -> None:

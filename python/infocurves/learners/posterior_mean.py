@@ -26,7 +26,7 @@ class PosteriorMean(RandomLearner):
         process: The prior that it believes: any process with inputs and outputs.
         effort: Scales the work, as in `bayes_curve`.
         rng: Seeds the chains. Curves seed each trial if it is None.
-        sampler: As in `bayes_curve`.
+        sampler: As in `bayes_curve`, but never "guided".
         random_state: scikit-learn's name for `rng`. It counts where `rng` is None.
 
     Attributes:
@@ -53,6 +53,7 @@ class PosteriorMean(RandomLearner):
                 f"process must have inputs and outputs, got {checks.show(process)}. For "
                 "sequences, the upper curve of bayes_curve is this learner's"
             )
+        checks.choice("sampler", sampler, ("auto", "annealer", "curvature"))
         Chains(effort, sampler).check(process, "final")
         self.process = process
         self.effort = effort

@@ -18,6 +18,8 @@ ON_DEVICES = Support(
 )
 #: Marks a field added after a release. At its default it shows nowhere, so stored names stay.
 LATER = {"later": True}
+#: Marks a later field that changes no random stream, so that its values compare in pairs.
+PAIRED = LATER | {"paired": True}
 
 
 class Run(NamedTuple):
@@ -120,6 +122,11 @@ class Process:
             and not (field.metadata.get("later") and getattr(self, field.name) == field.default)
         }
 
+    def _shown(self) -> str:
+        """The repr of a process with later fields."""
+        named = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
+        return f"{type(self).__qualname__}({named})"
+
     def _settings(self) -> dict[str, Any]:
         """The kind and the fields, as JSON data."""
         return {"kind": self.kind} | {
@@ -135,6 +142,7 @@ class Process:
             for field in dataclasses.fields(self)
             if field.repr
             and field.name != "noise_std"
+            and not field.metadata.get("paired")
             and (value := getattr(self, field.name)) != field.default
         ]
         return f"{self.kind}({','.join(named)})"

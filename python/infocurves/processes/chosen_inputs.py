@@ -25,8 +25,7 @@ class ChosenInputs(IidProcess):
         def input_covariance(self) -> Any: ...
 
     def __repr__(self) -> str:
-        named = ", ".join(f"{name}={value!r}" for name, value in self._fields().items())
-        return f"{type(self).__qualname__}({named})"
+        return self._shown()
 
     def _check_inputs(self) -> None:
         decay = checks.non_negative("input_decay", self.input_decay)

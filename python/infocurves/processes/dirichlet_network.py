@@ -1,14 +1,16 @@
 """ReLU networks in which a few units carry most of the weight."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from infocurves import _core
 from infocurves._support import checks
+from infocurves.processes.base import PAIRED
+from infocurves.processes.gain import Gain, checked_gain
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class DirichletNetwork(NetworkProcess):
     """A ReLU network with sparse Dirichlet output weights.
 
@@ -21,6 +23,7 @@ class DirichletNetwork(NetworkProcess):
         noise_std: Standard deviation σ of the output noise.
         width: Units N in each block. Left out, it is 4·max(d, M), rounded up.
         blocks: Number of blocks.
+        gain: Multiplies what each block hands to the next. "steady" keeps the signal's size.
     """
 
     kind = _family = "dirichlet-network"
@@ -30,6 +33,7 @@ class DirichletNetwork(NetworkProcess):
     noise_std: float
     width: int | None = None
     blocks: int = 1
+    gain: float | str = field(default=1.0, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         self._set(
@@ -39,6 +43,24 @@ class DirichletNetwork(NetworkProcess):
             width=None if self.width is None else checks.units("width", self.width),
             blocks=checks.integer("blocks", self.blocks, most=checks.MOST_LAYERS // 2),
         )
+        self._set(gain=checked_gain(self.gain, self._gain.steady, self._gain.times))
+
+    def __repr__(self) -> str:
+        return self._shown()
+
+    @property
+    def _row_square(self) -> float:
+        """κ, the mean squared length of a row of B."""
+        m = self.concentration
+        return m * (1 + m / self.layer_sizes[1]) / (m + 1)
+
+    @property
+    def _gain(self) -> Gain:
+        return Gain(self.gain, 2 / math.sqrt(self._row_square), self.blocks - 1)
+
+    @property
+    def _gains(self) -> list[float]:
+        return [1.0, 1.0, *[self._gain.value, 1.0] * self._gain.times]
 
     @property
     def layer_sizes(self) -> list[int]:
@@ -47,4 +69,4 @@ class DirichletNetwork(NetworkProcess):
         return [self.dim, width] * self.blocks + [1]
 
     def _native(self) -> _core.IidProcess:
-        return _core.DirichletNetwork(self.layer_sizes, self.noise_std, self.concentration)
+        return _core.DirichletNetwork(self.layer_sizes, self.noise_std, self.concentration, self._gain.value)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core, relu
 from infocurves._support import Floats, checks
-from infocurves.processes.base import LATER
+from infocurves.processes.base import LATER, PAIRED
 from infocurves.processes.chosen_inputs import ChosenInputs
 from infocurves.processes.description import Description
+from infocurves.processes.gain import STEADY, Gain, checked_gain
 from infocurves.processes.likelihoods import Categorical, Gaussian
 from infocurves.processes.network import checked_noise
 from infocurves.processes.relu_network import ReluNetwork
@@ -34,6 +35,7 @@ class Network(ChosenInputs):
         temperature: Labels follow softmax(outputs/temperature).
         input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
         input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
+        gain: Multiplies what each hidden layer hands to the next. "steady" keeps the signal's size.
     """
 
     kind = "network"
@@ -49,17 +51,20 @@ class Network(ChosenInputs):
     temperature: float = 1.0
     input_decay: float = field(default=0.0, metadata=LATER)
     input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
+    gain: float | str = field(default=1.0, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         if (self.noise_std is None) == (self.classes is None):
             raise ValueError("give noise_std for regression or classes for labels, and not both")
         self._set(
-            **{name: value for name, value in vars(self._twin).items() if name != "noise_std"},
+            **{name: getattr(self._twin, name) for name in ("dim", "width", "hidden_layers", "bias")},
             activation=checks.choice("activation", self.activation, relu.ACTIVATIONS),
             temperature=checks.positive("temperature", self.temperature, 1e-3, 1e3),
         )
         if self.activation == "quadratic":  # each layer squares the last, and float32 overflows
             checks.integer('hidden_layers, for "quadratic",', self.hidden_layers, most=3)
+        times = 2**self.hidden_layers - 2 if self.activation == "quadratic" else self._gain.times
+        self._set(gain=checked_gain(self.gain, self._gain.steady, times))
         if self.classes is not None:
             self._set(classes=checks.units("classes", self.classes, 2))
         elif self.temperature == 1:
@@ -82,6 +87,14 @@ class Network(ChosenInputs):
         )
 
     @property
+    def _gain(self) -> Gain:
+        return Gain(self.gain, STEADY[self.activation], self.hidden_layers - 1)
+
+    @property
+    def _gains(self) -> list[float]:
+        return [1.0, *[self._gain.value] * self._gain.times, 1.0]
+
+    @property
     def _twin(self) -> ReluNetwork:
         return ReluNetwork(
             dim=self.dim,
@@ -96,8 +109,8 @@ class Network(ChosenInputs):
 
     def _native(self) -> _core.IidProcess:
         form = getattr(_core.Activation, self.activation), self.describe().likelihood._native()
-        inputs, gain = self._input_law.native(), 1 / self.temperature
-        return _core.GaussianNetwork(inputs, self.layer_sizes, *form, self.bias, gain)
+        inputs, gains = self._input_law.native(), [*self._gains[:-1], 1 / self.temperature]
+        return _core.GaussianNetwork(inputs, self.layer_sizes, *form, self.bias, gains)
 
     def _teacher(self, parameters: Floats) -> relu.Network:
         return self._network(self.layer_sizes, parameters)
@@ -107,8 +120,6 @@ class Network(ChosenInputs):
 
     def _network(self, sizes: list[int], parameters: Floats) -> relu.Network:
         temperature = self.temperature if self.classes else None
-        network = relu.Network._from_dense(
-            sizes, parameters.astype(np.float32), self.activation, temperature
-        )
+        network = relu.Network._from_dense(sizes, parameters, self.activation, temperature, self._gains)
         network.weights[-1] *= self.temperature  # the core's last layer has it folded in
         return network

@@ -39,15 +39,20 @@ class NetworkProcess(IidProcess):
     def layer_sizes(self) -> list[int]:
         """The inputs, the units of each hidden layer, and the one output."""
 
+    @property
+    def _gains(self) -> list[float]:
+        """The factor on what each layer receives."""
+        return [1.0] * (len(self.layer_sizes) - 1)
+
     def _teacher(self, parameters: Floats) -> Network:
-        return _network(self.layer_sizes, parameters)
+        return Network._from_dense(self.layer_sizes, parameters, gains=self._gains)
 
     def _student(self, sizes: list[int]) -> Callable[[Floats], Network]:
         return functools.partial(_network, sizes)
 
 
 def _network(sizes: list[int], parameters: Floats) -> Network:
-    return Network._from_dense(sizes, parameters.astype(np.float32))
+    return Network._from_dense(sizes, parameters)
 
 
 def checked_noise(noise_std: Any) -> float:

@@ -1,13 +1,15 @@
 """ReLU networks with independent Gaussian weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from infocurves import _core
 from infocurves._support import checks
+from infocurves.processes.base import PAIRED
+from infocurves.processes.gain import STEADY, Gain, checked_gain
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class ReluNetwork(NetworkProcess):
     """A ReLU network with independent N(0, 1/fan-in) weights and a linear last layer.
 
@@ -17,6 +19,7 @@ class ReluNetwork(NetworkProcess):
         noise_std: Standard deviation σ of the output noise.
         hidden_layers: Number of hidden layers, L − 1.
         bias: Give x a constant 1, so that the first layer has a bias and fan-in d + 1.
+        gain: Multiplies what each hidden layer hands to the next. "steady" keeps the signal's size.
     """
 
     kind = "relu-network"
@@ -27,6 +30,7 @@ class ReluNetwork(NetworkProcess):
     noise_std: float
     hidden_layers: int = 1
     bias: bool = True
+    gain: float | str = field(default=1.0, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         self._set(
@@ -38,6 +42,18 @@ class ReluNetwork(NetworkProcess):
             ),
             bias=checks.boolean("bias", self.bias),
         )
+        self._set(gain=checked_gain(self.gain, STEADY["relu"], self.hidden_layers - 1))
+
+    def __repr__(self) -> str:
+        return self._shown()
+
+    @property
+    def _gain(self) -> Gain:
+        return Gain(self.gain, STEADY["relu"], self.hidden_layers - 1)
+
+    @property
+    def _gains(self) -> list[float]:
+        return [1.0, *[self._gain.value] * self._gain.times, 1.0]
 
     @property
     def layer_sizes(self) -> list[int]:
@@ -47,5 +63,5 @@ class ReluNetwork(NetworkProcess):
     def _native(self) -> _core.IidProcess:
         form = _core.Activation.relu, self.describe().likelihood._native()
         return _core.GaussianNetwork(
-            self._input_law.native(), self.layer_sizes, *form, self.bias, 1
+            self._input_law.native(), self.layer_sizes, *form, self.bias, self._gains
         )

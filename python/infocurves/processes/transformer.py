@@ -1,13 +1,14 @@
 """Sequences from a random transformer."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks, memory
+from infocurves.processes.base import PAIRED
 from infocurves.processes.description import Description
 from infocurves.processes.likelihoods import Categorical
 from infocurves.processes.sequence import SequenceProcess
@@ -22,12 +23,14 @@ class TransformerTeacher:
         attention: Each layer's A, (dim, dim).
         values: Each layer's V, (dim, dim). The last is (vocabulary, dim).
         context: How many of the latest tokens it reads.
+        temperature: What the last logits are divided by.
     """
 
     embeddings: Floats
     attention: tuple[Floats, ...]
     values: tuple[Floats, ...]
     context: int
+    temperature: float = 1.0
 
     @property
     def weights(self) -> list[Floats]:
@@ -51,7 +54,7 @@ class TransformerTeacher:
             shares = repeats[:, None] * np.exp(scores - scores.max(axis=0))
             columns = v @ (columns @ (shares / shares.sum(axis=0)))
             columns /= np.maximum(np.linalg.norm(columns, axis=0), 1)
-        odds = np.exp(columns[:, 0])
+        odds = np.exp(columns[:, 0] / self.temperature)
         return np.asarray(odds / odds.sum())
 
     def __repr__(self) -> str:
@@ -62,7 +65,7 @@ class TransformerTeacher:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Transformer(SequenceProcess):
     """A sequence of tokens from a random transformer.
 
@@ -74,6 +77,7 @@ class Transformer(SequenceProcess):
         dim: Embedding dimension r.
         context: Context length K.
         layers: Depth L.
+        temperature: Divides the last logits, whose length is at most 1. From 0.01 to 1,000.
     """
 
     kind = "transformer"
@@ -82,6 +86,7 @@ class Transformer(SequenceProcess):
     dim: int
     context: int
     layers: int
+    temperature: float = field(default=1.0, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         self._set(
@@ -89,7 +94,11 @@ class Transformer(SequenceProcess):
             dim=checks.units("dim", self.dim),
             context=checks.units("context", self.context),
             layers=checks.integer("layers", self.layers, most=checks.MOST_LAYERS),
+            temperature=checks.positive("temperature", self.temperature, 1e-2, 1e3),
         )
+
+    def __repr__(self) -> str:
+        return self._shown()
 
     def describe(self) -> Description:
         return Description(
@@ -97,7 +106,7 @@ class Transformer(SequenceProcess):
         )
 
     def _native(self) -> _core.Transformer:
-        return _core.Transformer(self.vocabulary, self.dim, self.context, self.layers)
+        return _core.Transformer(self.vocabulary, self.dim, self.context, self.layers, self.temperature)
 
     def _teacher(self, parameters: Floats) -> TransformerTeacher:
         rows = parameters.reshape(-1, self.dim)
@@ -110,4 +119,5 @@ class Transformer(SequenceProcess):
             attention=tuple(matrices[::2]),
             values=tuple(matrices[1::2]),
             context=self.context,
+            temperature=self.temperature,
         )

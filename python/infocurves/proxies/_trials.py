@@ -37,13 +37,13 @@ def settings(name: str, value: Any, least: float, most: float) -> Floats:
 def as_relu_network(process: Process) -> Process:
     """A `Network` that a proxy accepts has the very teachers and data of a `ReluNetwork`."""
     if isinstance(process, Network) and process.noise_std is not None:
-        return replace(process._twin, noise_std=process.noise_std)
+        return replace(process._twin, noise_std=process.noise_std, gain=process.gain)
     return process
 
 
 @dataclass(frozen=True)
 class Networks:
-    """Teachers' `weights` (teachers, out, in), `biases`, and inputs (teachers, points, dim)."""
+    """Teachers' `weights` (teachers, out, in) with their gains, `biases`, and inputs `x`."""
 
     weights: list[AnyFloats]
     biases: list[AnyFloats]
@@ -81,7 +81,7 @@ class Trials:
         run = Run(self.threads)
         batch = self.process._sample(self.seed, chunk.start, len(chunk), self.points, run)
         teachers = list(batch.teachers)
-        weights = zip(*(teacher.weights for teacher in teachers), strict=True)
+        weights = zip(*(teacher._folded for teacher in teachers), strict=True)
         biases = zip(*(teacher.biases for teacher in teachers), strict=True)
         assert batch.x is not None
         return Networks([np.stack(w) for w in weights], [np.stack(b) for b in biases], batch.x)

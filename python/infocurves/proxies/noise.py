@@ -64,9 +64,10 @@ def gaussian_noise(
     if isinstance(process, ReluNetwork):
         source, sizes = "F30", process.layer_sizes
         weights = sum(a * b for a, b in itertools.pairwise(sizes)) + process.bias * process.width
-        ratio = process.noise_std**2 * np.expm1(2 * targets / (len(sizes) - 1))
+        noise = process._gain.plain_noise(process.noise_std) ** 2
+        ratio = noise * np.expm1(2 * targets / (len(sizes) - 1))
         if ratio.min() < _LEAST_NETWORK_RATIO:
-            least = (len(sizes) - 1) / 2 * math.log1p(_LEAST_NETWORK_RATIO / process.noise_std**2)
+            least = (len(sizes) - 1) / 2 * math.log1p(_LEAST_NETWORK_RATIO / noise)
             raise ValueError(
                 f"epsilon must be at least {least:.3g} for this network, or float32 would round "
                 f"the noise away, got {targets.min():g}"
@@ -147,7 +148,7 @@ def _network_squares(run: Trials, process: ReluNetwork, ratios: Floats, chunk: r
     truth = run.outputs(teachers)
     fan_ins = [process.dim + process.bias, *process.layer_sizes[1:-1]]
     noises = [
-        run.normals(chunk, f"noise {layer}", weights.shape[1:]) / math.sqrt(fan_ins[layer])
+        run.normals(chunk, f"noise {layer}", weights.shape[1:]) * process._gains[layer] / math.sqrt(fan_ins[layer])
         for layer, weights in enumerate(teachers.weights)
     ]
     bias_noise = process.bias * run.normals(chunk, "bias", (process.width,)) / math.sqrt(fan_ins[0])

@@ -21,6 +21,8 @@ from infocurves.statistics.means import standard_error
 class LayerStability(Result):
     """E ‖f(x) − f(y)‖²/‖x − y‖² for each layer f, or each block of a Dirichlet network.
 
+    A `gain` counts with the layer that receives it, in the ratio and in its bounds.
+
     Attributes:
         distance: The root mean square entry of x − y, (distances,).
         mean: The simulated ratio, (layers, distances).
@@ -123,12 +125,14 @@ def layer_stability(
         bound = simple * concentration / (concentration + 1) * (1 + concentration / width)
         if concentration**2 > width:
             simple[:] = np.inf
+    # A layer's weights hold the gain on what it receives.
+    squared_gains = np.square(process._gains[::matrices])
     return LayerStability(
         distance=distances,
         mean=ratios.mean(axis=0),
         stderr=standard_error(ratios),
-        bound=bound,
-        simple_bound=simple,
+        bound=bound * squared_gains,
+        simple_bound=simple * squared_gains,
         process=process,
         trials=run.count,
         seed=run.seed,

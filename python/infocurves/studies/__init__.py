@@ -1,12 +1,14 @@
-"""The supervised-learning paper's experiments, and three on questions that the papers leave open.
+"""The supervised-learning paper's experiments, and five on questions that the papers leave open.
 
 A new study is a module with a `STUDY`, and a line in `STUDIES`.
 """
 
 from infocurves.studies import (
     bound_tightness,
+    depth,
     dirichlet,
     gaussian,
+    in_context,
     optimality_gap,
     scaling_law,
     student_depth,
@@ -26,6 +28,8 @@ STUDIES = {
     "optimality-gap": optimality_gap.STUDY,
     "bound-tightness": bound_tightness.STUDY,
     "scaling-law": scaling_law.STUDY,
+    "depth": depth.STUDY,
+    "in-context": in_context.STUDY,
 }
 
 __all__ = ["STUDIES", "PaperStudy", "Summary"]

@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 
 #include "base/flush_subnormals.hpp"
+#include "base/knob.hpp"
 #include "core/scoring/matrices.hpp"
 
 namespace infocurves {
@@ -75,7 +76,7 @@ KroneckerMass::KroneckerMass(const NetworkModel& model)
       by_parameter_(parameters_.size()) {
   const LayerSizes& sizes = model.process().sizes();
   const Dataset& data = model.data();
-  points_ = std::min(data.count(), std::clamp<Index>(16 * std::ranges::max(sizes), 512, 8192));
+  points_ = std::min(data.count(), std::clamp<Index>(16 * std::ranges::max(sizes), knob("POINTS", 512), 8192));
   const std::vector<LatentBlock> blocks = model.process().latent_blocks();
   for (std::size_t index = 0; index + 1 < sizes.size(); ++index) {
     const Index inputs = sizes[index] + 1;
@@ -131,7 +132,7 @@ void KroneckerMass::observe(const Latent& latent) {
     if (index + 1 == layers_.size()) break;
     layer.slopes.set_product(layer.inputs, layer.transposed);
     kernels().activate(model_.process().activation(), layer.slopes[0], layer.own_slopes[0],
-                       std::ssize(layer.slopes.values()));
+                       std::ssize(layer.slopes.values()), 0);
     for (Index point = 0; point < points_; ++point) {
       *std::copy_n(layer.slopes[point], units, layers_[index + 1].inputs[point]) = 1;
       std::fill_n(layer.slopes[point], layer.slopes.stride(), 0.F);
@@ -168,6 +169,24 @@ void KroneckerMass::observe(const Latent& latent) {
   }
 }
 
+FloatMatrix KroneckerMass::jacobian() {
+  FloatMatrix rows(points_, std::ssize(latent_));
+  std::vector<double> pulled(latent_.size());
+  for (Index point = 0; point < points_; ++point) {
+    double* slope = by_parameter_.data();
+    for (const Layer& layer : layers_) {
+      for (Index unit = 0; unit < layer.slopes.columns(); ++unit) {
+        for (Index k = 0; k < layer.inputs.columns(); ++k)
+          *slope++ = layer.slopes[point][unit] * layer.inputs[point][k];
+      }
+    }
+    model_.process().pull_back(latent_.data(), parameters_.data(), by_parameter_.data(),
+                               pulled.data());
+    std::ranges::copy(pulled, rows[point]);
+  }
+  return rows;
+}
+
 // The mass is precision * (slopes' moment x inputs' moment) + (a diagonal over units) x I. Scaling
 // the units by that diagonal makes both terms diagonal in the moments' eigenvectors.
 void KroneckerMass::scale_layer(Layer& layer, double precision, double prior_precision) {
@@ -183,14 +202,15 @@ void KroneckerMass::scale_layer(Layer& layer, double precision, double prior_pre
   if (!is_last)
     own = precision * typical / points_ *
           as_matrix(layer.slopes).leftCols(units).colwise().squaredNorm().cast<double>();
-  const double shared = kSharedDamping * own.mean();
+  const double knob_own = knob("OWN", kOwnDamping);
+  const double shared = knob("SHARED", kSharedDamping) * own.mean();
   for (Index unit = 0; unit < units; ++unit) {
     layer.unit_scales[unit] =
         1 / std::sqrt(prior_precision + kink_stiffness(own[unit], block.inputs) +
-                      kOwnDamping * own[unit] + shared);
+                      knob_own * own[unit] + shared);
   }
   layer.by_unit.decompose(layer.slopes, layer.unit_scales);
-  const double floor = layers_.size() > 1 ? kInputDamping * typical : 0;
+  const double floor = layers_.size() > 1 ? knob("INPUT", kInputDamping) * typical : 0;
   for (Index unit = 0; unit < units; ++unit) {
     for (Index k = 0; k < block.inputs; ++k) {
       layer.scales[unit][k] =
@@ -226,8 +246,9 @@ void KroneckerMass::scale_other_latents(double precision, double prior_precision
     as_vector(diagonal_).array() +=
         as_vector(pulled).array().square() * precision / (points_ * kProbes);
   }
-  const double typical = as_vector(diagonal_).mean();
-  for (double& value : diagonal_) value = 1 / std::sqrt(prior_precision + typical + 4.0 * value);
+  const double typical = knob("TYP", 1) * as_vector(diagonal_).mean();
+  const double times = knob("VAL", 4);
+  for (double& value : diagonal_) value = 1 / std::sqrt(prior_precision + typical + times * value);
 }
 
 // Every ReLU adds to the mean output, so that one direction is about as many times stiffer than

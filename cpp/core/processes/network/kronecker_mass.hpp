@@ -27,6 +27,9 @@ class KroneckerMass final : public CurvatureMass {
   double largest_curvature(Stream& stream) override;
   [[nodiscard]] double cost() const override;
 
+  // The output's slopes by the latents at the last observation, (points, latents).
+  [[nodiscard]] FloatMatrix jacobian();
+
   void whiten(std::span<double> gradient) override;
   void colour(std::span<double> speed) override;
 

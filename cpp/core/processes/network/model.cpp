@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/flush_subnormals.hpp"
+#include "core/processes/network/dense_mass.hpp"
 #include "core/processes/network/kronecker_mass.hpp"
 #include "core/processes/network/shallow_chain.hpp"
 #include "core/processes/network/student.hpp"
@@ -32,17 +33,36 @@ NetworkModel::NetworkModel(const NetworkProcess& process, std::shared_ptr<const 
     : process_(process),
       data_(std::move(data)),
       end_(data_->count()),
-      // Wide layers keep their tables and activations in cache with short batches.
-      batch_(process.sizes()[1] > kPanel + kPanel / 2 ? kChunk : 4 * kChunk),
+      // One wide layer keeps its tables in cache with short batches.
+      batch_(process.sizes()[1] > kPanel + kPanel / 2 && !is_deep() ? kChunk : 4 * kChunk),
       parameters_(process.parameter_count()),
       by_parameter_(parameters_.size()) {
-  add_network();
+  make_networks();
 }
 
-void NetworkModel::add_network() {
-  networks_.push_back(std::make_unique<Network>(
-      process_.sizes(), Form{process_.activation(), process_.likelihood().loss()}, batch_));
+void NetworkModel::make_networks() {
+  const Form form{relaxation_.reach > 0 ? Activation::kRounded : process_.activation(),
+                  process_.likelihood().loss()};
+  networks_.resize(team_ != nullptr ? team_->size() : 1);
+  for (std::unique_ptr<Network>& network : networks_) {
+    if (!network || network->view().activation != form.activation)
+      network = std::make_unique<Network>(process_.sizes(), form, batch_);
+    for (Index layer = 0; relaxation_.reach > 0 && layer < network->view().hidden_count; ++layer)
+      network->set_rounding(layer, relaxation_.reach * typical_sums_[layer]);
+  }
 }
+
+void NetworkModel::relax(Relaxation relaxation) {
+  if (!is_deep()) return;
+  if (process_.activation() != Activation::kRelu) relaxation.reach = 0;
+  if (!process_.likelihood().is_gaussian()) relaxation.softening = 0;
+  if (relaxation.reach > 0 && typical_sums_.empty()) typical_sums_ = typical_sums(process_, *data_);
+  if (relaxation.softening > 0 && !stiff_) stiff_.emplace(*data_, batch_);
+  relaxation_ = relaxation;
+  make_networks();
+}
+
+std::unique_ptr<CurvatureMass> NetworkModel::dense_mass() const { return dense_mass_of(*this); }
 
 std::unique_ptr<CurvatureMass> NetworkModel::mass() const {
   return std::make_unique<KroneckerMass>(*this);
@@ -50,10 +70,7 @@ std::unique_ptr<CurvatureMass> NetworkModel::mass() const {
 
 Outline NetworkModel::outline() const {
   const Index samples = data_->count();
-  double square = 1;
-  if (process_.likelihood().is_gaussian()) {
-    for (const float y : data_->y()) square += 1.0 * y * y / samples;
-  }
+  const double square = 1 + (process_.likelihood().is_gaussian() ? mean_square(data_->y()) : 0);
   const LayerSizes sizes = with_spare_units(process_);
   const Index weights = dense_count(sizes);
   return {.samples = samples,
@@ -62,7 +79,9 @@ Outline NetworkModel::outline() const {
           .is_linear = is_linear(),
           .weights = weights,
           .units = sizes[1],
-          .parts = samples / std::max(weights, 4 * kChunk)};
+          .parts = samples / std::max(weights, (is_deep() ? 8 : 4) * kChunk),
+          .depth = std::ssize(sizes) - 2,
+          .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0};
 }
 
 std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {
@@ -73,6 +92,11 @@ std::unique_ptr<Model> NetworkModel::student() const {
   return is_linear() ? nullptr : student_of(process_, data_);
 }
 
+std::unique_ptr<Model> NetworkModel::on_true_prior() const {
+  const NetworkProcess* prior = process_.learner_prior();
+  return prior != nullptr ? std::make_unique<NetworkModel>(*prior, data_) : nullptr;
+}
+
 double NetworkModel::part_cost(Index parts) const {
   return 100 + 10.0 * process_.latent_count() +
          panel_count(data_->count() / parts) * kPanel * sample_nanoseconds(process_);
@@ -80,7 +104,7 @@ double NetworkModel::part_cost(Index parts) const {
 
 void NetworkModel::share_with(Team& team) {
   team_ = &team;
-  while (std::ssize(networks_) < team.size()) add_network();
+  make_networks();
 }
 
 void NetworkModel::share_out(Index count, const Team::Job& job) const {
@@ -89,9 +113,10 @@ void NetworkModel::share_out(Index count, const Team::Job& job) const {
 }
 
 void NetworkModel::use_part(Index part, Index parts) {
-  const Index panels = panel_count(data_->count());
-  first_ = panels * part / parts * kPanel;
-  end_ = std::min(data_->count(), panels * (part + 1) / parts * kPanel);
+  const Index unit = is_deep() ? batch_ : kPanel;  // the stiff patterns are those of whole batches
+  const Index units = ceil_div(data_->count(), unit);
+  first_ = units * part / parts * unit;
+  end_ = std::min(data_->count(), units * (part + 1) / parts * unit);
 }
 
 double NetworkModel::log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) {
@@ -122,8 +147,10 @@ double NetworkModel::log_likelihood(const Latent& latent, double* gradient, cons
     for (Index index = batches * slab / slabs; index < batches * (slab + 1) / slabs; ++index) {
       stop.check();
       const Index at = first_ + index * batch_;
-      loss += kernels().add_gradient(view, data_->batch(at, std::min(batch_, end_ - at)),
-                                     static_cast<float>(scale), sum.data());
+      const Batch batch = data_->batch(at, std::min(batch_, end_ - at));
+      if (relaxation_.softening > 0) view.softening = stiff_->softening(at, relaxation_.softening);
+      loss += gradient == nullptr ? kernels().loss(view, batch)
+                                  : kernels().add_gradient(view, batch, static_cast<float>(scale), sum.data());
     }
     losses[slab] = loss;
   };

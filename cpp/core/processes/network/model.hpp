@@ -1,8 +1,7 @@
 // A network's likelihood of iid data, on the same kernels as training, and what it offers samplers.
 #pragma once
 
-#include "core/network/dataset.hpp"
-#include "core/processes/network_process.hpp"
+#include "core/processes/network/relaxation.hpp"
 
 namespace infocurves {
 
@@ -32,6 +31,10 @@ class NetworkModel : public Model {
   double log_prior_ratio(const Latent& latent, double* gradient) const override {
     return process_.log_prior_ratio(latent.data(), gradient);
   }
+  [[nodiscard]] bool is_normal(Index latent) const override { return process_.is_normal(latent); }
+  [[nodiscard]] std::vector<Exchangeable> symmetries() const override {
+    return process_.symmetries();
+  }
   double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) override;
   // Hidden units trade places from chain to chain.
   [[nodiscard]] bool has_fixed_scales() const override { return is_linear(); }
@@ -43,16 +46,21 @@ class NetworkModel : public Model {
   [[nodiscard]] Shape shape() const override { return process_.sizes(); }
 
   [[nodiscard]] std::unique_ptr<CurvatureMass> mass() const override;
+  [[nodiscard]] std::unique_ptr<CurvatureMass> dense_mass() const override;
+  void relax(Relaxation relaxation) override;
   [[nodiscard]] Outline outline() const override;
   std::unique_ptr<Chain> own_chain(Key key, const StopToken& stop) override;
   void share_with(Team& team) override;
   void use_part(Index part, Index parts) override;
   [[nodiscard]] double part_cost(Index parts) const override;
   [[nodiscard]] std::unique_ptr<Model> student() const override;
+  [[nodiscard]] std::unique_ptr<Model> on_true_prior() const override;
 
  private:
   [[nodiscard]] bool is_linear() const { return process_.sizes().size() == 2; }
-  void add_network();
+  // Only then is it relaxed: one layer of ReLUs has faster kernels and a chain of its own.
+  [[nodiscard]] bool is_deep() const { return process_.sizes().size() > 3 && data_->count() > 0; }
+  void make_networks();
 
   const NetworkProcess& process_;
   std::shared_ptr<const Dataset> data_;
@@ -60,10 +68,24 @@ class NetworkModel : public Model {
   Index first_ = 0;
   Index end_;
   Index batch_;
+  Relaxation relaxation_;
+  std::optional<StiffPatterns> stiff_;
+  std::vector<double> typical_sums_;
   std::vector<std::unique_ptr<Network>> networks_;  // one for each member of the team
   std::vector<AlignedVector<float>> slab_gradients_;
   std::vector<double> parameters_;
   std::vector<double> by_parameter_;
+};
+
+// One whose prior is not a process that outlives it.
+template <class Prior>
+class OwningModel : public NetworkModel {
+ public:
+  OwningModel(std::shared_ptr<Prior> prior, std::shared_ptr<const Dataset> data)
+      : NetworkModel(*prior, std::move(data)), prior_(std::move(prior)) {}
+
+ protected:
+  std::shared_ptr<Prior> prior_;
 };
 
 }  // namespace infocurves

@@ -15,13 +15,13 @@ using Eigen::VectorXd;
 class RowMass final : public Mass {
  public:
   RowMass(const LatentBlock& rows, std::span<const Index> fixed, const VectorXd& head,
-          double precision)
+          double precision, double pull)
       : rows_(rows), fixed_(fixed), sums_(rows.inputs) {
     const Eigen::ArrayXd slopes = head * rows.scale * std::sqrt(precision) / 2;
     const auto stiffness = [&](double slope) {
       return kink_stiffness(2 * slope * slope, rows.inputs);
     };
-    root_ = (1 + slopes.square() + slopes.unaryExpr(stiffness)).rsqrt();
+    root_ = (1 + pull + slopes.square() + slopes.unaryExpr(stiffness)).rsqrt();
     shared_ = slopes * root_.array();
     const double length = std::sqrt(1 + shared_.squaredNorm());
     shared_ /= std::sqrt(length * (length + 1));
@@ -71,18 +71,19 @@ class ShallowChain final : public Chain {
 
  private:
   Diagnostics main_move(const Stage& stage) override {
-    RowMass mass(blocks_[0], head_latents_, head(state_.latent), stage.beta * model_.precision());
-    return mover_.hamiltonian(state_, mass, {stage.beta}, stage.trajectory);
+    const double beta = (stage.level.beta + stage.until.value_or(stage.level).beta) / 2;
+    RowMass mass(blocks_[0], head_latents_, head(state_.latent), beta * model_.precision(), stage.level.pull);
+    return travel(mass, target_of(stage), stage);
   }
 
   void side_move(const Stage& stage) override {
     // In a wide layer the features' moments cost more than a trajectory, so some rounds skip them.
     const double gradients = 1 + static_cast<double>(units_) / (process_.dim() + 8);
     if (mover_.stream().uniform() * gradients > 0.3 * stage.trajectory.leapfrogs) return;
-    const double precision = stage.beta * model_.precision() / model_.data().count();
+    const double precision = stage.level.beta * model_.precision() / model_.data().count();
     const Eigen::MatrixXd curvature = precision * feature_products();
-    if (blocks_[1].inputs > 0) return draw_gaussian_head(curvature, stage.beta);
-    walk_head(curvature, stage.beta);
+    if (blocks_[1].inputs > 0) return draw_gaussian_head(curvature, target_of(stage));
+    walk_head(curvature, target_of(stage));
   }
 
   // It also leaves the whole network in parameters_.
@@ -129,17 +130,14 @@ class ShallowChain final : public Chain {
   }
 
   // A draw from the conditional law. The Metropolis test only guards against rounding.
-  void draw_gaussian_head(const Eigen::MatrixXd& curvature, double beta) {
+  void draw_gaussian_head(const Eigen::MatrixXd& curvature, const Target& target) {
     const LatentBlock& block = blocks_[1];
     const Eigen::LLT<Eigen::MatrixXd> root(block.scale * block.scale * curvature +
-                                           Eigen::MatrixXd::Identity(units_, units_));
+                                           (1 + target.level.pull) * Eigen::MatrixXd::Identity(units_, units_));
     if (root.info() != Eigen::Success) return;
     const auto force = [&](const State& state) -> VectorXd {
       VectorXd slope(units_);
-      for (Index i = 0; i < units_; ++i) {
-        slope[i] = state.prior_gradient[block.first + i] +
-                   beta * state.likelihood_gradient[block.first + i];
-      }
+      for (Index i = 0; i < units_; ++i) slope[i] = target.force(state, block.first + i);
       return root.matrixL().solve(slope);
     };
     VectorXd forth(units_);
@@ -149,13 +147,13 @@ class ShallowChain final : public Chain {
     Eigen::Map<VectorXd>(&proposal_.latent[block.first], units_) += root.matrixU().solve(whitened);
     evaluate(proposal_);
     const VectorXd back = whitened + force(proposal_);
-    accept(proposal_.log_prior - state_.log_prior +
-           beta * (proposal_.log_likelihood - state_.log_likelihood) +
+    accept(target.log_density(proposal_) - target.log_density(state_) +
            (forth.squaredNorm() - back.squaredNorm()) / 2);
   }
 
   // Any other prior: random steps of one latent at a time, and of any size, on the quadratic.
-  void walk_head(const Eigen::MatrixXd& curvature, double beta) {
+  void walk_head(const Eigen::MatrixXd& curvature, const Target& target) {
+    const double beta = target.level.beta;
     Stream& stream = mover_.stream();
     evaluate(state_);
     const VectorXd slope =
@@ -167,14 +165,20 @@ class ShallowChain final : public Chain {
     double prior_ratio = process_.log_prior_ratio(latent.data(), unused.data());
     for (Index step = 2 * std::ssize(head_latents_); step > 0; --step) {
       mover_.stop().check();
-      double& value = latent[head_latents_[stream.bits() % head_latents_.size()]];
+      const Index at = head_latents_[stream.bits() % head_latents_.size()];
+      double& value = latent[at];
       const double before = value;
+      // Twice the energy of the terms that this latent has alone.
+      const auto own = [&] {
+        return value * value + (target.level.pull > 0 ? target.level.pull * std::pow(target.guide->offset(latent, at), 2) : 0);
+      };
+      const double own_before = own();
       value += std::exp(1 - 6.0 * stream.uniform()) * stream.normal();
       const double new_ratio = process_.log_prior_ratio(latent.data(), unused.data());
       const VectorXd shift = head(latent) - start;
       const double new_gain = shift.dot(slope - curvature * shift / 2);
       if (std::log(stream.uniform()) <
-          new_gain - gain + new_ratio - prior_ratio + (before * before - value * value) / 2) {
+          new_gain - gain + new_ratio - prior_ratio + (own_before - own()) / 2) {
         gain = new_gain;
         prior_ratio = new_ratio;
       } else {

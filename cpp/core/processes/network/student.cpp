@@ -1,5 +1,6 @@
 #include "core/processes/network/student.hpp"
 
+#include "base/knob.hpp"
 #include "core/processes/gaussian_network.hpp"
 
 namespace infocurves {
@@ -106,26 +107,18 @@ void ShortcutStudent::shrink_shortcut(Latent& latent) {
   rows.row(units_) = shortcut / shortcut_scale_;
 }
 
-// A model that owns its prior.
-template <class Prior>
-class StudentModel final : public NetworkModel {
+class ShortcutModel final : public OwningModel<ShortcutStudent> {
  public:
-  StudentModel(std::unique_ptr<Prior> prior, std::shared_ptr<const Dataset> data)
-      : NetworkModel(*prior, std::move(data)), prior_(std::move(prior)) {}
+  using OwningModel::OwningModel;
 
-  void use_symmetries(Latent& latent) override {
-    if constexpr (std::is_same_v<Prior, ShortcutStudent>) prior_->shrink_shortcut(latent);
-  }
-
- private:
-  std::unique_ptr<Prior> prior_;
+  void use_symmetries(Latent& latent) override { prior_->shrink_shortcut(latent); }
 };
 
 }  // namespace
 
 LayerSizes with_spare_units(const NetworkProcess& teacher) {
   LayerSizes sizes = teacher.learner_sizes();
-  for (std::size_t layer = 1; layer + 1 < sizes.size(); ++layer) sizes[layer] += kSpareUnits;
+  for (std::size_t layer = 1; layer + 1 < sizes.size(); ++layer) sizes[layer] += knob("SPARE", kSpareUnits);
   return sizes;
 }
 
@@ -133,13 +126,13 @@ std::unique_ptr<Model> student_of(const NetworkProcess& teacher,
                                   std::shared_ptr<const Dataset> data) {
   const LayerSizes sizes = with_spare_units(teacher);
   if (sizes.size() == 3 && sizes[2] == 1 && teacher.activation() == Activation::kRelu) {
-    return std::make_unique<StudentModel<ShortcutStudent>>(
-        std::make_unique<ShortcutStudent>(teacher, sizes[1]), std::move(data));
+    return std::make_unique<ShortcutModel>(
+        std::make_shared<ShortcutStudent>(teacher, sizes[1]), std::move(data));
   }
   const bool has_bias = teacher.latent_blocks().front().inputs > teacher.dim();
-  return std::make_unique<StudentModel<GaussianNetworkProcess>>(
-      std::make_unique<GaussianNetworkProcess>(teacher.inputs(), sizes, teacher.family(), has_bias,
-                                               teacher.gain()),
+  return std::make_unique<OwningModel<GaussianNetworkProcess>>(
+      std::make_shared<GaussianNetworkProcess>(teacher.inputs(), sizes, teacher.family(), has_bias,
+                                               teacher.gains()),
       std::move(data));
 }
 

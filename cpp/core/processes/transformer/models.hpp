@@ -6,14 +6,14 @@
 
 #include "core/processes/process.hpp"
 #include "core/processes/sequence_process.hpp"
-#include "core/processes/transformer/network.hpp"
+#include "core/processes/transformer/likelihood.hpp"
 
 namespace infocurves {
 
 class TransformerModel final : public Model {
  public:
   TransformerModel(TransformerNetwork network, Corpus corpus, const StopToken& stop)
-      : network_(std::move(network)), corpus_(std::move(corpus)), tallies_(corpus_.tallies(stop)) {}
+      : network_(std::move(network)), corpus_(std::move(corpus)), tallies_(network_, corpus_.contexts, corpus_.tallies(stop)), likelihood_(network_.shape()) {}
 
   [[nodiscard]] Index continuous_count() const override { return network_.shape().weight_count(); }
 
@@ -25,7 +25,7 @@ class TransformerModel final : public Model {
   }
 
   double log_likelihood(const Latent& latent, double* gradient, const StopToken& stop) override {
-    return network_.log_likelihood(latent.data(), corpus_.contexts, tallies_, gradient, stop);
+    return likelihood_(latent.data(), tallies_, gradient, stop);
   }
 
   std::vector<double> predict(const Latent& latent, const StopToken& stop) {
@@ -36,7 +36,8 @@ class TransformerModel final : public Model {
  private:
   TransformerNetwork network_;
   Corpus corpus_;
-  std::vector<Tally> tallies_;
+  PackedTallies tallies_;
+  TransformerLikelihood likelihood_;
 };
 
 // Weights ~ Dirichlet(concentration / components, ...), which choose for so many documents.
@@ -62,6 +63,8 @@ class MixtureModel final : public Model {
         prior_(prior),
         corpus_(std::move(corpus)),
         tallies_(corpus_.tallies(stop)),
+        packed_(network_, corpus_.contexts, tallies_),
+        likelihood_(network_.shape()),
         size_(network_.shape().weight_count()),
         pooled_(prior.slots()) {}
 
@@ -106,7 +109,7 @@ class MixtureModel final : public Model {
     for (Index slot = 0; slot < prior_.slots(); ++slot) {
       if (pooled_[slot].empty()) continue;
       total +=
-          network_.log_likelihood(&latent[slot * size_], corpus_.contexts, pooled_[slot],
+          likelihood_(&latent[slot * size_], pooled_[slot],
                                   gradient != nullptr ? gradient + slot * size_ : nullptr, stop);
     }
     return total;
@@ -176,9 +179,9 @@ class MixtureModel final : public Model {
     const auto slots = std::span(latent).subspan(continuous_count());
     if (std::ranges::equal(slots, pooled_for_)) return;
     pooled_for_.clear();
-    for (std::vector<Tally>& tallies : pooled_) tallies.clear();
+    std::vector<std::vector<Tally>> by_slot(prior_.slots());
     for (const Tally& tally : tallies_) {
-      std::vector<Tally>& merged = pooled_[slot_of(latent, tally.document)];
+      std::vector<Tally>& merged = by_slot[slot_of(latent, tally.document)];
       if (!merged.empty() && merged.back().context == tally.context &&
           merged.back().token == tally.token) {
         merged.back().count += tally.count;
@@ -186,24 +189,26 @@ class MixtureModel final : public Model {
         merged.push_back(tally);
       }
     }
+    for (Index slot = 0; slot < prior_.slots(); ++slot)
+      pooled_[slot] = {network_, corpus_.contexts, by_slot[slot]};
     pooled_for_.assign(slots.begin(), slots.end());
   }
 
   void score_documents(const Latent& latent, const StopToken& stop) {
     const Index slots = prior_.slots();
     scores_.assign(prior_.documents * slots, 0);
-    for (Index slot = 0; slot < slots; ++slot) {
-      network_.set_latent(&latent[slot * size_]);
-      network_.add_scores(corpus_.contexts, tallies_, &scores_[slot], slots, stop);
-    }
+    for (Index slot = 0; slot < slots; ++slot)
+      likelihood_.add_scores(&latent[slot * size_], packed_, &scores_[slot], slots, stop);
   }
 
   TransformerNetwork network_;
   MixturePrior prior_;
   Corpus corpus_;
   std::vector<Tally> tallies_;
+  PackedTallies packed_;
+  TransformerLikelihood likelihood_;
   Index size_;                              // of one slot's latents
-  std::vector<std::vector<Tally>> pooled_;  // for each slot
+  std::vector<PackedTallies> pooled_;  // for each slot
   std::vector<double> pooled_for_;          // the assignments behind pooled_
   std::vector<double> scores_;              // (documents, slots) log-likelihoods
 };

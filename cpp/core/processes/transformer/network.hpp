@@ -1,4 +1,4 @@
-// One transformer: its law of the next token, and the gradient of its log-likelihood.
+// One transformer, and its law of the next token. It draws data, so it is in float64.
 #pragma once
 
 #include "base/random.hpp"
@@ -13,6 +13,7 @@ struct TransformerShape {
   Index dim;
   Index context;
   Index layers;
+  double temperature;
 
   [[nodiscard]] Index outputs(Index layer) const { return layer + 1 < layers ? dim : vocabulary; }
   [[nodiscard]] Index layer_start(Index layer) const { return 2 * layer * dim * dim; }
@@ -21,16 +22,18 @@ struct TransformerShape {
     return (2 * layers - 1) * dim * dim + vocabulary * dim;
   }
 
-  // What the forward pass keeps for the backward pass.
+  // One context's activations in float64.
   [[nodiscard]] double attention_bytes(double samples) const {
     return 8.0 * layers * columns(samples) * (columns(samples) + 5.0 * dim);
   }
-  // Each token's context, the distinct contexts, and the tallies of what follows them.
+  // Each token's context, the distinct ones, the tallies of what follows them, and their panels.
   [[nodiscard]] double corpus_bytes(double documents, double samples) const {
     const double tokens = documents * (samples + 1);
     const double contexts = std::min(tokens, 2 * std::pow(vocabulary, context));
     const double tallies = std::min(tokens, documents * contexts * vocabulary);
-    return 12 * tokens + contexts * (160 + 16 * columns(samples)) + 150 * tallies;
+    const double packed = std::min(tokens, documents * contexts) + kPanel * documents;
+    return 12 * tokens + contexts * (160 + 16 * columns(samples)) + 200 * tallies +
+           8 * packed * columns(samples) * (dim + 1) + kPanel * attention_bytes(samples);
   }
   // The most distinct tokens in one context.
   [[nodiscard]] double columns(double samples) const {
@@ -58,49 +61,26 @@ class TransformerNetwork {
   const std::vector<double>& law(const Context& context, const StopToken& stop);
   [[nodiscard]] double log_chance(Index token) const { return logits_[token] - log_total_; }
 
-  // Of tallies sorted by context. Unless `gradient` is null, overwrites its weight_count() entries.
-  double log_likelihood(const double* latent, const std::vector<Context>& contexts,
-                        std::span<const Tally> tallies, double* gradient, const StopToken& stop);
-
-  // Adds each document's log-likelihood to scores[document * stride].
-  void add_scores(const std::vector<Context>& contexts, std::span<const Tally> tallies,
-                  double* scores, Index stride, const StopToken& stop);
-
   // Fills tokens (1 + samples) and, unless it is null, laws (samples, vocabulary).
   void write(Index samples, Stream stream, std::int32_t* tokens, double* laws,
              const StopToken& stop);
 
  private:
-  // What the forward pass keeps of a layer. Each has a row for each column of U.
-  struct Layer {
-    std::vector<double> inputs;
-    std::vector<double> queries;    // A u / sqrt(dim)
-    std::vector<double> attention;  // after the softmax
-    std::vector<double> blends;     // U times the attention
-    std::vector<double> lengths;    // before the clip
-  };
-
-  void make_room(Index columns);
   // kDim is the dimension where it is known at compile time, and otherwise 0.
   template <Index kDim>
   void forward(const Context& context, const StopToken& stop);
-  // From by_outputs_, the slope in the logits, adds to by_weights_.
-  template <Index kDim>
-  void backward(Index columns, const StopToken& stop);
 
   TransformerShape shape_;
   std::vector<double> embeddings_;
   std::vector<double> weights_;
-  std::vector<Layer> layers_;
   std::vector<double> logits_;
   std::vector<double> law_;
   double log_total_ = 0;
-  Index room_ = 0;
-  std::vector<double> by_weights_;
-  std::vector<double> by_outputs_;
-  std::vector<double> by_inputs_;
-  std::vector<double> by_blend_;
-  std::vector<double> by_query_;
+  std::vector<double> inputs_;  // of a layer, a row for each column of U
+  std::vector<double> outputs_;
+  std::vector<double> attention_;
+  std::vector<double> query_;
+  std::vector<double> blend_;
 };
 
 }  // namespace infocurves

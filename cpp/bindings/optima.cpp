@@ -110,9 +110,9 @@ void bind_optima(py::module_& module) {
       .value("curvature", Sampling::kCurvature);
   py::enum_<UpperEnd>(module, "UpperEnd")
       .value("auto", UpperEnd::kAuto)
-      .value("blind", UpperEnd::kBlind)
       .value("guided", UpperEnd::kGuided);
-  py::class_<Effort>(module, "Effort").def(py::init<double, Sampling, UpperEnd>(), "scale"_a, "sampling"_a, "upper_end"_a);
+  py::class_<Effort>(module, "Effort")
+      .def(py::init<double, Sampling, UpperEnd>(), "scale"_a, "sampling"_a, "upper_end"_a);
   module.def("brackets", &brackets, "process"_a, "key"_a, "fits"_a, "metric"_a, "effort"_a,
              "threads"_a, "progress"_a);
   module.def("posterior", &fit_posterior, "prior"_a, "x"_a, "y"_a, "effort"_a, "key"_a,

@@ -9,8 +9,11 @@ namespace {
 // A trial's model laid open, so that tests can check it against its definition.
 class Probe {
  public:
-  Probe(const Process& process, std::uint64_t key, Index trial, Index samples)
-      : problem_(process.problem(Key{key}.child(trial), samples, StopToken{})) {}
+  Probe(const Process& process, std::uint64_t key, Index trial, Index samples,
+        const std::string& view)
+      : problem_(problem_of(process, Key{key}.child(trial), samples, view)) {}
+
+  void relax(double reach, double softening) { problem_.model->relax({reach, softening}); }
 
   [[nodiscard]] Array<double> truth() const { return to_array(problem_.truth); }
 
@@ -53,10 +56,10 @@ py::tuple tuple_of(const Walk& walked) {
 }
 
 py::tuple run_walk(const Process& process, std::uint64_t key, Index trial, Index samples,
-                   const std::string& kind, double beta, double step, Index leapfrogs,
-                   Index rounds) {
+                   const std::string& kind, double beta, double step, Index leapfrogs, Index rounds,
+                   bool glides, double tie, double pull) {
   return tuple_of(walk(process, process.keys(Key{key}, {trial, samples}).teacher, samples, kind,
-                       beta, step, leapfrogs, rounds));
+                       beta, step, leapfrogs, rounds, {glides, tie, pull}));
 }
 
 py::tuple run_gibbs_walk(const LinearProcess& process, std::uint64_t key, Index trial,
@@ -69,12 +72,13 @@ py::tuple run_gibbs_walk(const LinearProcess& process, std::uint64_t key, Index 
 void bind_probes(py::module_& module) {
   using py::literals::operator""_a;
   module.def("walk", &run_walk, "process"_a, "key"_a, "trial"_a, "samples"_a, "kind"_a, "beta"_a,
-             "step"_a, "leapfrogs"_a, "rounds"_a);
+             "step"_a, "leapfrogs"_a, "rounds"_a, "glides"_a = false, "tie"_a = 0, "pull"_a = 0);
   module.def("gibbs_walk", &run_gibbs_walk, "process"_a, "key"_a, "trial"_a, "samples"_a, "beta"_a,
              "rounds"_a);
   py::class_<Probe>(module, "Probe")
-      .def(py::init<const Process&, std::uint64_t, Index, Index>(), "process"_a, "key"_a, "trial"_a,
-           "samples"_a, py::keep_alive<1, 2>())
+      .def(py::init<const Process&, std::uint64_t, Index, Index, const std::string&>(), "process"_a,
+           "key"_a, "trial"_a, "samples"_a, "view"_a = "whole", py::keep_alive<1, 2>())
+      .def("relax", &Probe::relax, "reach"_a, "softening"_a)
       .def("truth", &Probe::truth)
       .def("draw_prior", &Probe::draw_prior, "key"_a)
       .def("log_likelihood", &Probe::log_likelihood, "latent"_a)

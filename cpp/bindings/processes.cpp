@@ -36,8 +36,13 @@ py::tuple describe(const Process& process) {
 }
 
 GaussianNetworkProcess make_network(const Inputs& inputs, LayerSizes sizes, Activation activation,
-                                    const Likelihood& likelihood, bool bias, std::vector<double> gains) {
-  return {inputs, std::move(sizes), {"gaussian-network", activation, likelihood}, bias, std::move(gains)};
+                                    const Likelihood& likelihood, bool bias,
+                                    std::vector<double> gains) {
+  return {inputs,
+          std::move(sizes),
+          {"gaussian-network", activation, likelihood},
+          bias,
+          std::move(gains)};
 }
 
 RowMatrix pool_of(const TaskPoolProcess& process) {
@@ -108,7 +113,8 @@ void bind_processes(py::module_& module) {
       .def(py::init(&make_network), "inputs"_a, "sizes"_a, "activation"_a, "likelihood"_a, "bias"_a,
            "gains"_a);
   py::class_<DirichletNetworkProcess, NetworkProcess>(module, "DirichletNetwork")
-      .def(py::init<LayerSizes, double, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a, "gain"_a);
+      .def(py::init<LayerSizes, double, double, double>(), "sizes"_a, "noise_std"_a,
+           "concentration"_a, "gain"_a);
   py::class_<DirichletProcessNetworkProcess, NetworkProcess>(module, "DirichletProcessNetwork")
       .def(py::init<LayerSizes, double, double>(), "sizes"_a, "noise_std"_a, "concentration"_a);
 }

@@ -25,9 +25,10 @@ void bind_transformers(py::module_& module) {
   using py::literals::operator""_a;
   module.attr("NEGLIGIBLE_WEIGHT") = kNegligibleWeight;
   py::class_<TransformerProcess, SequenceProcess>(module, "Transformer")
-      .def(py::init([](Index vocabulary, Index dim, Index context, Index layers, double temperature) {
-             return TransformerProcess({vocabulary, dim, context, layers, temperature});
-           }),
+      .def(py::init(
+               [](Index vocabulary, Index dim, Index context, Index layers, double temperature) {
+                 return TransformerProcess({vocabulary, dim, context, layers, temperature});
+               }),
            "vocabulary"_a, "dim"_a, "context"_a, "layers"_a, "temperature"_a);
   py::class_<TransformerMixtureProcess, SequenceProcess>(module, "TransformerMixture")
       .def(py::init([](const TransformerProcess& component, Index components, double concentration,

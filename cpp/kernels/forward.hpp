@@ -131,7 +131,8 @@ inline void hidden_forward(const NetworkView& network, const HiddenLayer& layer,
     // The tile is still in the first-level cache, and a tanh needs the registers that held it.
     for (Index p = 0; slopes != nullptr && p < kVectors / kPanelVectors; ++p) {
       activate(network.activation, out + p * stride,
-               slopes + layer.activations + (panel + p) * stride, layer.units * kPanel, layer.rounding);
+               slopes + layer.activations + (panel + p) * stride, layer.units * kPanel,
+               layer.rounding);
     }
     INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) {
       store(out + stride - kPanel + vector_offset(v, stride), splat(1));

@@ -101,7 +101,8 @@ struct Product {
   bool adds;
 };
 
-// A transformer on a panel of contexts. Each number but a weight is 16 floats, one for each context.
+// A transformer on a panel of contexts. Each number but a weight is 16 floats, one for each
+// context.
 struct TransformerView {
   Index vocabulary;
   Index dim;
@@ -141,8 +142,8 @@ struct Kernels {
   void (*multiply)(const Product& product);
   // Fills in the log-probability of each next token.
   void (*attend)(const TransformerView& transformer, const ContextPanel& contexts);
-  // After it: adds the gradient of the sum of counts times those to `sums`, which is like the weights
-  // but has 16 floats for each. It spoils the counts, (vocabulary).
+  // After it: adds the gradient of the sum of counts times those to `sums`, which is like the
+  // weights but has 16 floats for each. It spoils the counts, (vocabulary).
   void (*attend_backward)(const TransformerView& transformer, const ContextPanel& contexts,
                           float* counts, float* sums);
   // Nothing but independent multiply-adds, for the benchmarks' peak. Returns how many flops it did.

@@ -197,7 +197,10 @@ def _bracket_cases():
     # Most of these signals are weak, and their `average` needs no chain. The next few need one.
     yield "annealer strong", Case(LINEAR, annealer, "average")
     yield "curvature strong", Case(LINEAR, curvature, "average")
-    yield "annealer long mixture", Case(MIXTURE, auto, "average", (200,), DOUBLE)
+    yield "annealer cold mixture", Case(COLD_MIXTURE, auto, "average", (200,))
+    guided = Bayes(method="annealed", sampler="guided", effort=0.001)
+    for metric in ("final", "average"):
+        yield f"guided {metric}", Case(LINEAR, guided, metric)
     yield "weak tasks", Case(TASKS, auto, "average", (1,), DOUBLE)
     yield "annealer logistic", Case(LOGISTIC, annealer, "average")
     yield "curvature logistic", Case(LOGISTIC, curvature)

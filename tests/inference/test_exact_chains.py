@@ -33,11 +33,17 @@ CHAINS = [
 ]
 
 
-def largest_drift(kind, process, step, beta=1.0, trials=1500):
+def largest_drift(kind, process, step, beta=1.0, trials=1500, rounds=64, **manner):
     """In standard errors, of the log-likelihood and of each latent's square; and the way moved."""
     native, key = process._native(), process._key(0)
-    walks = [_core.walk(native, key, trial, 24, kind, beta, step, 3, 64) for trial in range(trials)]
-    start, end, gain = map(np.array, zip(*walks, strict=True))
+    walks = [
+        _core.walk(native, key, trial, 24, kind, beta, step, 3, rounds, **manner)
+        for trial in range(trials)
+    ]
+    # A reduction's units vary in number. Its last latents are always a row's shares.
+    size = min(len(start) for start, _, _ in walks)
+    start, end = (np.array([walk[at][-size:] for walk in walks]) for at in (0, 1))
+    gain = [walk[2] for walk in walks]
     squares = end**2 - start**2
     changes = np.column_stack([gain, squares.sum(axis=1), squares])
     return np.abs(changes.mean(axis=0) / stats.sem(changes)).max(), ((end - start) ** 2).mean(0)
@@ -58,6 +64,34 @@ def test_the_same_chain_at_the_wrong_temperature_fails(kind, process, step):
 @pytest.mark.parametrize("process", [SHALLOW, DEEP], ids=str)
 def test_a_mass_that_depends_on_what_it_moves_fails(process):
     assert largest_drift("broken", process, 0.5)[0] > 4
+
+
+GLIDES = [CHAINS[at] for at in (0, 1, 2, 5, 6, 7)]
+
+
+@pytest.mark.parametrize(("kind", "process", "step"), GLIDES, ids=str)
+def test_a_glide_leaves_it_invariant_even_where_steps_fail(kind, process, step):
+    drift, moved = largest_drift(kind, process, step, trials=800, rounds=32, glides=True)
+    assert drift < 4
+    assert moved.min() > 0.02
+
+
+def test_a_glide_whose_mass_depends_on_what_it_moves_fails():
+    assert largest_drift("broken", DEEP, 0.5, glides=True)[0] > 4
+
+
+@pytest.mark.parametrize(("kind", "process", "step"), [GLIDES[at] for at in (0, 1, 3, 5)], ids=str)
+def test_a_guide_and_its_swaps_leave_the_posterior_given_a_noisy_teacher_invariant(kind, process, step):
+    settings = {"rounds": 32, "glides": True, "tie": 1}
+    assert largest_drift(kind, process, step, trials=800, pull=1, **settings)[0] < 4
+    assert largest_drift(kind, process, step, trials=300, pull=0.3, **settings | {"tie": 100})[0] > 4
+
+
+def test_a_wide_teachers_few_units_need_their_test_against_the_whole():
+    wide = DirichletNetwork(dim=2, concentration=0.5, noise_std=0.15, width=8, blocks=2, gain="steady")
+    drift, moved = largest_drift("reduced", wide, 0.3, rounds=32)
+    assert drift < 4 < largest_drift("uncorrected", wide, 0.3, rounds=32)[0]
+    assert moved.min() > 0.02
 
 
 @pytest.mark.parametrize(("kind", "process", "step"), CHAINS, ids=str)

@@ -22,6 +22,7 @@ shapes = st.builds(
     dim=st.integers(1, 9),
     context=st.integers(1, 6),
     layers=st.integers(1, 3),
+    temperature=st.sampled_from([1, 1, 0.2, 3]),
 )
 
 
@@ -31,20 +32,20 @@ def mixture(components=3, concentration=2.0, tasks=3, component=SMALL):
     )
 
 
-def law(embeddings, weights, context, prefix):
+def law(embeddings, weights, model, prefix):
     """The weights may have leading axes."""
-    u = embeddings[prefix[-context:]].T
+    u = embeddings[prefix[-model.context :]].T
     for a, v in zip(weights[::2], weights[1::2], strict=True):
         scores = u.swapaxes(-1, -2) @ a @ u / np.sqrt(embeddings.shape[1])
         u = v @ u @ special.softmax(scores, axis=-2)
         u = u / np.maximum(1, np.linalg.norm(u, axis=-2, keepdims=True))
-    return special.softmax(u[..., -1], axis=-1)
+    return special.softmax(u[..., -1] / model.temperature, axis=-1)
 
 
-def laws(embeddings, weights, context, tokens):
+def laws(embeddings, weights, model, tokens):
     """(len(tokens), ..., vocabulary): the law after each token."""
-    keys = [tuple(tokens[: t + 1][-context:]) for t in range(len(tokens))]
-    known = {key: law(embeddings, weights, context, list(key)) for key in set(keys)}
+    keys = [tuple(tokens[: t + 1][-model.context :]) for t in range(len(tokens))]
+    known = {key: law(embeddings, weights, model, list(key)) for key in set(keys)}
     return np.array([known[key] for key in keys])
 
 
@@ -83,7 +84,7 @@ def assert_brackets(curve, reference):
 def test_laws_follow_the_definition(process):
     batch = process.sample(1, 12, rng=1)
     teacher, tokens = pickle.loads(pickle.dumps(batch.teachers[0])), documents(batch)[0]
-    expected = laws(teacher.embeddings, teacher.weights, process.context, tokens)
+    expected = laws(teacher.embeddings, teacher.weights, process, tokens)
     np.testing.assert_allclose(batch.mean[0], expected[:-1], rtol=1e-11)
     np.testing.assert_allclose(teacher(tokens), expected[-1], rtol=1e-11)
 
@@ -148,28 +149,32 @@ def test_prefixes_and_threads_change_nothing(process):
 
 
 @given(shapes, st.booleans())
-def test_likelihood_and_gradient(component, mixed):
+def test_likelihood_and_gradient(every_isa, component, mixed):
     process = mixture(5, component=component) if mixed else component
-    model, batch = probe(process, 0, 15), process.sample(1, 15, rng=0)
+    model, batch = probe(process, 0, 39), process.sample(1, 39, rng=0)
     at_truth = np.log(np.take_along_axis(batch.mean, batch.y[..., None], -1)).sum()
-    assert model.log_likelihood(model.truth())[0] == pytest.approx(at_truth, rel=1e-11)
+    assert model.log_likelihood(model.truth())[0] == pytest.approx(at_truth, rel=1e-5, abs=1e-4)
 
     latent, size = model.draw_prior(7), latent_size(component)
     value, gradient = model.log_likelihood(latent)
     slots = latent[len(gradient) :].astype(int) if mixed else [0]
-    expected, after = 0, []
-    for slot, tokens in zip(slots, documents(batch).reshape(-1, 16), strict=True):
-        weights = weights_of(component, latent[slot * size : (slot + 1) * size])
-        table = laws(batch.teachers[0].embeddings, weights, component.context, tokens)
-        expected += log_chances(table, tokens).sum()
-        after.extend(table[-1])
-    assert value == pytest.approx(expected, rel=1e-11)
-    np.testing.assert_allclose(model.predict(latent), after, rtol=1e-11)
 
-    for direction in np.random.default_rng(0).normal(size=(3, len(gradient))):
-        step = 1e-6 * np.pad(direction, (0, len(latent) - len(gradient)))
-        rise = model.log_likelihood(latent + step)[0] - model.log_likelihood(latent - step)[0]
-        assert rise / 2e-6 == pytest.approx(gradient @ direction, rel=1e-5, abs=1e-6)
+    def in_float64(at):
+        total, after = 0, []
+        for slot, tokens in zip(slots, documents(batch).reshape(-1, 40), strict=True):
+            weights = weights_of(component, at[..., slot * size : (slot + 1) * size])
+            table = laws(batch.teachers[0].embeddings, weights, component, tokens)
+            total += log_chances(table, tokens).sum(axis=0)
+            after.extend(table[-1])
+        return total, after
+
+    directions = np.random.default_rng(0).normal(size=(3, len(gradient)))
+    steps = 1e-6 * np.vstack([0 * gradient, directions, -directions])
+    totals, after = in_float64(latent[: len(gradient)] + steps)
+    assert value == pytest.approx(totals[0], rel=1e-5, abs=1e-4)
+    np.testing.assert_allclose(model.predict(latent), np.ravel(np.reshape(after, (-1, 7, component.vocabulary))[:, 0]), rtol=1e-10)
+    slack = 1e-4 * (1 + np.linalg.norm(gradient))
+    np.testing.assert_allclose(directions @ gradient, (totals[1:4] - totals[4:]) / 2e-6, atol=slack)
 
 
 @pytest.mark.parametrize("components", [2, 5])
@@ -194,7 +199,7 @@ def brute_force(process, samples, trials, draws=3000):
     errors = []
     for teacher, text, truth in zip(batch.teachers, texts, truths, strict=True):
         weights = weights_of(component, rng.normal(size=(draws, latent_size(component))))
-        tables = [laws(teacher.embeddings, weights, component.context, doc) for doc in text]
+        tables = [laws(teacher.embeddings, weights, component, doc) for doc in text]
         fits = np.exp([log_chances(*pair).sum(0) for pair in zip(tables, text, strict=True)])
         evidence, fit, guesses = 0, 0, 0
         for choice in map(np.array, itertools.product(range(count), repeat=tasks)):
@@ -219,6 +224,16 @@ def test_bayes_curves_agree_with_brute_force(process):
         curve = ic.bayes_curve(process, 12, metric=metric, trials=48, effort=0.05, rng=0)
         assert_brackets(curve, reference)
         assert curve.lower <= ic.bounds.error(process, 12).upper
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_so_does_a_guided_upper_end_at_a_low_temperature(mixed):
+    cold = dataclasses.replace(SMALL, temperature=0.5)
+    process = mixture(4, 1.5, component=cold) if mixed else cold
+    settings = {"metric": "average", "trials": 48, "effort": 0.2, "rng": 0}
+    curve = ic.bayes_curve(process, 12, sampler="guided", **settings)
+    assert_brackets(curve, brute_force(process, 12, 48, draws=1500)["average"])
+    assert curve.diagnostics["guided"] == 1
 
 
 @pytest.mark.threaded

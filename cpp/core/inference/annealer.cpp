@@ -68,7 +68,8 @@ double difficulty(const Model& model, double range) {
 Schedule::Plan plan(Model& model, const Context& run) {
   const double range = std::log1p(prior_spread(model, run.key.child(0), run.stop));
   const double gradients = std::max(
-      kLeastGradients, std::min(kGradientsPerDifficulty * difficulty(model, range), kNanoseconds / model.cost()));
+      kLeastGradients,
+      std::min(kGradientsPerDifficulty * difficulty(model, range), kNanoseconds / model.cost()));
   return {range, run.effort * gradients, model.has_gradient() ? kTrajectory : 0, kMostLeapfrogs};
 }
 
@@ -111,7 +112,8 @@ class Annealer {
             chain, schedule_, share, result.guided ? &own.truth : nullptr, run_.part(0, share));
       } else {
         result.fit = posterior_fit(chain, schedule_, own.truth);
-        result.evidence.upper = -anneal(chain, schedule_, share, Way::kReverse, run_.part(0, share));
+        result.evidence.upper =
+            -anneal(chain, schedule_, share, Way::kReverse, run_.part(0, share));
         result.acceptance = chain.diagnostics().acceptance();
       }
     });
@@ -155,8 +157,8 @@ class Annealer {
 
   void draw(Chain& chain, Index index, Ensemble& result, const Context& run) const {
     chain.start_from_prior();
-    const double log_weight = anneal(
-        chain, schedule_, kEnsembleAnnealing / kChains, Way::kForward, run.part(0, 0.65));
+    const double log_weight =
+        anneal(chain, schedule_, kEnsembleAnnealing / kChains, Way::kForward, run.part(0, 0.65));
     result.weights.segment(index * kDrawsPerChain, kDrawsPerChain).setConstant(log_weight);
     const Stage posterior = schedule_.posterior();
     const Index rounds = schedule_.posterior_rounds(kEnsembleDraws / (kChains * kDrawsPerChain));
@@ -190,7 +192,8 @@ Estimate error(const ProblemSource& source, Metric metric, const Context& run) {
 // Given the data, this and the annealer bracket the same divergence. So the data may choose.
 std::optional<Estimate> if_weak(const Problem& problem, const Context& run,
                                 Index draws = kContrastDraws) {
-  if (!is_weak(*problem.model, run, draws)) return std::nullopt;
+  if (run.upper_end == UpperEnd::kGuided || !is_weak(*problem.model, run, draws))
+    return std::nullopt;
   Estimate result = contrasted_information(*problem.model, problem.truth, run.part(2, 1), draws);
   result.acceptance = 1;
   return result;

@@ -10,8 +10,8 @@
 
 namespace infocurves {
 
-// What gives a bracket's upper end. kAuto leaves the choice to a pilot teacher.
-enum class UpperEnd : std::uint8_t { kAuto, kBlind, kGuided };
+// What gives a bracket's upper end. kAuto leaves the choice to a pilot.
+enum class UpperEnd : std::uint8_t { kAuto, kGuided };
 
 struct Context {
   double effort;

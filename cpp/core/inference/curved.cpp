@@ -1,6 +1,5 @@
 #include "core/inference/curved.hpp"
 
-#include "base/knob.hpp"
 #include "core/inference/contrast.hpp"
 #include "core/inference/exact_chain.hpp"
 #include "core/inference/learner.hpp"
@@ -31,7 +30,7 @@ struct Posed {
 Key pilot_teacher(const Context& run) { return run.key.child(0).child(0); }
 
 Schedule annealing_schedule(Model& model, const Context& run, Estimate& result) {
-  const double walks = model.outline().depth > 1 ? kDeepAnnealingWalks : kAnnealingWalks;
+  const double walks = model.outline().is_very_deep() ? kDeepAnnealingWalks : kAnnealingWalks;
   return glide_schedule(model, walks, run, result.gradients);
 }
 
@@ -50,7 +49,7 @@ double anneal_back(const Posed& posed, const Schedule& schedule, const Context& 
   } else {
     result.lower = fit = posterior_fit(*chain, schedule, problem.truth);
   }
-  if (knob("MODE", 0) == 0 || int(knob("MODE", 0)) & 1) result.lower += anneal(*chain, schedule, kMeasured, Way::kReverse, run);
+  result.lower += anneal(*chain, schedule, kMeasured, Way::kReverse, run);
   result.acceptance = chain->diagnostics().acceptance();
   result.gradients += chain->diagnostics().gradients;
   return fit;
@@ -60,12 +59,9 @@ double anneal_back(const Posed& posed, const Schedule& schedule, const Context& 
 double anneal_forward(const Problem& problem, const Schedule& schedule, const Context& run,
                       Estimate& result) {
   const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
-  const int mode = knob("MODE", 0);
-  if (mode == 1) return 0;
-  const bool is_guided = mode ? mode & 4 :
-      run.upper_end == UpperEnd::kGuided ||
-      guide_helps(*chain, schedule, Schedule::kPilotShare, problem.truth, schedule.pilot_evidence(),
-                  run.part(0, 0.1));
+  const bool is_guided = run.upper_end == UpperEnd::kGuided ||
+                         guide_helps(*chain, schedule, Schedule::kPilotShare, problem.truth,
+                                     schedule.pilot_evidence(), run.part(0, 0.1));
   const double evidence = low_evidence(*chain, schedule, kMeasured,
                                        is_guided ? &problem.truth : nullptr, run.part(0, 0.9));
   result.guided = is_guided ? 1 : 0;
@@ -103,11 +99,13 @@ Estimate information(const Process& process, Key trial, Index samples, const Con
 
 // On iid data `final` never rises, so it is at most the mean of its last values: a difference of
 // two informations.
-Estimate final_by_differences(const Process& process, Key trial, Index samples, const Context& run) {
+Estimate final_by_differences(const Process& process, Key trial, Index samples,
+                              const Context& run) {
   Estimate result;
   const auto teacher_fit = [&](const Posed& posed) {
-    return posed.reduction ? posed.reduction->log_likelihood
-                           : posed.whole.model->log_likelihood(posed.whole.truth, nullptr, run.stop);
+    return posed.reduction
+               ? posed.reduction->log_likelihood
+               : posed.whole.model->log_likelihood(posed.whole.truth, nullptr, run.stop);
   };
   const Index fewer = samples / 4;
   if (fewer > 0) {
@@ -140,7 +138,7 @@ RowMatrix guesses(const Problem& problem, const Ensemble& learned, Index columns
 
 // The learner is shown the model alone.
 Estimate learn(const Problem& problem, const RowMatrix& truths, Metric metric, const Context& run) {
-  const Ensemble learned = blind_ensemble(*problem.model, run);
+  const Ensemble learned = langevin_ensemble(*problem.model, run);
   Estimate result;
   score_learner(result, problem.likelihood, metric, truths,
                 guesses(problem, learned, truths.cols(), run), learned, run);
@@ -153,29 +151,28 @@ bool differences_help(const Process& process, const Posed& pilot, Index samples,
   constexpr double kPilotEffort = 0.15;
   constexpr double kSurprise = 3;
   const Outline outline = pilot.upper().model->outline();
-  if (outline.depth < 2 || samples < 2 * outline.weights) return false;
+  if (!outline.is_very_deep() || samples < 2 * outline.weights) return false;
   run.effort *= kPilotEffort;
   const RowMatrix truth = predictions(pilot.lower(), {pilot.lower().truth}, run.stop);
   const Estimate learned = learn(pilot.upper(), truth, Metric::kFinal, run.part(1, 0.5));
   gradients += learned.gradients;
   // Differences give a few times the optimum's error at best, and that is about weights / 2T.
   if (learned.upper < kSurprise * outline.weights / (2.0 * samples)) return false;
-  const Estimate other = final_by_differences(process, pilot_teacher(run), samples, run.part(2, 0.5));
+  const Estimate other =
+      final_by_differences(process, pilot_teacher(run), samples, run.part(2, 0.5));
   gradients += other.gradients;
   return other.upper < learned.upper;
 }
 
-Estimate error(const Process& process, Key trial, Index samples, Metric metric, const Context& run) {
-  const int mode = static_cast<int>(knob("MODE", 0));
-  if (mode == 2) {
-    const Posed posed(process, trial, samples, metric, run.stop);
-    return learn(posed.upper(), predictions(posed.lower(), {posed.lower().truth}, run.stop), metric, run.part(3, 0.5));
-  }
+Estimate error(const Process& process, Key trial, Index samples, Metric metric,
+               const Context& run) {
   const bool is_final = metric == Metric::kFinal;
   double gradients = 0;
   auto pilot = std::make_unique<Posed>(process, pilot_teacher(run), samples, metric, run.stop);
-  const Schedule schedule =
-      walk_schedule(pilot->lower(), is_final ? kFinalWalks : 1, run.part(0, 0.05), gradients);
+  const Outline outline = pilot->lower().model->outline();
+  const double walks =
+      (is_final ? kFinalWalks : 1) * (outline.is_very_deep() || outline.is_at_threshold() ? 2 : 1);
+  const Schedule schedule = walk_schedule(pilot->lower(), walks, run.part(0, 0.05), gradients);
   const bool by_differences =
       is_final && (run.upper_end == UpperEnd::kGuided ||
                    differences_help(process, *pilot, samples, run.part(4, 0), gradients));
@@ -184,7 +181,7 @@ Estimate error(const Process& process, Key trial, Index samples, Metric metric, 
   const std::unique_ptr<Chain> chain = exact_chain(*posed.lower().model, run);
   const LowerEnd lower =
       lower_end(posed.lower(), *chain, schedule, kMeasured, metric, run.part(2, 0.45));
-  Estimate result = mode == 1 ? Estimate{} : by_differences ? final_by_differences(process, trial, samples, run.part(3, 0.5))
+  Estimate result = by_differences ? final_by_differences(process, trial, samples, run.part(3, 0.5))
                                    : learn(posed.upper(), lower.truths, metric, run.part(3, 0.5));
   result.lower = lower.error;
   result.acceptance = chain->diagnostics().acceptance();

@@ -22,7 +22,7 @@ struct Estimate {
   double own_error = kUnknown;   // what the upper end's learner expects its error to be
   double agreement = kUnknown;   // the share of its draws' variance that lies within chains
   double acceptance = kUnknown;  // of the lower end's chain
-  double guided = 0;             // 1 if the upper end saw the teacher
+  double guided = kUnknown;      // 1 if the upper end saw the teacher
   double gradients = 0;          // passes over the data, by both ends and the pilot
   double seconds = 0;
 };

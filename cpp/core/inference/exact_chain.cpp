@@ -1,6 +1,5 @@
 #include "core/inference/exact_chain.hpp"
 
-#include "base/knob.hpp"
 #include "core/inference/blurred_chain.hpp"
 
 namespace infocurves {
@@ -18,7 +17,7 @@ constexpr double kGlide = 4;
 constexpr double kMostLeapfrogs = 96;
 
 // A sharper copy gives a truer mass, and ties the move more tightly. Each layer adds to its error.
-double blur_at(Index depth) { return knob("BLUR", depth > 1 ? 0.25 : 0.3); }
+double blur_at(Index depth) { return depth > 1 ? 0.22 : 0.3; }
 
 Schedule::Plan plan(const Model& model, double walks, bool glides) {
   const Outline outline = model.outline();
@@ -27,7 +26,7 @@ Schedule::Plan plan(const Model& model, double walks, bool glides) {
                         : std::clamp(kNanoseconds / model.cost(), kLeastGradients, kMostGradients);
   return {.range = std::log1p(outline.precision / std::sqrt(model.continuous_count())),
           .gradients = walks * gradients,
-          .length = knob("LENGTH", glides ? kGlide : kTrajectory),
+          .length = glides ? kGlide : kTrajectory,
           .most_leapfrogs = kMostLeapfrogs,
           .glides = glides,
           .strength = glides ? outline.strength : 0,

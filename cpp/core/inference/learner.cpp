@@ -2,14 +2,11 @@
 
 #include <optional>
 
-#include "base/knob.hpp"
-#include "core/inference/exact_chain.hpp"
-#include "core/inference/walks.hpp"
+#include "core/inference/schedule.hpp"
 
 namespace infocurves {
 namespace {
 
-#define kChains static_cast<Index>(knob("CHAINS", 2))
 constexpr int kMostRestarts = 4;
 
 // At effort 1 a chain takes as many steps as fit in this time, within these limits.
@@ -18,35 +15,63 @@ constexpr double kLeastSteps = 1400;
 constexpr double kMostSteps = 12000;
 constexpr double kManyUnits = 80;  // past it, telling the units apart takes more steps
 
-// Shares of a chain's steps: the annealing, when symmetries come into use, and when draws start.
-#define kAnnealed knob("ANNEALED", 0.3)
-#define kSymmetries (0.8 * kAnnealed)
-#define kSettled (kAnnealed + 0.12)
+// The same for a very deep teacher, whose units are found a few at a time as the chain cools.
+constexpr double kDeepNanoseconds = 6e9;
+constexpr double kDeepSteps = 20000;
 
 constexpr double kLongestStep = 0.4;
-constexpr double kFriction = 0.25;
 // More minibatches would need shorter steps, as their cycle resonates with the stiffest direction.
 constexpr Index kMostParts = 4;
-constexpr double kStableCurvature = 9;  // whitened; past it, steps shrink
 
 struct Plan {
   Outline outline;
   Index parts;  // minibatches in the data
-  Index steps;  // of each chain
-  Index draws;  // of each chain
-  double step;
+  Index chains = 2;
+  double steps = 0;  // of each chain
+  Index draws = 0;   // of each chain
+  double step = 0;
+  double annealed = 0.3;  // the share of the steps that cool
+  double lingering = 1;   // past 1, more of those are near the posterior
+  double friction = 0.25;
+  double stable_curvature = 9;  // whitened; past it, steps shrink
+  Index between = 40;           // the least steps for one mass
+  bool softens = false;
+
+  // Shares of the steps: when symmetries come into use, and when draws start.
+  [[nodiscard]] double symmetries() const { return 0.8 * annealed; }
+  [[nodiscard]] double settled() const { return annealed + 0.12; }
 };
 
-Plan make_plan(const Model& model, const Outline& outline, double effort) {
-  const Index parts = std::clamp<Index>(outline.parts, 1, kMostParts);
-  const double affordable = outline.is_linear ? 0 : kNanoseconds / model.part_cost(parts);
+Plan make_plan(const Model& student, const Outline& outline, double effort) {
+  Plan plan{outline, std::clamp<Index>(outline.parts, 1, kMostParts)};
+  const double cost = student.part_cost(plan.parts);
   const double least = kLeastSteps * std::clamp(std::pow(outline.units / kManyUnits, 2), 1.0, 4.0);
-  const double steps = knob("STEPS", std::max(64.0, effort * std::clamp(affordable, least, kMostSteps)));
+  plan.steps = std::clamp(outline.is_linear ? 0 : kNanoseconds / cost, least, kMostSteps);
   // More work goes in part to shorter steps, which lowers their bias, and in part to a longer run.
-  const double surplus = std::sqrt(std::clamp(steps / kLeastSteps, 1.0, 100.0));
-  const double draws = std::min({48 * surplus, 128.0, steps / 2});
-  return {outline, parts, static_cast<Index>(steps), static_cast<Index>(draws),
-          knob("STEP", kLongestStep / surplus)};
+  double surplus = std::sqrt(std::clamp(effort * plan.steps / kLeastSteps, 1.0, 100.0));
+  plan.step = kLongestStep / surplus;
+  const double plenty = static_cast<double>(outline.samples) / outline.weights;
+  if (outline.is_very_deep()) {
+    const double wanted = kDeepSteps * std::clamp(plenty / 4, 0.25, 1.0);
+    plan.steps = std::max(plan.steps, std::min(wanted, kDeepNanoseconds / cost));
+    plan.chains = std::clamp<Index>(kDeepNanoseconds / (plan.steps * cost), 2, 4);
+    plan.step = 0.15;
+    plan.annealed = 0.6;
+    plan.lingering = 1.5;
+    plan.friction = 0.4;
+    plan.stable_curvature = 50;
+    plan.between = 20;
+    plan.softens = true;
+    surplus = 2;
+  } else if (outline.is_at_threshold()) {
+    plan.steps *= 3;
+    plan.chains = 4;
+    plan.annealed = 0.5;
+  }
+  plan.steps = std::floor(std::max(64.0, effort * plan.steps));
+  plan.draws =
+      static_cast<Index>(std::min({48 * surplus, 128.0, plan.steps * (1 - plan.settled()) - 1}));
+  return plan;
 }
 
 // The data start out worth about two nats for each weight.
@@ -64,59 +89,51 @@ struct Run {
 // Nothing if it diverged.
 std::optional<Run> run_chain(Model& model, const Plan& plan, const Context& run) {
   model.share_with(run.team);
-  std::unique_ptr<CurvatureMass> mass = model.mass();
-  bool is_dense = false;
+  const std::unique_ptr<CurvatureMass> mass = model.learner_mass();
   Mover mover(model, run.key, run.stop);
   State state{model.draw_prior(mover.stream())};
   mover.evaluate(state);
   const double worse_than_the_prior = 4 * state.log_likelihood - 100;
 
   const double start = first_beta(model, plan.outline);
-  const double annealed = kAnnealed;
-  const double power = knob("POWER", 1);
-  const double hot = knob("HOT", 0);
   const auto beta = [&](Index step) {
-    return std::pow(start, std::pow(std::max(0.0, 1 - step / (annealed * plan.steps)), power));
+    const double left = std::max(0.0, 1 - step / (plan.annealed * plan.steps));
+    return std::pow(start, std::pow(left, plan.lingering));
   };
-  const auto settled = static_cast<Index>(kSettled * plan.steps);
+  const auto steps = static_cast<Index>(plan.steps);
+  const auto settled = static_cast<Index>(plan.settled() * plan.steps);
   const double step_cost = model.part_cost(plan.parts);
-  const Index between = std::min(std::max<Index>(40, 4 * mass->cost() / step_cost),
-                                 std::max<Index>(4, plan.steps / 32));
+  const Index between =
+      std::min(std::max<Index>(plan.between, plan.between * mass->cost() / (10 * step_cost)),
+               std::max<Index>(4, steps / 32));
   mass->observe(state.latent);
   if (!mass->refresh(beta(between), 1)) return std::nullopt;
 
   Run result{model.shape()};
   double length = 0;
-  for (Index step = 0; step < plan.steps; ++step) {
+  for (Index step = 0; step < steps; ++step) {
     if (step % between == 0) {
-      if (step > kSymmetries * plan.steps) model.use_symmetries(state.latent);
-      if (!is_dense && step > knob("DENSE", 2) * plan.steps) {
-        is_dense = true;
-        if (std::unique_ptr<CurvatureMass> dense = model.dense_mass()) {
-          mass = std::move(dense);
-          mass->observe(state.latent);
-          if (!mass->refresh(beta(step), 1)) return std::nullopt;
-        }
+      if (step > plan.symmetries() * plan.steps) model.use_symmetries(state.latent);
+      if (plan.softens) {
+        const double amount = std::clamp(8 * (settled - between - step) / plan.steps, 0.0, 1.0);
+        model.relax({.softening = relaxation(plan.outline.strength, 1, amount).softening});
       }
-      const double amount = std::clamp(8.0 * (settled - step) / plan.steps, 0.0, 1.0);
-      if (knob("RELAX", 0) > 0) model.relax(relaxation(plan.outline.strength, beta(step), amount));
       // A mass goes stale as the weights move, so the old one says how stiff the new one will get.
       mass->observe(state.latent);
-      length = (hot > 0 && step < annealed * plan.steps ? hot : plan.step) *
-               std::min(1.0, std::sqrt(kStableCurvature / mass->largest_curvature(mover.stream())));
+      const double stiffest = mass->largest_curvature(mover.stream());
+      length = plan.step * std::min(1.0, std::sqrt(plan.stable_curvature / stiffest));
       if (!mass->refresh(beta(step + between), 1)) return std::nullopt;
-      if (knob("DEBUG", 0) == 3 && step / between % 20 == 0) std::fprintf(stderr, "%ld beta %.2g len %.3f ll %.4g\n", step, beta(step), length, state.log_likelihood);
       mover.redraw_speed();
       model.use_part(step % plan.parts, plan.parts);
       mover.evaluate(state);
     }
     model.use_part((step + 1) % plan.parts, plan.parts);
-    mover.langevin(state, *mass, beta(step), length, 1 - kFriction * length);
+    mover.langevin(state, *mass, beta(step), length, 1 - plan.friction * length);
     if (!std::isfinite(state.log_likelihood)) return std::nullopt;
-    run.advance(step, plan.steps);
+    run.advance(step, steps);
     if (step < settled) continue;
-    result.log_likelihood += state.log_likelihood / (plan.steps - settled);
-    if ((step + 1 - settled) * plan.draws / (plan.steps - settled) > std::ssize(result.draws)) {
+    result.log_likelihood += state.log_likelihood / (steps - settled);
+    if ((step + 1 - settled) * plan.draws / (steps - settled) > std::ssize(result.draws)) {
       result.draws.push_back(model.draw_of(state.latent));
     }
   }
@@ -134,51 +151,22 @@ Ensemble prior_ensemble(const Model& model, Key key) {
   return result;
 }
 
-// Pooling is worth a few percent of the error, which is about half a nat for each weight. A chain
-// that fits worse by more than that has missed something.
-void weigh_chains(Ensemble& result, const Eigen::ArrayXd& fits, const Outline& outline) {
-  const double tolerance = 4 + knob("TOL", 0.05) * std::min(outline.weights, outline.samples);
-  const Eigen::ArrayXd shares = (-((fits.maxCoeff() - fits) / tolerance).square()).exp();
-  const Index draws = std::ssize(result.draws) / result.chains;
-  result.weights = (shares / (shares.sum() * draws)).transpose().replicate(draws, 1).reshaped();
-}
+}  // namespace
 
-// Exact chains, which need no Gaussian stand-in for the prior.
-Ensemble glided_ensemble(Model& model, const Context& run) {
-  const Index kGlidedChains = knob("CHAINS", 4);
-  constexpr Index kDraws = 32;
-  const double kAnnealedShare = knob("ANNEALED", 0.6);
-  Ensemble result{{}, {}, kGlidedChains, 0, model.shape()};
-  const Schedule schedule = glide_schedule(model, 1, run.part(0, 0.02), result.gradients);
-  const Index rounds = schedule.posterior_rounds((1 - kAnnealedShare) / kDraws);
-  Eigen::ArrayXd fits = Eigen::ArrayXd::Zero(kGlidedChains);
-  for (Index index = 0; index < kGlidedChains; ++index) {
-    const Context own = run.part(1 + index, 0.98 / kGlidedChains);
-    const std::unique_ptr<Chain> chain = exact_chain(model, own);
-    low_evidence(*chain, schedule, kAnnealedShare, nullptr, own.part(0, kAnnealedShare));
-    for (Index draw = 0; draw < kDraws; ++draw) {
-      for (Index round = 0; round < rounds; ++round) chain->round(schedule.posterior());
-      result.draws.push_back(model.draw_of(chain->state().latent));
-      fits[index] += chain->state().log_likelihood / kDraws;
-      own.part(0, 1 - kAnnealedShare).advance(draw, kDraws);
-    }
-    result.gradients += chain->diagnostics().gradients;
-  }
-  weigh_chains(result, fits, model.outline());
-  return result;
-}
-
-Ensemble langevin_ensemble(Model& model, const Outline& outline, const Context& run) {
-  Plan plan = make_plan(model, outline, run.effort);
+Ensemble langevin_ensemble(Model& model, const Context& run) {
+  const Outline outline = model.outline();
+  if (outline.samples == 0) return prior_ensemble(model, run.key);
+  std::unique_ptr<Model> student = model.student();
+  Plan plan =
+      make_plan(student && student->cost() < model.cost() ? *student : model, outline, run.effort);
   Ensemble result;
-  result.chains = kChains;
-  Eigen::ArrayXd fits(kChains);
-  for (Index chain = 0, restarts = 0; chain < kChains;) {
-    const std::unique_ptr<Model> student = model.student();
+  result.chains = plan.chains;
+  Eigen::ArrayXd fits(plan.chains);
+  for (Index chain = 0, restarts = 0; chain < plan.chains; student = model.student()) {
     std::optional<Run> done =
-        run_chain(student ? *student : model, plan, run.part(chain + restarts, 1.0 / kChains));
+        run_chain(student ? *student : model, plan, run.part(chain + restarts, 1.0 / plan.chains));
     model.use_part(0, 1);
-    result.gradients += static_cast<double>(plan.steps) / plan.parts;
+    result.gradients += plan.steps / plan.parts;
     if (done) {
       std::ranges::move(done->draws, std::back_inserter(result.draws));
       result.shape = done->shape;
@@ -190,18 +178,15 @@ Ensemble langevin_ensemble(Model& model, const Outline& outline, const Context& 
           "the chains diverged, even with short steps: scale x and y to suit the process");
     }
   }
-  weigh_chains(result, fits, outline);
+
+  // Pooling is worth a few percent of the error, which is about half a nat for each weight. A chain
+  // that fits worse by more than that has missed something. Deep chains all have, so it gains more.
+  const double worth = outline.is_very_deep() ? 0.1 : 0.05;
+  const double tolerance = 4 + worth * std::min(outline.weights, outline.samples);
+  const Eigen::ArrayXd shares = (-((fits.maxCoeff() - fits) / tolerance).square()).exp();
+  result.weights =
+      (shares / (shares.sum() * plan.draws)).transpose().replicate(plan.draws, 1).reshaped();
   return result;
-}
-
-}  // namespace
-
-Ensemble blind_ensemble(Model& model, const Context& run) {
-  const Outline outline = model.outline();
-  if (outline.samples == 0) return prior_ensemble(model, run.key);
-  const std::unique_ptr<Model> own = knob("GLIDED", 1) > 0 ? model.on_true_prior() : nullptr;
-  if (knob("GLIDED", 1) > 1) return glided_ensemble(model, run);
-  return own ? glided_ensemble(*own, run) : langevin_ensemble(model, outline, run);
 }
 
 }  // namespace infocurves

@@ -7,6 +7,6 @@
 namespace infocurves {
 
 // The model must offer a mass. The draws are those of its student, if it has one.
-Ensemble blind_ensemble(Model& model, const Context& run);
+Ensemble langevin_ensemble(Model& model, const Context& run);
 
 }  // namespace infocurves

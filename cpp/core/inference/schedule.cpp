@@ -4,14 +4,26 @@
 #include <numeric>
 #include <utility>
 
-#include "base/knob.hpp"
-
 namespace infocurves {
 namespace {
 
 constexpr double kTargetAcceptance = 0.65;
 constexpr Index kLeastMoves = 6;
 constexpr Index kSliceCost = 6;
+constexpr double kTargetFailure = 0.12;  // of a glide's step, counting a fall of energy as a rise
+
+constexpr double kReach = 4;
+constexpr double kMostReach = 0.5;
+constexpr double kMostSoftening = 15;
+constexpr double kMostBlur = 0.4;
+constexpr double kSharpened = 0.1;  // the share of a run, at the posterior's end, that undoes them
+
+// A guided run starts within about half the prior's scale of its centre. It starts to let go after
+// the first share of its time, and reaches the posterior's temperature after the second.
+constexpr double kFirstPull = 3;
+constexpr double kHeld = 0.2;
+constexpr double kCooled = 0.6;
+constexpr double kSlightPull = 0.1;  // below it, the pull falls evenly
 
 // A latent's mean squared force is its mean curvature. The softest keeps the prior's unit mass.
 std::vector<double> mass_root(std::vector<double> squares) {
@@ -32,13 +44,14 @@ void smooth(std::span<double> values) {
 
 }  // namespace
 
-// Rounding over s changes the output by about s^1.5. So this reach, and equal ratios in the softened
-// weight, lengthen the path by as much for each part of `amount`, whatever the data's strength.
+// Rounding over s changes the output by about s^1.5. So this reach, and equal ratios in the
+// softened weight, lengthen the path by as much for each part of `amount`, whatever the data's
+// strength.
 Relaxation relaxation(double strength, double beta, double amount) {
   if (strength <= 0) return {};
-  const double reach = std::min(knob("MOSTROUND", 0.5), knob("ROUND", 4) / std::cbrt(beta * strength));
+  const double reach = std::min(kMostReach, kReach / std::cbrt(beta * strength));
   // A weak signal must keep hold of those patterns, or they would have to be learned last.
-  const double ratio = 1 + std::min(knob("SOFT", 15), strength / 1000);
+  const double ratio = 1 + std::min(kMostSoftening, strength / 1000);
   return {std::cbrt(amount * amount) * reach, 1 - std::pow(ratio, -amount)};
 }
 
@@ -64,7 +77,7 @@ double Schedule::log_step(double position) const {
 Stage Schedule::stage(double position, double log_step) const {
   const Index knot = std::min(static_cast<Index>(position * kKnots), kKnots - 1);
   const double temperature = beta(position);
-  const double blur = std::min(std::max(plan_.blur, knob("MOSTBLUR", 0.4)), plan_.blur / std::pow(temperature, knob("BLURPOW", 0.25)));
+  const double blur = std::min(kMostBlur, plan_.blur / std::sqrt(std::sqrt(temperature)));
   return {{temperature}, trajectory(log_step), mass_roots_[knot], blur};
 }
 
@@ -81,18 +94,18 @@ double Schedule::position(double time) const {
   return std::min(1.0, (knot + time / durations_[knot]) / kKnots);
 }
 
-double Schedule::first_pull() { return knob("PULL", 3); }
+double Schedule::first_pull() { return kFirstPull; }
 
 Stage Schedule::at(double time, Way way) const {
   const bool is_guided = way == Way::kGuided;
-  const double place = position(is_guided ? time / knob("COOLED", 0.6) : time);
-  const double relaxed = std::min(1.0, (1 - time) / knob("RAMP", 0.1));
+  const double place = position(is_guided ? time / kCooled : time);
+  const double relaxed = std::min(1.0, (1 - time) / kSharpened);
   const double sharpening = plan_.strength > 0 ? sharp_log_step_ - log_steps_.back() : 0;
   Stage result = stage(place, log_step(place) + (1 - relaxed) * sharpening);
   result.relaxation = relaxation(plan_.strength, result.level.beta, relaxed);
-  const double kFloor = knob("FLOOR", 0.1);
-  const double left = std::clamp((knob("FREED", 1) - time) / (knob("FREED", 1) - knob("HELD", 0.2)), 0.0, 1.0);
-  if (is_guided) result.level.pull = left == 1 ? first_pull() : kFloor * std::expm1(left * std::log1p(first_pull() / kFloor));
+  const double left = std::min(1.0, (1 - time) / (1 - kHeld));
+  if (is_guided)
+    result.level.pull = kSlightPull * std::expm1(left * std::log1p(kFirstPull / kSlightPull));
   return result;
 }
 
@@ -167,7 +180,6 @@ void Schedule::tune_upward(Chain& pilot, bool adapts_mass, const Context& run) {
 double Schedule::tune_glide(Chain& pilot, double from, double to, double relaxed, double gradients,
                             double& log_step) {
   constexpr Index kLeapfrogs = 16;
-  const double kTargetFailure = knob("FAIL", 0.12);
   const Index rounds = std::max<Index>(3, std::lround(gradients / kLeapfrogs));
   double total = 0;
   for (Index round = 0; round < rounds; ++round) {
@@ -197,15 +209,13 @@ void Schedule::tune_glides(Chain& pilot, const Context& run) {
     const double before = pilot.state().log_likelihood;
     log_steps_[knot] = tune_glide(pilot, from, to, 1, gradients, log_step);
     const double square = (beta(to) - beta(from)) * (pilot.state().log_likelihood - before);
-    durations_[knot] = std::sqrt(std::max(1.0, square) / std::exp(log_steps_[knot])) * std::exp(knob("TILT", 0) * knot / kKnots);
-    if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "%.3f/%.1f ", std::exp(log_steps_[knot]), std::sqrt(square));
+    durations_[knot] = std::sqrt(std::max(1.0, square) / std::exp(log_steps_[knot]));
     run.advance(knot, kKnots);
   }
   for (const double relaxed : {0.67, 0.33}) {
     if (plan_.strength > 0) tune_glide(pilot, 1, 1, relaxed, gradients / 2, log_step);
   }
   sharp_log_step_ = tune_glide(pilot, 1, 1, 0, gradients, log_step);
-  if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "sharp %.3f\n", std::exp(sharp_log_step_));
   smooth(log_steps_);
   smooth(durations_);
   const double total = std::accumulate(durations_.begin(), durations_.end(), 0.0);
@@ -217,11 +227,11 @@ void Schedule::tune_downward(Chain& pilot, const Context& run) {
   double log_step = std::log(1.2 / std::cbrt(pilot.state().latent.size() + 8));
   std::array<double, 3> means{};  // the first only finds the scale
   for (Index part = 0; part < 3; ++part) {
-    means[part] = tune(pilot, 1, 1, kKnots - 1, kPilotShare * plan_.gradients / 3, log_step, nullptr);
+    means[part] =
+        tune(pilot, 1, 1, kKnots - 1, kPilotShare * plan_.gradients / 3, log_step, nullptr);
     run.advance(part, 3);
   }
   log_steps_.back() = (means[1] + means[2]) / 2;
-  if (knob("DEBUG", 0) > 1) std::fprintf(stderr, "step %.3f\n", std::exp(log_steps_.back()));
 }
 
 }  // namespace infocurves

@@ -74,7 +74,7 @@ class Schedule {
   std::array<double, kKnots> log_steps_{};
   std::array<std::vector<double>, kKnots> mass_roots_;
   double pilot_evidence_ = 0;
-  double sharp_log_step_ = 0;             // on the posterior itself, with nothing relaxed
+  double sharp_log_step_ = 0;               // on the posterior itself, with nothing relaxed
   std::array<double, kKnots> durations_{};  // each knot's share of a glide's gradients
 };
 

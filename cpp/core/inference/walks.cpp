@@ -20,26 +20,13 @@ RowMatrix walk(const Problem& problem, const RowMatrix& first, Chain& chain, con
                Index rounds, Index stops, const Context& run) {
   RowMatrix rows(1 + stops, first.cols());
   rows.row(0) = first;
-  Stream stream(run.key.child(Purpose::kTeacher));
-  double shortfall = problem.shortfall ? problem.shortfall(chain.state().latent, run.stop) : 0;
-  // The model's reversible round is a proposal for the true posterior (Liu's surrogate transition).
-  const auto corrected_round = [&] {
-    Latent before = chain.state().latent;
-    chain.round(stage);
-    const double after = problem.shortfall(chain.state().latent, run.stop);
-    if (!(std::log(stream.uniform()) < after - shortfall)) return chain.start(std::move(before));
-    shortfall = after;
-  };
+  Walker walker(problem, chain, run.key.child(Purpose::kTeacher), run.stop);
   for (Index stop = 1, round = 0; stop <= stops; ++stop) {
     for (; round < rounds * stop / stops; ++round) {
-      if (problem.shortfall) {
-        corrected_round();
-      } else {
-        chain.round(stage);
-      }
+      walker.round(stage);
       run.advance(round, rounds);
     }
-    rows.row(stop) = predictions(problem, {chain.state().latent}, run.stop);
+    rows.row(stop) = predictions(problem, {walker.latent()}, run.stop);
   }
   return rows;
 }
@@ -103,7 +90,8 @@ bool guide_helps(Chain& pilot, const Schedule& schedule, double share, const Lat
   // A guided run gains less from being longer, as the free directions are slow to let go.
   const double margin = 3 + knob("MARGIN", 0.1) * static_cast<double>(guide.size());
   const double guided = low_evidence(pilot, schedule, share, &guide, run);
-  if (knob("DEBUG", 0) > 0) std::fprintf(stderr, "pilot: guide gains %.1f of %zu\n", guided - blind, guide.size());
+  if (knob("DEBUG", 0) > 0)
+    std::fprintf(stderr, "pilot: guide gains %.1f of %zu\n", guided - blind, guide.size());
   return guided > blind + margin;
 }
 
@@ -119,9 +107,29 @@ double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth
   return sum / static_cast<double>(states);
 }
 
+Walker::Walker(const Problem& problem, Chain& chain, Key key, const StopToken& stop)
+    : problem_(problem),
+      chain_(chain),
+      stream_(key),
+      stop_(stop),
+      shortfall_(problem.shortfall ? problem.shortfall(problem.truth, stop) : 0) {
+  chain.start(problem.truth);
+}
+
+void Walker::round(const Stage& stage) {
+  Latent before = problem_.shortfall ? latent() : Latent{};
+  chain_.round(stage);
+  if (!problem_.shortfall) return;
+  const double after = problem_.shortfall(latent(), stop_);
+  if (std::log(stream_.uniform()) < after - shortfall_) {
+    shortfall_ = after;
+  } else {
+    chain_.start(std::move(before));
+  }
+}
+
 LowerEnd lower_end(const Problem& problem, Chain& chain, const Schedule& schedule, double share,
                    Metric metric, const Context& run) {
-  chain.start(problem.truth);
   return (metric == Metric::kPlugin ? plugin_end : final_end)(
       problem, predictions(problem, {problem.truth}, run.stop), chain, schedule.posterior(),
       schedule.posterior_rounds(share), run);

@@ -25,6 +25,24 @@ bool guide_helps(Chain& pilot, const Schedule& schedule, double share, const Lat
 // so this has the expectation of the truth's own, with less noise. It leaves the chain at one.
 double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth);
 
+// Reversible rounds on a problem's true posterior. Where the model only approximates that, its
+// round is a proposal (the surrogate transition of Liu, 2001).
+class Walker {
+ public:
+  // The chain starts at the truth.
+  Walker(const Problem& problem, Chain& chain, Key key, const StopToken& stop);
+
+  void round(const Stage& stage);
+  [[nodiscard]] const Latent& latent() const { return chain_.state().latent; }
+
+ private:
+  const Problem& problem_;
+  Chain& chain_;
+  Stream stream_;
+  const StopToken& stop_;
+  double shortfall_;
+};
+
 struct LowerEnd {
   double error;
   // The predictions of exact posterior draws. Each is as good a truth as the teacher is.

@@ -18,7 +18,8 @@ void Chain::start_from_prior() {
 
 double Chain::start_guided(const Latent& centre, double pull) {
   Latent draw = mover_.model().draw_prior(mover_.stream());
-  const double log_total = guide_.emplace(mover_.model(), centre).tilt(draw, pull);
+  guide_by(centre);
+  const double log_total = guide_->tilt(draw, pull);
   start(std::move(draw));
   level_ = {0, pull};
   return log_total;

@@ -13,7 +13,7 @@ struct Stage {
   std::span<const double> mass_root{};  // diagonal, for a plain chain
   double blur = 0.3;                    // for a blurred chain, in units of the prior
   Relaxation relaxation{};
-  std::optional<Level> until{};         // if given, the round glides there
+  std::optional<Level> until{};  // if given, the round glides there
 };
 
 // Hamiltonian moves, or slices where there is no gradient, and the model's own Gibbs updates.
@@ -27,6 +27,7 @@ class Chain {
   void start_from_prior();
   // This starts on the prior times a guide's factor, and returns ln of that law's total.
   double start_guided(const Latent& centre, double pull);
+  void guide_by(const Latent& centre) { guide_.emplace(mover_.model(), centre); }
 
   // Takes up a stage's level and relaxation, and returns the log-weight of that change.
   double enter(const Stage& stage);

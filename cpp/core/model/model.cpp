@@ -14,7 +14,6 @@ namespace {
 
 std::unique_ptr<CurvatureMass> Model::mass() const { refuse(); }
 Outline Model::outline() const { refuse(); }
-std::unique_ptr<CurvatureMass> Model::dense_mass() const { return nullptr; }
 
 std::unique_ptr<Chain> Model::own_chain(Key /*key*/, const StopToken& /*stop*/) { return nullptr; }
 

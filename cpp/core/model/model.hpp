@@ -30,6 +30,13 @@ struct Outline {
   Index parts = 1;           // the most minibatches that are worth making
   Index depth = 0;           // its hidden layers
   double strength = 0;       // precision times the signal's mean square, if it can be relaxed
+
+  // Its chains then need several times as long.
+  [[nodiscard]] bool is_very_deep() const { return depth > 2; }
+  // With about two samples a weight, the data can only just tell many units apart.
+  [[nodiscard]] bool is_at_threshold() const {
+    return units > 24 && 4 * samples > 5 * weights && samples < 3 * weights;
+  }
 };
 
 // A nearby likelihood, on which a chain takes longer steps. The default is the true one.
@@ -95,8 +102,8 @@ class Model {
   [[nodiscard]] virtual std::unique_ptr<CurvatureMass> mass() const;
   [[nodiscard]] virtual Outline outline() const;
 
-  // A mass that leaves no direction soft, where that is affordable. Else null.
-  [[nodiscard]] virtual std::unique_ptr<CurvatureMass> dense_mass() const;
+  // For a learner, which makes it at its own state and so needs less damping.
+  [[nodiscard]] virtual std::unique_ptr<CurvatureMass> learner_mass() const { return mass(); }
   // From now on, use this likelihood. A model ignores what it has no use for.
   virtual void relax(Relaxation /*relaxation*/) {}
 
@@ -112,8 +119,6 @@ class Model {
 
   // A model of the same data in which a learner finds the truth more easily, or null.
   [[nodiscard]] virtual std::unique_ptr<Model> student() const { return nullptr; }
-  // The same, where no student stands in well for the prior. Exact chains then learn in it.
-  [[nodiscard]] virtual std::unique_ptr<Model> on_true_prior() const { return nullptr; }
   // Moves a learner to a better latent of the same function. It may change the prior.
   virtual void use_symmetries(Latent& /*latent*/) {}
 };

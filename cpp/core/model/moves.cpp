@@ -217,6 +217,13 @@ Diagnostics Mover::langevin(State& state, Mass& mass, double beta, double step, 
   mass.colour(work_);
   for (Index i = 0; i < count_; ++i) state.latent[i] += work_[i];
   evaluate(state);
+  if (!std::isfinite(state.log_prior)) {  // it bounces off the edge of the prior
+    for (Index i = 0; i < count_; ++i) {
+      state.latent[i] -= work_[i];
+      speed_[i] = -speed_[i];
+    }
+    evaluate(state);
+  }
   return {.moves = 1, .accepted = 1, .gradients = 1};
 }
 

@@ -15,8 +15,8 @@ struct State {
 
 struct Diagnostics {
   double moves = 0;
-  double accepted = 0;   // the sum of their chances of acceptance
-  double gradients = 0;  // passes over all of the data
+  double accepted = 0;    // the sum of their chances of acceptance
+  double gradients = 0;   // passes over all of the data
   double log_weight = 0;  // of the changes of level within the moves
 
   [[nodiscard]] double acceptance() const { return moves > 0 ? accepted / moves : 1; }

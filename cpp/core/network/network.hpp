@@ -46,7 +46,9 @@ class Network {
   [[nodiscard]] const NetworkView& view() const { return view_; }
   AlignedVector<float>& parameters() { return parameters_; }
 
-  void set_rounding(Index layer, double reach) { hidden_[layer].rounding = static_cast<float>(reach); }
+  void set_rounding(Index layer, double reach) {
+    hidden_[layer].rounding = static_cast<float>(reach);
+  }
 
   template <class Scalar>
   void set_dense(std::span<const Scalar> dense) {

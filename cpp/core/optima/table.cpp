@@ -33,7 +33,7 @@ Ensemble model_posterior(const Process& prior, GivenRows data, Sampling sampling
   const Index samples = std::visit([](auto rows) { return rows.count; }, data);
   const ProblemSource source = prior.given(data, run.stop);
   return uses_curvature(prior, samples, Metric::kPlugin, sampling)
-             ? blind_ensemble(*source().model, run)
+             ? langevin_ensemble(*source().model, run)
              : annealed_ensemble(source, run);
 }
 

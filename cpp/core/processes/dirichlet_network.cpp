@@ -3,7 +3,6 @@
 #include <limits>
 #include <numbers>
 
-#include "base/knob.hpp"
 #include "core/processes/network/model.hpp"
 #include "core/processes/network/sticks.hpp"
 #include "core/processes/sphere.hpp"
@@ -26,9 +25,7 @@ DirichletNetworkProcess::DirichletNetworkProcess(const LayerSizes& sizes, double
       gain_(gain),
       total_(std::sqrt(concentration)),
       shape_(concentration / static_cast<double>(width())),
-      gamma_(shape_ + 1) {
-  if (const Index kept = learner_width(concentration); saves(kept)) for_learners_ = narrowed(kept);
-}
+      gamma_(shape_ + 1) {}
 
 Index DirichletNetworkProcess::first_latent(Index block) const {
   Index count = 0;
@@ -100,12 +97,18 @@ bool DirichletNetworkProcess::is_normal(Index latent) const {
 }
 
 LayerSizes DirichletNetworkProcess::learner_sizes() const {
-  return for_learners_ ? for_learners_->sizes() : sizes();
+  const Index kept = learner_width(concentration_);
+  return saves(kept) ? narrowed_sizes(kept) : sizes();
 }
 
-const NetworkProcess* DirichletNetworkProcess::learner_prior() const {
-  if (blocks() == 1) return nullptr;
-  return for_learners_ ? for_learners_.get() : this;
+std::shared_ptr<NetworkProcess> DirichletNetworkProcess::learner_prior() const {
+  constexpr Index kSpareUnits = 8;
+  if (blocks() == 1) return nullptr;  // a Gaussian student with a shortcut does better
+  LayerSizes own = learner_sizes();
+  const bool is_shared = own[1] == own[own.size() - 2];
+  for (Index block = 0; is_shared && block < blocks(); ++block) own[2 * block + 1] += kSpareUnits;
+  return std::make_shared<DirichletNetworkProcess>(own, likelihood().noise_std, concentration_,
+                                                   gain_);
 }
 
 void DirichletNetworkProcess::draw_latent(Stream& stream, std::span<double> latent) const {
@@ -136,9 +139,9 @@ double DirichletNetworkProcess::log_prior_ratio(const double* latent, double* gr
 
 void DirichletNetworkProcess::to_parameters(const double* latent, double* parameters) const {
   std::fill_n(parameters, parameter_count(), 0.0);
-  for_each_row(
-      [&](Index from, Index to, double gain) { to_sphere(latent + from, dim(), parameters + to, gain); },
-      [&](Index from, Index to) { signed_weights(latent + from, parameters + to); });
+  for_each_row([&](Index from, Index to,
+                   double gain) { to_sphere(latent + from, dim(), parameters + to, gain); },
+               [&](Index from, Index to) { signed_weights(latent + from, parameters + to); });
 }
 
 void DirichletNetworkProcess::pull_back(const double* latent, const double* parameters,
@@ -188,7 +191,7 @@ Index DirichletNetworkProcess::kept(Index samples, Metric metric) const {
   const double signal = moments / 2 * std::pow(gain_ * gain_ * moments / 4, blocks() - 1);
   const double nats = output_precision(likelihood(), samples) * signal * blocks() / 2;
   // A walk's moves are tested against the whole network, and would fail at a nat.
-  const double allowed = metric == Metric::kAverage ? knob("ALLOWED", 8) : 0.3;
+  const double allowed = metric == Metric::kAverage ? 8 : 0.3;
   const double sticks = std::log(std::max(nats / allowed, 20.0)) / std::log1p(2 / concentration_);
   const auto count = static_cast<Index>(std::ceil(sticks));
   return saves(count) ? count : 0;
@@ -198,11 +201,10 @@ bool DirichletNetworkProcess::needs_curvature(Index samples, Metric metric) cons
   return kept(samples, metric) > 0 || NetworkProcess::needs_curvature(samples, metric);
 }
 
-std::shared_ptr<DirichletNetworkProcess> DirichletNetworkProcess::narrowed(Index kept) const {
+LayerSizes DirichletNetworkProcess::narrowed_sizes(Index kept) const {
   LayerSizes narrow = sizes();
   for (Index block = 0; block < blocks(); ++block) narrow[2 * block + 1] = kept * rows(block);
-  return std::make_shared<DirichletNetworkProcess>(narrow, likelihood().noise_std, concentration_,
-                                                   gain_);
+  return narrow;
 }
 
 Latent DirichletNetworkProcess::nearest(const DirichletNetworkProcess& narrow,
@@ -216,7 +218,8 @@ Latent DirichletNetworkProcess::nearest(const DirichletNetworkProcess& narrow,
       double* to = &result[narrow.latents_of_b(block, row)];
       signed_weights(from, weights.data());
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, std::greater{}, [&](Index i) { return std::abs(weights[i]); });
+      std::ranges::stable_sort(order, std::greater{},
+                               [&](Index i) { return std::abs(weights[i]); });
       for (Index k = 0; k < narrow.width(); ++k) {
         std::copy_n(&latent[latents_of_a(block, order[k])], dim(),
                     &result[narrow.latents_of_a(block, narrow.first_unit(block, row) + k)]);
@@ -235,9 +238,11 @@ std::optional<Reduction> DirichletNetworkProcess::reduced(Key trial, Index sampl
   const Index count = kept(samples, metric);
   if (count == 0) return std::nullopt;
   const auto data = std::make_shared<const Dataset>(draw_rows(trial, samples, stop).rows(), stop);
-  const auto narrow = narrowed(count);
+  const auto narrow = std::make_shared<DirichletNetworkProcess>(
+      narrowed_sizes(count), likelihood().noise_std, concentration_, gain_);
   Problem unhinted = bare_problem(trial);
-  const double log_likelihood = NetworkModel(*this, data).log_likelihood(unhinted.truth, nullptr, stop);
+  const double log_likelihood =
+      NetworkModel(*this, data).log_likelihood(unhinted.truth, nullptr, stop);
   unhinted.truth = nearest(*narrow, unhinted.truth);
   unhinted.model = std::make_unique<OwningModel<DirichletNetworkProcess>>(narrow, data);
   unhinted.predict = nullptr;

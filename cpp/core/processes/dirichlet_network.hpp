@@ -28,7 +28,7 @@ class DirichletNetworkProcess final : public NetworkProcess {
   [[nodiscard]] std::vector<Exchangeable> symmetries() const override;
   [[nodiscard]] bool is_normal(Index latent) const override;
   [[nodiscard]] LayerSizes learner_sizes() const override;
-  [[nodiscard]] const NetworkProcess* learner_prior() const override;
+  [[nodiscard]] std::shared_ptr<NetworkProcess> learner_prior() const override;
 
   void draw_latent(Stream& stream, std::span<double> latent) const override;
   double log_prior_ratio(const double* latent, double* gradient) const override;
@@ -66,8 +66,8 @@ class DirichletNetworkProcess final : public NetworkProcess {
   // How many entries of a row matter, or 0 if dropping the others would save little.
   [[nodiscard]] Index kept(Index samples, Metric metric) const;
   [[nodiscard]] bool saves(Index kept) const;
-  // A network in which each row has only so many units, and its latent nearest to one of ours.
-  [[nodiscard]] std::shared_ptr<DirichletNetworkProcess> narrowed(Index kept) const;
+  // Of a network in which each row has only so many units, and its latent nearest to one of ours.
+  [[nodiscard]] LayerSizes narrowed_sizes(Index kept) const;
   [[nodiscard]] Latent nearest(const DirichletNetworkProcess& narrow, const Latent& latent) const;
 
   double concentration_;
@@ -75,7 +75,6 @@ class DirichletNetworkProcess final : public NetworkProcess {
   double total_;
   double shape_;
   GammaTransform gamma_;
-  std::shared_ptr<const DirichletNetworkProcess> for_learners_;
 };
 
 }  // namespace infocurves

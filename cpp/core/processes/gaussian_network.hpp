@@ -11,7 +11,8 @@ class GaussianNetworkProcess : public NetworkProcess {
   GaussianNetworkProcess(const Inputs& inputs, LayerSizes sizes, const Family& family, bool bias,
                          std::vector<double> gains)
       : NetworkProcess(inputs, std::move(sizes), family), bias_(bias), gains_(std::move(gains)) {
-    if (gains_.size() + 1 != this->sizes().size()) throw std::invalid_argument("each layer needs a gain");
+    if (gains_.size() + 1 != this->sizes().size())
+      throw std::invalid_argument("each layer needs a gain");
   }
 
   [[nodiscard]] std::vector<LatentBlock> latent_blocks() const override {

@@ -63,7 +63,8 @@ class LogisticProcess final : public GaussianNetworkProcess {
  public:
   explicit LogisticProcess(const Inputs& inputs)
       : GaussianNetworkProcess(inputs, {inputs->dim(), 1},
-                               {"linear", Activation::kNone, Likelihood::bernoulli()}, false, {1}) {}
+                               {"linear", Activation::kNone, Likelihood::bernoulli()}, false, {1}) {
+  }
 };
 
 }  // namespace infocurves

@@ -50,7 +50,7 @@ class NetworkProcess : public IidProcess {
   [[nodiscard]] virtual std::vector<Exchangeable> symmetries() const { return {}; }
   [[nodiscard]] virtual bool is_normal(Index /*latent*/) const { return true; }
   // A prior of its own kind that a learner should sample, or null for Gaussian weights.
-  [[nodiscard]] virtual const NetworkProcess* learner_prior() const { return nullptr; }
+  [[nodiscard]] virtual std::shared_ptr<NetworkProcess> learner_prior() const { return nullptr; }
   // A network that can express nearly any teacher.
   [[nodiscard]] virtual LayerSizes learner_sizes() const { return sizes_; }
 

@@ -98,7 +98,8 @@ class Process {
   }
 
   // For the curvature samplers, where most of a teacher hardly matters.
-  [[nodiscard]] virtual std::optional<Reduction> reduced(Key /*trial*/, Index /*samples*/, Metric /*metric*/,
+  [[nodiscard]] virtual std::optional<Reduction> reduced(Key /*trial*/, Index /*samples*/,
+                                                         Metric /*metric*/,
                                                          const StopToken& /*stop*/) const {
     return std::nullopt;
   }

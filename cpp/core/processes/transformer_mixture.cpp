@@ -108,7 +108,8 @@ class TransformerMixtureProcess::SharedModel final : public Model {
         trial_(trial),
         corpus_(process.corpus(trial, samples, stop)),
         tallies_(corpus_.tallies(stop)),
-        packed_(with_embeddings(process.shape_, trial.child(Purpose::kTeacher)), corpus_.contexts, tallies_),
+        packed_(with_embeddings(process.shape_, trial.child(Purpose::kTeacher)), corpus_.contexts,
+                tallies_),
         likelihood_(process.shape_) {}
 
   static Latent latent_of(Key key) {

@@ -127,7 +127,7 @@ OPTIMA = [
     ),
     Optimum(
         name="annealed",
-        revision=3,
+        revision=4,
         asked_as=("auto", "annealed"),
         supports=lambda process: table.row(process).has_bracket,
         score=bracketing.score,

@@ -3,18 +3,22 @@
 #include <Eigen/Cholesky>
 
 #include "base/flush_subnormals.hpp"
-#include "base/knob.hpp"
 #include "core/processes/network/kronecker_mass.hpp"
 
 namespace infocurves {
 namespace {
 
-constexpr Index kMostLatents = 400;
+constexpr Index kMostLatents = 640;
+constexpr Index kPointsEach = 4;
+constexpr double kDamping = 1e-4;  // of the mean curvature
 
 class DenseMass final : public CurvatureMass {
  public:
   explicit DenseMass(const NetworkModel& model)
-      : model_(model), slopes_(model), count_(model.continuous_count()), moment_(count_, count_) {}
+      : model_(model),
+        slopes_(model, {}, std::max<Index>(512, kPointsEach * model.continuous_count())),
+        count_(model.continuous_count()),
+        moment_(count_, count_) {}
 
   void observe(const Latent& latent) override {
     const FlushSubnormals flush;
@@ -32,7 +36,7 @@ class DenseMass final : public CurvatureMass {
     Eigen::MatrixXd mass = precision_ * moment_;
     // A direction that is flat here soon meets a kink or a bend, or the rounding of the moment.
     const double typical = mass.diagonal().mean();
-    mass.diagonal().array() += prior_precision + knob("KINK", 1) * std::sqrt(typical) + knob("DAMP", 1e-4) * typical;
+    mass.diagonal().array() += prior_precision + std::sqrt(typical) + kDamping * typical;
     root_.compute(mass);
     return root_.info() == Eigen::Success && std::isfinite(typical);
   }
@@ -72,7 +76,7 @@ class DenseMass final : public CurvatureMass {
 
 }  // namespace
 
-std::unique_ptr<CurvatureMass> dense_mass_of(const NetworkModel& model) {
+std::unique_ptr<CurvatureMass> dense_mass(const NetworkModel& model) {
   const bool is_small = model.continuous_count() <= kMostLatents && model.shape().back() == 1;
   return is_small ? std::make_unique<DenseMass>(model) : nullptr;
 }

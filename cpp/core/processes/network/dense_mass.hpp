@@ -6,6 +6,6 @@
 namespace infocurves {
 
 // Null unless the network has one output and few latents.
-std::unique_ptr<CurvatureMass> dense_mass_of(const NetworkModel& model);
+std::unique_ptr<CurvatureMass> dense_mass(const NetworkModel& model);
 
 }  // namespace infocurves

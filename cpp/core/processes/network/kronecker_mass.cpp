@@ -3,17 +3,14 @@
 #include <Eigen/Eigenvalues>
 
 #include "base/flush_subnormals.hpp"
-#include "base/knob.hpp"
 #include "core/scoring/matrices.hpp"
 
 namespace infocurves {
 namespace {
 
-// Shares of the mean curvature that every direction gets, since a soft one may not stay soft.
-constexpr double kOwnDamping = 0.05;
-constexpr double kSharedDamping = 0.1;
-constexpr double kInputDamping = 0.02;
+constexpr double kInputDamping = 0.02;  // of the inputs' mean square
 constexpr int kPowerRounds = 6;
+constexpr double kNudge = 1e-4;  // for the weights' slope along a direction of the latents
 
 double mean_square(const FloatMatrix& rows, Index column) {
   double sum = 0;
@@ -70,13 +67,15 @@ void KroneckerMass::Factor::decompose(const FloatMatrix& rows, std::span<const f
   }
 }
 
-KroneckerMass::KroneckerMass(const NetworkModel& model)
+KroneckerMass::KroneckerMass(const NetworkModel& model, Damping damping, Index least_points)
     : model_(model),
+      damping_(damping),
       parameters_(model.process().parameter_count()),
       by_parameter_(parameters_.size()) {
   const LayerSizes& sizes = model.process().sizes();
   const Dataset& data = model.data();
-  points_ = std::min(data.count(), std::clamp<Index>(16 * std::ranges::max(sizes), knob("POINTS", 512), 8192));
+  points_ =
+      std::min(data.count(), std::clamp<Index>(16 * std::ranges::max(sizes), least_points, 8192));
   const std::vector<LatentBlock> blocks = model.process().latent_blocks();
   for (std::size_t index = 0; index + 1 < sizes.size(); ++index) {
     const Index inputs = sizes[index] + 1;
@@ -202,15 +201,14 @@ void KroneckerMass::scale_layer(Layer& layer, double precision, double prior_pre
   if (!is_last)
     own = precision * typical / points_ *
           as_matrix(layer.slopes).leftCols(units).colwise().squaredNorm().cast<double>();
-  const double knob_own = knob("OWN", kOwnDamping);
-  const double shared = knob("SHARED", kSharedDamping) * own.mean();
+  const double shared = damping_.shared * own.mean();
   for (Index unit = 0; unit < units; ++unit) {
     layer.unit_scales[unit] =
         1 / std::sqrt(prior_precision + kink_stiffness(own[unit], block.inputs) +
-                      knob_own * own[unit] + shared);
+                      damping_.own * own[unit] + shared);
   }
   layer.by_unit.decompose(layer.slopes, layer.unit_scales);
-  const double floor = layers_.size() > 1 ? knob("INPUT", kInputDamping) * typical : 0;
+  const double floor = layers_.size() > 1 ? kInputDamping * typical : 0;
   for (Index unit = 0; unit < units; ++unit) {
     for (Index k = 0; k < block.inputs; ++k) {
       layer.scales[unit][k] =
@@ -246,9 +244,9 @@ void KroneckerMass::scale_other_latents(double precision, double prior_precision
     as_vector(diagonal_).array() +=
         as_vector(pulled).array().square() * precision / (points_ * kProbes);
   }
-  const double typical = knob("TYP", 1) * as_vector(diagonal_).mean();
-  const double times = knob("VAL", 4);
-  for (double& value : diagonal_) value = 1 / std::sqrt(prior_precision + typical + times * value);
+  const double typical = damping_.other_shared * as_vector(diagonal_).mean();
+  for (double& value : diagonal_)
+    value = 1 / std::sqrt(prior_precision + typical + damping_.other_own * value);
 }
 
 // Every ReLU adds to the mean output, so that one direction is about as many times stiffer than
@@ -291,31 +289,31 @@ double KroneckerMass::largest_curvature(Stream& stream) {
   const FlushSubnormals flush;
   std::vector<double> direction(model_.continuous_count());
   for (double& value : direction) value = stream.uniform() - 0.5;
+  std::vector<double> moved(parameters_.size());
   for (int round = 0; round < kPowerRounds; ++round) {
     as_vector(direction).normalize();
     colour(direction);
+    as_vector(direction) = as_vector(latent_) + kNudge * as_vector(direction);
+    model_.process().to_parameters(direction.data(), moved.data());
+    as_vector(moved) = (as_vector(moved) - as_vector(parameters_)) / kNudge;
+    const double* change = moved.data();
     Eigen::VectorXf outputs = Eigen::VectorXf::Zero(points_);
     for (Layer& layer : layers_) {
-      const LatentBlock& block = layer.block;
-      std::ranges::fill(layer.weights.values(), 0.F);
-      for (Index unit = 0; unit < block.units; ++unit) {
-        std::copy_n(&direction[block.first + unit * block.stride], block.inputs,
-                    layer.weights[unit]);
-      }
+      for (Index unit = 0; unit < layer.weights.rows(); ++unit, change += layer.weights.columns())
+        std::copy_n(change, layer.weights.columns(), layer.weights[unit]);
       layer.pulled.set_product(layer.slopes, layer.weights);
-      outputs += block.scale *
-                 as_matrix(layer.pulled).cwiseProduct(as_matrix(layer.inputs)).rowwise().sum();
+      outputs += as_matrix(layer.pulled).cwiseProduct(as_matrix(layer.inputs)).rowwise().sum();
     }
+    model_.soften({outputs.data(), outputs.data() + points_});
+    double* slope = moved.data();
     for (Layer& layer : layers_) {
-      const LatentBlock& block = layer.block;
       as_matrix(layer.pulled) = outputs.asDiagonal() * as_matrix(layer.inputs);
       layer.weights.set_transposed_product(layer.slopes, layer.pulled);
-      for (Index unit = 0; unit < block.units; ++unit) {
-        double* to = &direction[block.first + unit * block.stride];
-        for (Index k = 0; k < block.inputs; ++k)
-          to[k] = precision_ * block.scale / points_ * layer.weights[unit][k];
-      }
+      for (Index unit = 0; unit < layer.weights.rows(); ++unit)
+        slope = std::copy_n(layer.weights[unit], layer.weights.columns(), slope);
     }
+    model_.process().pull_back(latent_.data(), parameters_.data(), moved.data(), direction.data());
+    as_vector(direction) *= precision_ / points_;
     whiten(direction);
   }
   return as_vector(direction).norm();

@@ -16,14 +16,21 @@ constexpr Index kMostDecomposed = 600;
 // A ReLU's kinks stiffen a unit of little weight far more than its Gauss-Newton curvature says.
 double kink_stiffness(double curvature, Index inputs);
 
+// What every direction gets, since a soft one may not stay soft.
+struct Damping {
+  double own = 0.05;        // as a share of its unit's curvature
+  double shared = 0.1;      // and of the layer's mean
+  double other_shared = 1;  // the same, for latents that are not simply weights
+  double other_own = 4;
+};
+
 class KroneckerMass final : public CurvatureMass {
  public:
-  explicit KroneckerMass(const NetworkModel& model);
+  explicit KroneckerMass(const NetworkModel& model, Damping damping = {}, Index least_points = 512);
 
   // Takes the network's activations and slopes, on a subsample.
   void observe(const Latent& latent) override;
   bool refresh(double beta, double prior_precision) override;
-  // It needs every layer's weights to be plain latents.
   double largest_curvature(Stream& stream) override;
   [[nodiscard]] double cost() const override;
 
@@ -65,6 +72,7 @@ class KroneckerMass final : public CurvatureMass {
   void soften(std::span<double> values) const;
 
   const NetworkModel& model_;
+  Damping damping_;
   Index points_;
   double precision_ = 0;  // of the output, at the last refresh
   std::vector<Layer> layers_;

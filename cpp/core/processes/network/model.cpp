@@ -16,6 +16,9 @@ constexpr double kLeastSlabNanoseconds = 3e4;
 constexpr Index kLeastSlabSamples = 4 * kChunk;
 constexpr Index kMostSlabs = 32;
 
+constexpr Damping kDeepDamping{.other_shared = 0.2, .other_own = 2};
+constexpr Damping kLightDamping{.own = 0.005, .shared = 0.01, .other_shared = 0.2, .other_own = 2};
+
 double sample_nanoseconds(const NetworkProcess& process) {
   return 1 + 0.05 * process.parameter_count();
 }
@@ -62,10 +65,29 @@ void NetworkModel::relax(Relaxation relaxation) {
   make_networks();
 }
 
-std::unique_ptr<CurvatureMass> NetworkModel::dense_mass() const { return dense_mass_of(*this); }
+void NetworkModel::soften(std::span<float> outputs) const {
+  if (!stiff_) return;
+  for (Index first = 0; first + batch_ <= std::ssize(outputs); first += batch_) {
+    const auto [patterns, count, share] = stiff_->softening(first, relaxation_.softening);
+    float* own = &outputs[first];
+    for (const float* at = patterns; at != patterns + count * batch_; at += batch_) {
+      const float along = share * std::inner_product(own, own + batch_, at, 0.F);
+      for (Index i = 0; i < batch_; ++i) own[i] -= along * at[i];
+    }
+  }
+}
 
 std::unique_ptr<CurvatureMass> NetworkModel::mass() const {
-  return std::make_unique<KroneckerMass>(*this);
+  return std::make_unique<KroneckerMass>(*this, is_deep() ? kDeepDamping : Damping{});
+}
+
+std::unique_ptr<CurvatureMass> NetworkModel::learner_mass() const {
+  // With this little noise, the directions that factors damp too much take most of the time.
+  constexpr double kSharp = 1e7;
+  std::unique_ptr<CurvatureMass> dense =
+      precision() > kSharp && !is_linear() ? dense_mass(*this) : nullptr;
+  if (dense) return dense;
+  return outline().is_very_deep() ? std::make_unique<KroneckerMass>(*this, kLightDamping) : mass();
 }
 
 Outline NetworkModel::outline() const {
@@ -73,15 +95,16 @@ Outline NetworkModel::outline() const {
   const double square = 1 + (process_.likelihood().is_gaussian() ? mean_square(data_->y()) : 0);
   const LayerSizes sizes = with_spare_units(process_);
   const Index weights = dense_count(sizes);
-  return {.samples = samples,
-          .precision = precision(),
-          .output_square = square,
-          .is_linear = is_linear(),
-          .weights = weights,
-          .units = sizes[1],
-          .parts = samples / std::max(weights, (is_deep() ? 8 : 4) * kChunk),
-          .depth = std::ssize(sizes) - 2,
-          .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0};
+  return {
+      .samples = samples,
+      .precision = precision(),
+      .output_square = square,
+      .is_linear = is_linear(),
+      .weights = weights,
+      .units = sizes[1],
+      .parts = samples / std::max(weights, (is_deep() ? 8 : 4) * kChunk),
+      .depth = std::ssize(sizes) - 2,
+      .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0};
 }
 
 std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {
@@ -90,11 +113,6 @@ std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {
 
 std::unique_ptr<Model> NetworkModel::student() const {
   return is_linear() ? nullptr : student_of(process_, data_);
-}
-
-std::unique_ptr<Model> NetworkModel::on_true_prior() const {
-  const NetworkProcess* prior = process_.learner_prior();
-  return prior != nullptr ? std::make_unique<NetworkModel>(*prior, data_) : nullptr;
 }
 
 double NetworkModel::part_cost(Index parts) const {
@@ -149,8 +167,9 @@ double NetworkModel::log_likelihood(const Latent& latent, double* gradient, cons
       const Index at = first_ + index * batch_;
       const Batch batch = data_->batch(at, std::min(batch_, end_ - at));
       if (relaxation_.softening > 0) view.softening = stiff_->softening(at, relaxation_.softening);
-      loss += gradient == nullptr ? kernels().loss(view, batch)
-                                  : kernels().add_gradient(view, batch, static_cast<float>(scale), sum.data());
+      loss += gradient == nullptr
+                  ? kernels().loss(view, batch)
+                  : kernels().add_gradient(view, batch, static_cast<float>(scale), sum.data());
     }
     losses[slab] = loss;
   };

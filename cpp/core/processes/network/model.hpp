@@ -19,6 +19,8 @@ class NetworkModel : public Model {
   }
   // The last gradient, by the network's dense parameters.
   [[nodiscard]] std::span<const double> by_parameter() const { return by_parameter_; }
+  // Applies the relaxation to changes of the first outputs.
+  void soften(std::span<float> outputs) const;
   // Runs the jobs on its team, if it has one.
   void share_out(Index count, const Team::Job& job) const;
 
@@ -46,7 +48,7 @@ class NetworkModel : public Model {
   [[nodiscard]] Shape shape() const override { return process_.sizes(); }
 
   [[nodiscard]] std::unique_ptr<CurvatureMass> mass() const override;
-  [[nodiscard]] std::unique_ptr<CurvatureMass> dense_mass() const override;
+  [[nodiscard]] std::unique_ptr<CurvatureMass> learner_mass() const override;
   void relax(Relaxation relaxation) override;
   [[nodiscard]] Outline outline() const override;
   std::unique_ptr<Chain> own_chain(Key key, const StopToken& stop) override;
@@ -54,7 +56,6 @@ class NetworkModel : public Model {
   void use_part(Index part, Index parts) override;
   [[nodiscard]] double part_cost(Index parts) const override;
   [[nodiscard]] std::unique_ptr<Model> student() const override;
-  [[nodiscard]] std::unique_ptr<Model> on_true_prior() const override;
 
  private:
   [[nodiscard]] bool is_linear() const { return process_.sizes().size() == 2; }

@@ -26,7 +26,8 @@ std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& d
     for (std::size_t layer = 0; layer < sums.size(); ++layer) {
       std::vector<double> outputs(sizes[layer + 1]);
       for (double& output : outputs) {
-        const double sum = std::inner_product(inputs.begin(), inputs.end(), weight, weight[sizes[layer]]);
+        const double sum =
+            std::inner_product(inputs.begin(), inputs.end(), weight, weight[sizes[layer]]);
         weight += sizes[layer] + 1;
         sums[layer] += sum * sum / static_cast<double>(kDraws * sizes[layer + 1]);
         output = process.activation() == Activation::kRelu ? std::max(sum, 0.0) : std::tanh(sum);
@@ -36,9 +37,10 @@ std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& d
   }
   // Deep teachers differ a hundredfold in their signal, and each layer has its part in that.
   const double noise = std::pow(process.likelihood().noise_std, 2);
-  const double luck = process.likelihood().is_gaussian()
-                          ? std::max(mean_square(data.y()) - noise, noise / data.count()) / sums.back()
-                          : 1;
+  const double luck =
+      process.likelihood().is_gaussian()
+          ? std::max(mean_square(data.y()) - noise, noise / data.count()) / sums.back()
+          : 1;
   for (std::size_t layer = 0; layer < sums.size(); ++layer)
     sums[layer] = std::sqrt(sums[layer] * std::pow(luck, layer / (sums.size() - 1.0)));
   return sums;
@@ -51,7 +53,8 @@ StiffPatterns::StiffPatterns(const Dataset& data, Index batch) : batch_(batch) {
     const Batch own = data.batch(first, batch);
     const Index wanted = own.samples >= kSamplesEach * rows ? rows : own.samples >= kSamplesEach;
     const Index length = own.panels * kPanel;
-    Eigen::Map<Eigen::MatrixXf> basis(patterns_.emplace_back(wanted * length).data(), length, wanted);
+    Eigen::Map<Eigen::MatrixXf> basis(patterns_.emplace_back(wanted * length).data(), length,
+                                      wanted);
     Index count = 0;
     for (Index row = rows - 1; row >= rows - wanted; --row) {
       auto pattern = basis.col(count);

@@ -72,7 +72,8 @@ class ShallowChain final : public Chain {
  private:
   Diagnostics main_move(const Stage& stage) override {
     const double beta = (stage.level.beta + stage.until.value_or(stage.level).beta) / 2;
-    RowMass mass(blocks_[0], head_latents_, head(state_.latent), beta * model_.precision(), stage.level.pull);
+    RowMass mass(blocks_[0], head_latents_, head(state_.latent), beta * model_.precision(),
+                 stage.level.pull);
     return travel(mass, target_of(stage), stage);
   }
 
@@ -133,7 +134,8 @@ class ShallowChain final : public Chain {
   void draw_gaussian_head(const Eigen::MatrixXd& curvature, const Target& target) {
     const LatentBlock& block = blocks_[1];
     const Eigen::LLT<Eigen::MatrixXd> root(block.scale * block.scale * curvature +
-                                           (1 + target.level.pull) * Eigen::MatrixXd::Identity(units_, units_));
+                                           (1 + target.level.pull) *
+                                               Eigen::MatrixXd::Identity(units_, units_));
     if (root.info() != Eigen::Success) return;
     const auto force = [&](const State& state) -> VectorXd {
       VectorXd slope(units_);
@@ -170,7 +172,10 @@ class ShallowChain final : public Chain {
       const double before = value;
       // Twice the energy of the terms that this latent has alone.
       const auto own = [&] {
-        return value * value + (target.level.pull > 0 ? target.level.pull * std::pow(target.guide->offset(latent, at), 2) : 0);
+        return value * value +
+               (target.level.pull > 0
+                    ? target.level.pull * std::pow(target.guide->offset(latent, at), 2)
+                    : 0);
       };
       const double own_before = own();
       value += std::exp(1 - 6.0 * stream.uniform()) * stream.normal();

@@ -11,7 +11,8 @@ namespace {
 double tail_of(double normal) { return std::erfc(std::abs(normal) / std::numbers::sqrt2); }
 
 // The k-th share is Beta(1 + a, b) with a = M/N. A standard normal gives the Beta(1, b / (1 + a))
-// of the same mean: its sign is the weight's, and its tail to the power (1 + a) / b is what is left.
+// of the same mean: its sign is the weight's, and its tail to the power (1 + a) / b is what is
+// left.
 struct Stick {
   double a;
   double b;
@@ -127,15 +128,15 @@ class StickNetwork final : public NetworkProcess {
     std::fill_n(parameters, parameter_count(), 0.0);
     if (is_whole_) std::ranges::copy(hint_->parameters, parameters);
     std::vector<double> weights(sticks_);
-    for_each_row(
-        [&](Index from, Index to, double gain) { to_sphere(latent + from, dim(), parameters + to, gain); },
-        [&](Index from, Index to, const Block& block, Index row) {
-          const double left = break_sticks(latent + from, weights);
-          for (Index i = 0; is_whole_ && i < process_.width(); ++i)
-            parameters[to + i] *= left / block.leftovers[row];
-          for (Index k = 0; k < sticks_; ++k)
-            parameters[to + place(block, block.picks[row][k])] = weights[k];
-        });
+    for_each_row([&](Index from, Index to,
+                     double gain) { to_sphere(latent + from, dim(), parameters + to, gain); },
+                 [&](Index from, Index to, const Block& block, Index row) {
+                   const double left = break_sticks(latent + from, weights);
+                   for (Index i = 0; is_whole_ && i < process_.width(); ++i)
+                     parameters[to + i] *= left / block.leftovers[row];
+                   for (Index k = 0; k < sticks_; ++k)
+                     parameters[to + place(block, block.picks[row][k])] = weights[k];
+                 });
   }
 
   void pull_back(const double* latent, const double* /*parameters*/, const double* by_parameter,

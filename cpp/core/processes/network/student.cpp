@@ -1,6 +1,5 @@
 #include "core/processes/network/student.hpp"
 
-#include "base/knob.hpp"
 #include "core/processes/gaussian_network.hpp"
 
 namespace infocurves {
@@ -118,16 +117,18 @@ class ShortcutModel final : public OwningModel<ShortcutStudent> {
 
 LayerSizes with_spare_units(const NetworkProcess& teacher) {
   LayerSizes sizes = teacher.learner_sizes();
-  for (std::size_t layer = 1; layer + 1 < sizes.size(); ++layer) sizes[layer] += knob("SPARE", kSpareUnits);
+  for (std::size_t layer = 1; layer + 1 < sizes.size(); ++layer) sizes[layer] += kSpareUnits;
   return sizes;
 }
 
 std::unique_ptr<Model> student_of(const NetworkProcess& teacher,
                                   std::shared_ptr<const Dataset> data) {
+  if (const std::shared_ptr<NetworkProcess> own = teacher.learner_prior())
+    return std::make_unique<OwningModel<NetworkProcess>>(own, std::move(data));
   const LayerSizes sizes = with_spare_units(teacher);
   if (sizes.size() == 3 && sizes[2] == 1 && teacher.activation() == Activation::kRelu) {
-    return std::make_unique<ShortcutModel>(
-        std::make_shared<ShortcutStudent>(teacher, sizes[1]), std::move(data));
+    return std::make_unique<ShortcutModel>(std::make_shared<ShortcutStudent>(teacher, sizes[1]),
+                                           std::move(data));
   }
   const bool has_bias = teacher.latent_blocks().front().inputs > teacher.dim();
   return std::make_unique<OwningModel<GaussianNetworkProcess>>(

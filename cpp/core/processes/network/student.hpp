@@ -1,5 +1,5 @@
-// The networks that a blind learner samples in place of a teacher with hidden layers. Their
-// Gaussian weights stand in for any other prior.
+// The networks that a blind learner samples in place of a teacher with hidden layers. Unless the
+// teacher names a prior for them, their Gaussian weights stand in for any other.
 #pragma once
 
 #include "core/processes/network/model.hpp"

@@ -31,8 +31,10 @@ PackedTallies::PackedTallies(const TransformerNetwork& network,
     const Index lane = index % kPanel;
     if (lane == 0) {
       const Index columns = std::ssize(context);
-      panels_.push_back({columns, AlignedVector<float>(columns * dim * kPanel),
-                         AlignedVector<float>(columns * kPanel), {}});
+      panels_.push_back({columns,
+                         AlignedVector<float>(columns * dim * kPanel),
+                         AlignedVector<float>(columns * kPanel),
+                         {}});
       // An empty lane needs something to attend to.
       std::fill_n(panels_.back().repeats.end() - kPanel, kPanel, 1.F);
     }

@@ -13,7 +13,10 @@ namespace infocurves {
 class TransformerModel final : public Model {
  public:
   TransformerModel(TransformerNetwork network, Corpus corpus, const StopToken& stop)
-      : network_(std::move(network)), corpus_(std::move(corpus)), tallies_(network_, corpus_.contexts, corpus_.tallies(stop)), likelihood_(network_.shape()) {}
+      : network_(std::move(network)),
+        corpus_(std::move(corpus)),
+        tallies_(network_, corpus_.contexts, corpus_.tallies(stop)),
+        likelihood_(network_.shape()) {}
 
   [[nodiscard]] Index continuous_count() const override { return network_.shape().weight_count(); }
 
@@ -108,9 +111,8 @@ class MixtureModel final : public Model {
     double total = 0;
     for (Index slot = 0; slot < prior_.slots(); ++slot) {
       if (pooled_[slot].empty()) continue;
-      total +=
-          likelihood_(&latent[slot * size_], pooled_[slot],
-                                  gradient != nullptr ? gradient + slot * size_ : nullptr, stop);
+      total += likelihood_(&latent[slot * size_], pooled_[slot],
+                           gradient != nullptr ? gradient + slot * size_ : nullptr, stop);
     }
     return total;
   }
@@ -207,10 +209,10 @@ class MixtureModel final : public Model {
   std::vector<Tally> tallies_;
   PackedTallies packed_;
   TransformerLikelihood likelihood_;
-  Index size_;                              // of one slot's latents
+  Index size_;                         // of one slot's latents
   std::vector<PackedTallies> pooled_;  // for each slot
-  std::vector<double> pooled_for_;          // the assignments behind pooled_
-  std::vector<double> scores_;              // (documents, slots) log-likelihoods
+  std::vector<double> pooled_for_;     // the assignments behind pooled_
+  std::vector<double> scores_;         // (documents, slots) log-likelihoods
 };
 
 }  // namespace infocurves

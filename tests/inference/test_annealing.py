@@ -88,7 +88,10 @@ def test_both_directions_give_the_divergence_of_two_points(has_gradient):
         problem=lambda trial, _: (model, posterior_draws[trial], len),
     )
     process = _core.CallbackProcess(problems, _core.Likelihood.gaussian(1))
-    fits, effort = [(trial, 2) for trial in range(100)], _core.Effort(0.3, _core.Sampling.auto, _core.UpperEnd.auto)
+    fits, effort = (
+        [(trial, 2) for trial in range(100)],
+        _core.Effort(0.3, _core.Sampling.auto, _core.UpperEnd.auto),
+    )
     found = _core.brackets(process, 0, fits, _core.Metric.average, effort, 1, None)
     ends = np.transpose([found["lower"], found["upper"]])
     divergence = (np.log(6) + 1 / 6 + 0.5**2 - 1) / 2  # of N(1/2, 1/6) from N(0, 1)

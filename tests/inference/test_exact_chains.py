@@ -81,14 +81,18 @@ def test_a_glide_whose_mass_depends_on_what_it_moves_fails():
 
 
 @pytest.mark.parametrize(("kind", "process", "step"), [GLIDES[at] for at in (0, 1, 3, 5)], ids=str)
-def test_a_guide_and_its_swaps_leave_the_posterior_given_a_noisy_teacher_invariant(kind, process, step):
+def test_a_guide_and_its_swaps_leave_the_posterior_given_a_noisy_teacher_invariant(
+    kind, process, step
+):
     settings = {"rounds": 32, "glides": True, "tie": 1}
     assert largest_drift(kind, process, step, trials=800, pull=1, **settings)[0] < 4
-    assert largest_drift(kind, process, step, trials=300, pull=0.3, **settings | {"tie": 100})[0] > 4
+    assert largest_drift(kind, process, step, trials=300, pull=1, **settings | {"tie": 0.1})[0] > 4
 
 
 def test_a_wide_teachers_few_units_need_their_test_against_the_whole():
-    wide = DirichletNetwork(dim=2, concentration=0.5, noise_std=0.15, width=8, blocks=2, gain="steady")
+    wide = DirichletNetwork(
+        dim=2, concentration=0.5, noise_std=0.15, width=16, blocks=2, gain="steady"
+    )
     drift, moved = largest_drift("reduced", wide, 0.3, rounds=32)
     assert drift < 4 < largest_drift("uncorrected", wide, 0.3, rounds=32)[0]
     assert moved.min() > 0.02

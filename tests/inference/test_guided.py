@@ -153,7 +153,10 @@ def assert_gradient(probe, latent):
 
 def test_a_softened_likelihood_discounts_the_linear_part_of_the_residuals(every_isa):
     process = ReluNetwork(width=3, hidden_layers=2, **STEADY)
-    batch, probe = process.sample(1, 100, rng=0), _core.Probe(process._native(), process._key(0), 0, 100)
+    batch, probe = (
+        process.sample(1, 100, rng=0),
+        _core.Probe(process._native(), process._key(0), 0, 100),
+    )
     residuals, rows = batch.y[0] - batch.mean[0], np.c_[batch.x[0], np.ones(100)]
     linear = rows @ np.linalg.lstsq(rows, residuals)[0]
     probe.relax(0, 0.75)
@@ -177,7 +180,9 @@ def test_a_relaxed_likelihood_has_its_gradient_and_can_be_undone(every_isa, reac
 @pytest.mark.parametrize("view", ["hinted", "unhinted"])
 def test_a_wide_teachers_reduction_is_small_and_fits_its_data(view):
     def probe(width):
-        process = DirichletNetwork(dim=3, concentration=1, noise_std=0.1, width=width, blocks=2, gain=2)
+        process = DirichletNetwork(
+            dim=3, concentration=1, noise_std=0.1, width=width, blocks=2, gain=2
+        )
         return _core.Probe(process._native(), process._key(0), 0, 256, view)
 
     narrow, wide = probe(64), probe(4096)

@@ -72,8 +72,15 @@ def test_at_their_defaults_they_show_nowhere():
         text = repr(process) + json.dumps(process._settings())
         assert "gain" not in text
         assert "temperature" not in text
+    cold = ic.processes.TransformerMixture(
+        component=having(TOKENS, temperature=0.5), components=2, concentration=1, tasks=2
+    )
+    assert cold._stream_name() != having(cold, component=TOKENS)._stream_name()
+    assert cold._key(0) == having(cold, component=TOKENS)._key(0)
     assert repr(having(RELU, gain="steady")).endswith("gain='steady')")
-    assert having(RELU, gain=2)._settings() == having(RELU, gain=2.0)._settings() != RELU._settings()
+    assert (
+        having(RELU, gain=2)._settings() == having(RELU, gain=2.0)._settings() != RELU._settings()
+    )
 
 
 @pytest.mark.parametrize("gain", [0, -1, "stedy", np.nan, 1e4, None, True])
@@ -105,17 +112,27 @@ def test_a_transformers_bound_follows_the_squared_distance_of_its_logits():
 
     assert rate(0.1, 0.5) == pytest.approx(rate(1, 0.005))
     assert rate(10, 0.005) == pytest.approx(rate(1, 0.5))
-    errors = [ic.bounds.error(having(TOKENS, temperature=t), 1e6, theorem="F44").upper for t in (0.1, 1, 10)]
+    errors = [
+        ic.bounds.error(having(TOKENS, temperature=t), 1e6, theorem="F44").upper
+        for t in (0.1, 1, 10)
+    ]
     assert errors[0] > errors[1] > errors[2] > 0
 
 
 def test_proxies_feel_a_gain():
     gained, quiet = having(RELU, gain=2), having(RELU, noise_std=0.1 / 4)
     ours, theirs = (ic.proxies.gaussian_noise(p, 0.1, trials=50, rng=0) for p in (gained, quiet))
-    np.testing.assert_allclose([ours.rate, ours.distortion], [theirs.rate, theirs.distortion], rtol=1e-3)
+    np.testing.assert_allclose(
+        [ours.rate, ours.distortion], [theirs.rate, theirs.distortion], rtol=1e-3
+    )
     for process, factors in ((RELU, [1, 4, 4, 1]), (BLOCKS, [1, 4, 4])):
-        ours, plain = (ic.proxies.layer_stability(p, 1, trials=9, rng=0) for p in (having(process, gain=2), process))
-        np.testing.assert_allclose([ours.mean[:, 0] / plain.mean[:, 0], ours.bound / plain.bound], [factors] * 2, rtol=1e-4)
+        ours, plain = (
+            ic.proxies.layer_stability(p, 1, trials=9, rng=0)
+            for p in (having(process, gain=2), process)
+        )
+        np.testing.assert_allclose(
+            [ours.mean[:, 0] / plain.mean[:, 0], ours.bound / plain.bound], [factors] * 2, rtol=1e-4
+        )
 
 
 @pytest.mark.parametrize("process", [RELU, BLOCKS], ids=str)
@@ -131,12 +148,17 @@ def test_a_sweep_and_the_command_line_take_numbers_and_the_word(tmp_path, cli):
     frame, learner = ic.load(store), ic.learners.AdamNetwork(width=4)
     for gain in (2, "steady"):
         curve = ic.learning_curve(having(RELU, gain=gain), learner, [16, 32], trials=2, rng=0)
-        np.testing.assert_array_equal(frame[frame["process.gain"] == gain]["error"], curve.errors.T.ravel())
+        np.testing.assert_array_equal(
+            frame[frame["process.gain"] == gain]["error"], curve.errors.T.ravel()
+        )
         line = "bounds relu-network --dim 3 --width 4 --noise-std 0.1 --hidden-layers 3"
         status, out, _ = cli(f"{line} --gain {gain} --samples 100")
         assert status == 0
         assert f"gain={curve.process.gain!r}" in out
     assert len(ic.complexities(frame, 1)) == 3
-    for command in (f"report {store} --out {tmp_path}/a.html", f"export {store} --out {tmp_path}/a.parquet"):
+    for command in (
+        f"report {store} --out {tmp_path}/a.html",
+        f"export {store} --out {tmp_path}/a.parquet",
+    ):
         status, _, err = cli(command)
         assert status == 0, err

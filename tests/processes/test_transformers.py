@@ -134,7 +134,7 @@ def test_documents_follow_their_components():
     teacher = pickle.loads(pickle.dumps(batch.teachers[0]))
     for task, tokens in enumerate(documents(batch)[0]):
         source = teacher.components[teacher.assignments[task]]
-        expected = laws(teacher.embeddings, source.weights, 2, tokens)
+        expected = laws(teacher.embeddings, source.weights, SMALL, tokens)
         np.testing.assert_allclose(batch.mean[0, task], expected[:-1], rtol=1e-11)
         np.testing.assert_allclose(teacher(tokens, task=task), expected[-1], rtol=1e-11)
 
@@ -172,7 +172,11 @@ def test_likelihood_and_gradient(every_isa, component, mixed):
     steps = 1e-6 * np.vstack([0 * gradient, directions, -directions])
     totals, after = in_float64(latent[: len(gradient)] + steps)
     assert value == pytest.approx(totals[0], rel=1e-5, abs=1e-4)
-    np.testing.assert_allclose(model.predict(latent), np.ravel(np.reshape(after, (-1, 7, component.vocabulary))[:, 0]), rtol=1e-10)
+    np.testing.assert_allclose(
+        model.predict(latent),
+        np.ravel(np.reshape(after, (-1, 7, component.vocabulary))[:, 0]),
+        rtol=1e-10,
+    )
     slack = 1e-4 * (1 + np.linalg.norm(gradient))
     np.testing.assert_allclose(directions @ gradient, (totals[1:4] - totals[4:]) / 2e-6, atol=slack)
 
@@ -245,7 +249,7 @@ def test_in_context_curve_is_the_posterior_over_known_components():
         assert teacher.weights.sum() == pytest.approx(1)
         weights = list(map(np.array, zip(*(c.weights for c in teacher.components), strict=True)))
         for source, tokens in zip(teacher.assignments, documents(batch)[trial], strict=True):
-            table = laws(teacher.embeddings, weights, 2, tokens)
+            table = laws(teacher.embeddings, weights, SMALL, tokens)
             evidence = np.vstack([np.log(teacher.weights), log_chances(table, tokens)]).cumsum(0)
             guess = np.einsum("tk,tkc->tc", special.softmax(evidence, axis=1), table)
             errors[trial] += special.rel_entr(table[:, source], guess).sum(1) / 5

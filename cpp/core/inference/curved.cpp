@@ -10,7 +10,7 @@ namespace {
 
 // Budgets, in walks. One serves `plugin`. `final` needs a longer one, and `average` many levels.
 constexpr double kFinalWalks = 2.5;
-constexpr double kAnnealingWalks = 4;
+constexpr double kAnnealingWalks = 3;
 constexpr double kDeepAnnealingWalks = 6;
 constexpr double kMeasured = 1 - Schedule::kPilotShare;
 

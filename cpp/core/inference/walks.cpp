@@ -1,6 +1,5 @@
 #include "core/inference/walks.hpp"
 
-#include "base/knob.hpp"
 #include "core/scoring/scorer.hpp"
 
 namespace infocurves {
@@ -88,11 +87,8 @@ double low_evidence(Chain& chain, const Schedule& schedule, double share, const 
 bool guide_helps(Chain& pilot, const Schedule& schedule, double share, const Latent& guide,
                  double blind, const Context& run) {
   // A guided run gains less from being longer, as the free directions are slow to let go.
-  const double margin = 3 + knob("MARGIN", 0.1) * static_cast<double>(guide.size());
-  const double guided = low_evidence(pilot, schedule, share, &guide, run);
-  if (knob("DEBUG", 0) > 0)
-    std::fprintf(stderr, "pilot: guide gains %.1f of %zu\n", guided - blind, guide.size());
-  return guided > blind + margin;
+  const double margin = 3 + 0.1 * static_cast<double>(guide.size());
+  return low_evidence(pilot, schedule, share, &guide, run) > blind + margin;
 }
 
 double posterior_fit(Chain& chain, const Schedule& schedule, const Latent& truth) {

@@ -187,7 +187,7 @@ bool DirichletNetworkProcess::saves(Index kept) const {
 
 // Each stick leaves M / (M + 2) of a row's mean square. What is left acts as unexplained noise.
 Index DirichletNetworkProcess::kept(Index samples, Metric metric) const {
-  const double moments = (concentration_ + shape_) / (concentration_ + 1);
+  const double moments = concentration_ * (1 + shape_) / (concentration_ + 1);
   const double signal = moments / 2 * std::pow(gain_ * gain_ * moments / 4, blocks() - 1);
   const double nats = output_precision(likelihood(), samples) * signal * blocks() / 2;
   // A walk's moves are tested against the whole network, and would fail at a nat.
@@ -238,14 +238,17 @@ std::optional<Reduction> DirichletNetworkProcess::reduced(Key trial, Index sampl
   const Index count = kept(samples, metric);
   if (count == 0) return std::nullopt;
   const auto data = std::make_shared<const Dataset>(draw_rows(trial, samples, stop).rows(), stop);
-  const auto narrow = std::make_shared<DirichletNetworkProcess>(
-      narrowed_sizes(count), likelihood().noise_std, concentration_, gain_);
   Problem unhinted = bare_problem(trial);
-  const double log_likelihood =
-      NetworkModel(*this, data).log_likelihood(unhinted.truth, nullptr, stop);
-  unhinted.truth = nearest(*narrow, unhinted.truth);
-  unhinted.model = std::make_unique<OwningModel<DirichletNetworkProcess>>(narrow, data);
-  unhinted.predict = nullptr;
+  unhinted.model = std::make_unique<NetworkModel>(*this, data);
+  const double log_likelihood = unhinted.model->log_likelihood(unhinted.truth, nullptr, stop);
+  if (metric == Metric::kAverage) {  // a learner narrows its own student
+    // With fewer units its prior would be a poor likeness, however weak the signal.
+    const Index units = std::min(std::max(count, learner_width(concentration_)), width());
+    const auto narrow = std::make_shared<DirichletNetworkProcess>(
+        narrowed_sizes(units), likelihood().noise_std, concentration_, gain_);
+    unhinted = {std::make_unique<OwningModel<DirichletNetworkProcess>>(narrow, data),
+                nearest(*narrow, unhinted.truth)};
+  }
   auto [hinted, excess] = stick_problem(*this, trial, count, data);
   return Reduction{std::move(hinted), excess, std::move(unhinted), log_likelihood};
 }

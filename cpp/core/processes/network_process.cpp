@@ -71,11 +71,12 @@ ProblemSource NetworkProcess::given(GivenRows data, const StopToken& stop) const
   };
 }
 
-// The annealer has no bias from step sizes or from a stand-in prior, and its information has little
-// noise. It is tight until the latents are many, or the data make them stiff.
+// The annealer has no bias from step sizes or from a stand-in prior, and is quick. It is tight
+// until the latents are many, or the data make them stiff. Depth does that sooner.
 bool NetworkProcess::needs_curvature(Index samples, Metric metric) const {
   const bool is_gaussian_prior = latent_blocks().back().inputs > 0;
-  const double leeway = (is_gaussian_prior ? 1 : 4) * (metric == Metric::kAverage ? 10 : 1);
+  const double leeway =
+      sizes_.size() > 3 ? 1 : (is_gaussian_prior ? 1 : 4) * (metric == Metric::kAverage ? 10 : 1);
   const auto latents = static_cast<double>(latent_count());
   // A few units have distant modes, which its 8 chains weigh better however stiff they are.
   if (sizes_.size() > 2 && latents <= 16) return false;

@@ -63,7 +63,9 @@ def _transformer_error(model: Transformer, samples: Floats, tasks: int = 1) -> A
     size, log_gain = _size_and_gain(model)
     log_length = math.log(2 * model.context * tasks / model.layers) + 2 * np.log(samples)
     # ln 2x stands for ln(1 + x), which needs x ≥ 1.
-    return size * (model.layers + np.maximum(log_gain + log_length, math.log(2))) / (tasks * samples)
+    return (
+        size * (model.layers + np.maximum(log_gain + log_length, math.log(2))) / (tasks * samples)
+    )
 
 
 @holds_for("transformer", inputs=("tokens",), likelihood=("categorical",))

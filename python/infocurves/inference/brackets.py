@@ -106,7 +106,9 @@ class Chains:
 
     def _native(self, process: Process) -> _core.Effort:
         if self.sampler != "guided":
-            return _core.Effort(self.effort, getattr(_core.Sampling, self.sampler), _core.UpperEnd.auto)
+            return _core.Effort(
+                self.effort, getattr(_core.Sampling, self.sampler), _core.UpperEnd.auto
+            )
         sampling = _core.Sampling.curvature if _CURVATURE.accepts(process) else _core.Sampling.auto
         return _core.Effort(self.effort, sampling, _core.UpperEnd.guided)
 

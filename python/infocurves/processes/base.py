@@ -18,7 +18,7 @@ ON_DEVICES = Support(
 )
 #: Marks a field added after a release. At its default it shows nowhere, so stored names stay.
 LATER = {"later": True}
-#: Marks a later field that changes no random stream, so that its values compare in pairs.
+#: Marks a later field that changes no random stream, so that its values share their teachers.
 PAIRED = LATER | {"paired": True}
 
 
@@ -134,21 +134,22 @@ class Process:
             for name, value in self._fields().items()
         }
 
-    def _stream_name(self) -> str:
+    def _stream_name(self, paired: bool = True) -> str:
+        """With noise_std it names the process. Less its `paired` fields, it keys the streams."""
         # Without noise_std, noise levels compare in pairs. Without defaults, a field added in a
         # later release leaves existing streams alone.
         named = [
-            f"{field.name}={value._stream_name() if isinstance(value, Process) else repr(value)}"
+            f"{field.name}={value._stream_name(paired) if isinstance(value, Process) else repr(value)}"
             for field in dataclasses.fields(self)
             if field.repr
             and field.name != "noise_std"
-            and not field.metadata.get("paired")
+            and (paired or not field.metadata.get("paired"))
             and (value := getattr(self, field.name)) != field.default
         ]
         return f"{self.kind}({','.join(named)})"
 
     def _key(self, seed: int, *names: str | int) -> int:
-        return seeds.stream_key(seed, self._stream_name(), *names)
+        return seeds.stream_key(seed, self._stream_name(paired=False), *names)
 
 
 def require_process(value: Any) -> Process:

@@ -69,4 +69,6 @@ class DirichletNetwork(NetworkProcess):
         return [self.dim, width] * self.blocks + [1]
 
     def _native(self) -> _core.IidProcess:
-        return _core.DirichletNetwork(self.layer_sizes, self.noise_std, self.concentration, self._gain.value)
+        return _core.DirichletNetwork(
+            self.layer_sizes, self.noise_std, self.concentration, self._gain.value
+        )

@@ -57,7 +57,10 @@ class Network(ChosenInputs):
         if (self.noise_std is None) == (self.classes is None):
             raise ValueError("give noise_std for regression or classes for labels, and not both")
         self._set(
-            **{name: getattr(self._twin, name) for name in ("dim", "width", "hidden_layers", "bias")},
+            **{
+                name: getattr(self._twin, name)
+                for name in ("dim", "width", "hidden_layers", "bias")
+            },
             activation=checks.choice("activation", self.activation, relu.ACTIVATIONS),
             temperature=checks.positive("temperature", self.temperature, 1e-3, 1e3),
         )
@@ -120,6 +123,8 @@ class Network(ChosenInputs):
 
     def _network(self, sizes: list[int], parameters: Floats) -> relu.Network:
         temperature = self.temperature if self.classes else None
-        network = relu.Network._from_dense(sizes, parameters, self.activation, temperature, self._gains)
+        network = relu.Network._from_dense(
+            sizes, parameters, self.activation, temperature, self._gains
+        )
         network.weights[-1] *= self.temperature  # the core's last layer has it folded in
         return network

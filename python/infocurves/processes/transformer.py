@@ -106,7 +106,9 @@ class Transformer(SequenceProcess):
         )
 
     def _native(self) -> _core.Transformer:
-        return _core.Transformer(self.vocabulary, self.dim, self.context, self.layers, self.temperature)
+        return _core.Transformer(
+            self.vocabulary, self.dim, self.context, self.layers, self.temperature
+        )
 
     def _teacher(self, parameters: Floats) -> TransformerTeacher:
         rows = parameters.reshape(-1, self.dim)

@@ -148,7 +148,9 @@ def _network_squares(run: Trials, process: ReluNetwork, ratios: Floats, chunk: r
     truth = run.outputs(teachers)
     fan_ins = [process.dim + process.bias, *process.layer_sizes[1:-1]]
     noises = [
-        run.normals(chunk, f"noise {layer}", weights.shape[1:]) * process._gains[layer] / math.sqrt(fan_ins[layer])
+        run.normals(chunk, f"noise {layer}", weights.shape[1:])
+        * process._gains[layer]
+        / math.sqrt(fan_ins[layer])
         for layer, weights in enumerate(teachers.weights)
     ]
     bias_noise = process.bias * run.normals(chunk, "bias", (process.width,)) / math.sqrt(fan_ins[0])

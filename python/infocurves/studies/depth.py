@@ -58,7 +58,12 @@ def configs(
     """ReLU teachers with d = N = `size`, and Dirichlet ones with d = M = half of that."""
     teachers = [
         {"kind": "relu-network", "dim": size, "width": size, "hidden_layers": depths},
-        {"kind": "dirichlet-network", "dim": size // 2, "concentration": size // 2, "width": widths},
+        {
+            "kind": "dirichlet-network",
+            "dim": size // 2,
+            "concentration": size // 2,
+            "width": widths,
+        },
     ]
     shared = {"trials": trials, "samples": samples, "process": [t | _SETTING for t in teachers]}
     best = {"kind": "bayes", "effort": effort, "sampler": "curvature"}
@@ -99,7 +104,9 @@ def findings(frame: pd.DataFrame) -> Summary:
             )
             panels.append(_panel(axis, epsilon, np.array(list(teachers)), limits, found))
         summary.tables[f"T_ε against {axis.name}, with 95% intervals"] = rows
-        summary.figures[axis.field.replace("hidden_", "")] = style.figure(panels, len(panels), share_y=True)
+        summary.figures[axis.field.replace("hidden_", "")] = style.figure(
+            panels, len(panels), share_y=True
+        )
     summary.tables["Exponents of T_ε, with 95% intervals that span the brackets"] = exponents
     return summary
 
@@ -165,7 +172,9 @@ _WIDTHS = [16, 64, 256, 1024]
 STUDY = PaperStudy(
     {
         "small": configs(8, [1, 2, 4, 8], _WIDTHS, [8, 32, 128, 512, 2048], 12, 0.05),
-        "paper": configs(16, list(range(1, 9)), doubling(16, 1024), doubling(8, 32768), PAPER_TRIALS, 1),
+        "paper": configs(
+            16, list(range(1, 9)), doubling(16, 1024), doubling(8, 32768), PAPER_TRIALS, 1
+        ),
     },
     findings,
 )

@@ -53,7 +53,9 @@ def findings(frame: pd.DataFrame) -> Summary:
             Line("F53, corrected", best.samples, limits, style="upper"),
             Line("its task term, ln(N)/T", best.samples, finding, style="upper"),
         ]
-        panels.append(style.Panel(f"M = {tasks}", lines, "average error (nats)", "tokens a task $T$"))
+        panels.append(
+            style.Panel(f"M = {tasks}", lines, "average error (nats)", "tokens a task $T$")
+        )
     title = "The optimum's average error in nats a token, and the paper's bound, as corrected"
     return Summary({title: rows}, {"errors": style.figure(panels, columns=4, share_y=True)})
 

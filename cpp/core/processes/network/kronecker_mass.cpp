@@ -74,8 +74,9 @@ KroneckerMass::KroneckerMass(const NetworkModel& model, Damping damping, Index l
       by_parameter_(parameters_.size()) {
   const LayerSizes& sizes = model.process().sizes();
   const Dataset& data = model.data();
-  points_ =
-      std::min(data.count(), std::clamp<Index>(16 * std::ranges::max(sizes), least_points, 8192));
+  const Index points_a_unit = sizes.size() > 4 ? 6 : 16;  // a very deep one is made more often
+  points_ = std::min(
+      data.count(), std::clamp<Index>(points_a_unit * std::ranges::max(sizes), least_points, 8192));
   const std::vector<LatentBlock> blocks = model.process().latent_blocks();
   for (std::size_t index = 0; index + 1 < sizes.size(); ++index) {
     const Index inputs = sizes[index] + 1;

@@ -76,17 +76,21 @@ def jax_steps(sizes, dense, x, y, steps, fits=None, platform="cpu", activation="
     return run
 
 
-def _jax_network(latent, x):
-    """One hidden layer with a bias, from standard normal latents."""
+def _jax_network(latent, x, layers=1):
+    """A ReLU teacher with d = N and a steady gain, from standard normal latents."""
     import jax
 
-    width = len(latent) // (x.shape[1] + 2)
-    rows = latent[:-width].reshape(width, -1) / (x.shape[1] + 1) ** 0.5
-    return jax.nn.relu(x @ rows[:, :-1].T + rows[:, -1]) @ latent[-width:] / width**0.5
+    size = x.shape[1]
+    first = size * (size + 1)
+    rows = latent[:first].reshape(size, -1) / (size + 1) ** 0.5
+    hidden = jax.nn.relu(x @ rows[:, :-1].T + rows[:, -1])
+    for weights in latent[first:-size].reshape(layers - 1, size, size):
+        hidden = jax.nn.relu(hidden @ weights.T * (2 / size) ** 0.5)
+    return hidden @ latent[-size:] / size**0.5
 
 
-def _jax_log_likelihood(latent, x, y, noise_std):
-    return -((_jax_network(latent, x) - y) ** 2).sum() / (2 * noise_std**2)
+def _jax_log_likelihood(latent, x, y, noise_std, layers=1):
+    return -((_jax_network(latent, x, layers) - y) ** 2).sum() / (2 * noise_std**2)
 
 
 def jax_gradient(latent, x, y, noise_std):
@@ -97,30 +101,60 @@ def jax_gradient(latent, x, y, noise_std):
     return lambda: jax.block_until_ready(compiled(*arguments))
 
 
-def nuts_mean(width, x, y, fresh, noise_std, draws):
-    """From a prior draw: `draws` iterations of window adaptation, then as many to average."""
-    import blackjax
+def _compiled_mean(tuned, layers, x, y, fresh, noise_std, draws, thinning=1):
+    """From a prior draw, `tuned` gives a state and a move. The mean is over `draws` more states."""
     import jax
 
     def log_density(latent):
-        return _jax_log_likelihood(latent, x, y, noise_std) - latent @ latent / 2
+        return _jax_log_likelihood(latent, x, y, noise_std, layers) - latent @ latent / 2
 
     def mean(key):
         first, second, third = jax.random.split(key, 3)
-        start = jax.random.normal(first, (width * (x.shape[1] + 2),))
-        warmup = blackjax.window_adaptation(blackjax.nuts, log_density)
-        (state, tuned), _ = warmup.run(second, start, num_steps=draws)
-        kernel = blackjax.nuts(log_density, **tuned)
+        size = x.shape[1]
+        state, move = tuned(
+            log_density, jax.random.normal(first, (size * (layers * size + 2),)), second
+        )
 
-        def step(state, key):
-            state, _ = kernel.step(key, state)
-            return state, _jax_network(state.position, fresh)
+        def draw(state, keys):
+            state, _ = jax.lax.scan(lambda state, key: (move(key, state)[0], None), state, keys)
+            return state, _jax_network(state.position, fresh, layers)
 
-        return jax.lax.scan(step, state, jax.random.split(third, draws))[1].mean(axis=0)
+        return jax.lax.scan(draw, state, jax.random.split(third, (draws, thinning)))[1].mean(axis=0)
 
     key = jax.random.key(0)
     compiled = jax.jit(mean).lower(key).compile()
     return lambda: np.asarray(compiled(key))
+
+
+def nuts_mean(layers, x, y, fresh, noise_std, iterations):
+    """Half of the iterations adapt the step and a diagonal mass."""
+    import blackjax
+
+    def tuned(log_density, start, key):
+        warmup = blackjax.window_adaptation(blackjax.nuts, log_density)
+        (state, settings), _ = warmup.run(key, start, num_steps=iterations // 2)
+        return state, blackjax.nuts(log_density, **settings).step
+
+    return _compiled_mean(tuned, layers, x, y, fresh, noise_std, iterations // 2)
+
+
+def mclmc_mean(layers, x, y, fresh, noise_std, iterations):
+    """Half of the iterations burn in, and adapt the step, the memory and a diagonal mass."""
+    import blackjax
+    import jax
+
+    def tuned(log_density, start, key):
+        first, second = jax.random.split(key)
+        state = blackjax.mclmc.init(start, log_density, first)
+        kernel = blackjax.mclmc.build_kernel()
+        shares = {"frac_tune1": 0.25, "frac_tune2": 0.15, "frac_tune3": 0.05}
+        state, found, _ = blackjax.mclmc_find_L_and_step_size(
+            kernel, iterations, state, second, log_density, **shares
+        )
+        settings = (found.inverse_mass_matrix, found.L, found.step_size)
+        return state, lambda key, state: kernel(key, state, log_density, *settings)
+
+    return _compiled_mean(tuned, layers, x, y, fresh, noise_std, 100, iterations // 200)
 
 
 def _dense(layers):

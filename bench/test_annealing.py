@@ -20,3 +20,12 @@ def test_bracket(measure, process, width):
 
     curve = measure(f"bracket on I for {process} at T = 256", "32 trials", bracket, rounds=1)
     assert curve.upper - curve.lower < width * curve.lower
+
+
+def test_transformer_bracket(measure):
+    process = ic.processes.Transformer(vocabulary=8, dim=4, context=3, layers=2)
+
+    def bracket():
+        return ic.bayes_curve(process, 256, metric="average", trials=2, rng=0)
+
+    assert measure("a transformer's bracket", "a trial", bracket, units=2, rounds=1).gap[0] < 0.25

@@ -1,9 +1,10 @@
-"""The curvature samplers: against Adam, against JAX's gradient, and against BlackJAX's NUTS."""
+"""The curvature samplers: against Adam, against JAX's gradient, and against BlackJAX's samplers."""
 
 import multiprocessing
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -64,28 +65,32 @@ def test_gradient(measure, size, samples, who):
 
 
 @pytest.mark.peer
-def test_time_to_an_error_against_nuts(record_time, record_note):
-    """NUTS doubles its run until it is within half of our error, without its compile time."""
-    process, samples = teacher(16), 4096
+@pytest.mark.parametrize(
+    ("sampler", "size", "layers", "samples"),
+    [("NUTS", 16, 1, 4096), ("MCLMC", 16, 1, 4096), ("MCLMC", 32, 1, 8192), ("MCLMC", 16, 4, 8192)],
+)
+def test_time_to_an_error(record_time, record_note, sampler, size, layers, samples):
+    """Each side doubles its run until it is within a tenth of the error of the peer's longest."""
+    process = replace(teacher(size), hidden_layers=layers, gain="steady")
     batch = process.sample(1, samples + 8192, rng=0)
     (x, fresh), y = np.split(batch.x[0], [samples]), batch.y[0, :samples]
 
-    def error(means):
-        return np.mean((means - batch.mean[0, samples:]) ** 2) / (2 * 0.1**2)
-
-    start = time.perf_counter()
-    ours = error(PosteriorMean(process, rng=0).fit(x, y).predict(fresh))
-    group = "a posterior mean at d = N = 16, T = 4096"
-    record_time(group, "infocurves", time.perf_counter() - start)
-    for draws in (25, 50, 100, 200, 400):
-        run = peers.nuts_mean(process.width, x, y, fresh, 0.1, draws)
+    def timed(run):
         start = time.perf_counter()
-        theirs = error(run())
-        record_time(group, "BlackJAX NUTS", time.perf_counter() - start)
-        if theirs < 1.5 * ours:
-            break
-    record_note(f"errors: ours {ours:.4f}, NUTS {theirs:.4f} after 2 × {draws} iterations")
-    assert ours < 1.5 * 17 * 16 / (2 * samples)
+        error = np.mean((run() - batch.mean[0, samples:]) ** 2) / (2 * 0.1**2)
+        return time.perf_counter() - start, error
+
+    def ours(effort):
+        return timed(lambda: PosteriorMean(process, effort=effort, rng=0).fit(x, y).predict(fresh))
+
+    mean, least = (peers.nuts_mean, 50) if sampler == "NUTS" else (peers.mclmc_mean, 1000)
+    theirs = [timed(mean(layers, x, y, fresh, 0.1, least << doubling)) for doubling in range(5)]
+    group = f"to {sampler}'s error at d = N = {size}, {layers} hidden layers, T = {samples}"
+    for who, runs in [("infocurves", map(ours, 2.0 ** np.arange(-7, 3))), (sampler, theirs)]:
+        seconds, error = next(run for run in runs if run[1] <= 1.1 * theirs[-1][1])
+        record_time(group, who, seconds)
+        record_note(f"{group}: {who} reaches {error:.4f}")
+    assert ours(1)[1] < 1.1 * theirs[-1][1]
 
 
 @pytest.mark.all_cores

@@ -4,7 +4,7 @@ Instruction sets round differently, and training and chains amplify that. So eac
 its posterior is soft. Before adding one, check that many seeds of it agree across instruction sets.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +92,7 @@ TRANSFORMER = processes.Transformer(vocabulary=3, dim=2, context=2, layers=1)
 MIXTURE = processes.TransformerMixture(
     component=TRANSFORMER, components=3, concentration=1, tasks=2
 )
+COLD_MIXTURE = replace(MIXTURE, component=replace(TRANSFORMER, temperature=0.2))
 _PLANE = {"name": "plane", "dim": 2, "latent_dim": 2, "noise_std": 1, "mean": lambda z, x: z @ x.T}
 NO_GRADIENT = processes.Custom(**_PLANE)
 GRADIENT = processes.Custom(**_PLANE, vjp=lambda z, x, c: c @ x)
@@ -210,6 +211,8 @@ def _bracket_cases():
         ("classes", CLASSES),
         ("Dirichlet", DIRICHLET),
         ("Dirichlet process", STICKS),
+        ("transformer", TRANSFORMER),
+        ("mixture", MIXTURE),
     ]:
         yield f"annealer {name}", Case(process, annealer, "average")
     for name, process in [
@@ -222,8 +225,6 @@ def _bracket_cases():
     for name, process in [
         ("annealer bits", BITS),
         ("annealer tasks", TASKS),
-        ("annealer transformer", TRANSFORMER),
-        ("annealer mixture", MIXTURE),
         ("Gibbs Rademacher", PRIORS["rademacher"]),
         ("Gibbs Laplace", PRIORS["laplace"]),
         ("Gibbs uniform", PRIORS["uniform"]),

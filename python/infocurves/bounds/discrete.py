@@ -47,7 +47,7 @@ def _binary_ar(process: BinaryAR) -> Theory:
 def _size_and_gain(model: Transformer) -> tuple[float, float]:
     """r·max(r, d)·L, and the logarithm of (8K(1 + 16K))^L/temperature², which would overflow.
 
-    The proofs bound a divergence by the squared distance of the logits, so the temperature scales it.
+    The proofs bound a divergence by the logits' squared distance, so the temperature scales it.
     """
     size = model.dim * max(model.dim, model.vocabulary) * model.layers
     log_stretch = model.layers * math.log(8 * model.context * (1 + 16 * model.context))

@@ -214,7 +214,7 @@ def bayes_curve(
             pilot teachers, until they reach it. At 64 times `effort` it stops, and warns.
         sampler: "annealer" suits small models, and "curvature" large networks. "auto" chooses from
             the sizes. "guided" forces the upper end that sees the teacher, which "auto" takes where
-            it does better on a pilot teacher.
+            it does better in a pilot run.
 
     Examples:
         >>> import infocurves as ic

@@ -136,10 +136,14 @@ class Process:
 
     def _stream_name(self, paired: bool = True) -> str:
         """With noise_std it names the process. Less its `paired` fields, it keys the streams."""
+
         # Without noise_std, noise levels compare in pairs. Without defaults, a field added in a
         # later release leaves existing streams alone.
+        def shown(value: object) -> str:
+            return value._stream_name(paired) if isinstance(value, Process) else repr(value)
+
         named = [
-            f"{field.name}={value._stream_name(paired) if isinstance(value, Process) else repr(value)}"
+            f"{field.name}={shown(value)}"
             for field in dataclasses.fields(self)
             if field.repr
             and field.name != "noise_std"

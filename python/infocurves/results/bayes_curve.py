@@ -66,7 +66,7 @@ class BayesCurve(Curve):
 
         "acceptance" is the lower end's rate, and "gradients" counts a trial's passes over its data.
         "agreement" is near 1 if the upper end's chains agree. "own_error" is the error that they
-        expect, which bounds nothing. "guided" is the share of trials whose upper end saw the teacher.
+        expect, which bounds nothing. "guided" is the share of upper ends that saw the teacher.
         """
         fitted = (name for name in self.details if name.startswith("fit."))
         return {name.removeprefix("fit."): self.details[name].mean(axis=0) for name in fitted}

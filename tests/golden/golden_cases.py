@@ -4,7 +4,7 @@ Instruction sets round differently, and training and chains amplify that. So eac
 its posterior is soft. Before adding one, check that many seeds of it agree across instruction sets.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,7 +92,6 @@ TRANSFORMER = processes.Transformer(vocabulary=3, dim=2, context=2, layers=1)
 MIXTURE = processes.TransformerMixture(
     component=TRANSFORMER, components=3, concentration=1, tasks=2
 )
-COLD_MIXTURE = replace(MIXTURE, component=replace(TRANSFORMER, temperature=0.2))
 _PLANE = {"name": "plane", "dim": 2, "latent_dim": 2, "noise_std": 1, "mean": lambda z, x: z @ x.T}
 NO_GRADIENT = processes.Custom(**_PLANE)
 GRADIENT = processes.Custom(**_PLANE, vjp=lambda z, x, c: c @ x)
@@ -198,7 +197,7 @@ def _bracket_cases():
     # Most of these signals are weak, and their `average` needs no chain. The next few need one.
     yield "annealer strong", Case(LINEAR, annealer, "average")
     yield "curvature strong", Case(LINEAR, curvature, "average")
-    yield "annealer cold mixture", Case(COLD_MIXTURE, auto, "average", (200,))
+    yield "annealer transformer final", Case(TRANSFORMER, auto, "final", agreement=FRAGILE)
     guided = Bayes(method="annealed", sampler="guided", effort=0.001)
     for metric in ("final", "average"):
         yield f"guided {metric}", Case(LINEAR, guided, metric)

@@ -121,7 +121,7 @@ def test_the_likelihood_and_its_gradient_follow_the_definition(every_isa, proces
 
 @pytest.mark.parametrize("process", IID[3:], ids=repr)
 def test_networks_agree_with_averaging_over_the_prior(process):
-    trials, samples = 100, 4
+    trials, samples = 160, 4
     batch = process.sample(trials, samples, rng=0)
     prior = process.sample(20_000, 0, rng=1).teachers.parameters
     weights, biases = ic._support.layout.split(process.layer_sizes, prior)

@@ -93,7 +93,7 @@ def by_quadrature(trial, metric):
 @pytest.mark.parametrize(("metric", "trials"), [("average", 24), ("final", 32), ("plugin", 48)])
 def test_both_ends_of_the_curvature_sampler_match_quadrature(metric, trials):
     fits = [(trial, SAMPLES) for trial in range(trials)]
-    effort = _core.Effort(0.15, _core.Sampling.curvature)
+    effort = _core.Effort(0.15, _core.Sampling.curvature, _core.UpperEnd.auto)
     scored = getattr(_core.Metric, metric)
     found = _core.brackets(in_core(CurvedGroups), 0, fits, scored, effort, 1, None)
     exact = np.array([by_quadrature(trial, metric) for trial in range(trials)])
@@ -105,7 +105,7 @@ def test_both_ends_of_the_curvature_sampler_match_quadrature(metric, trials):
 
 def test_its_learner_finds_the_posterior_mean():
     x, y = np.array([[0.0], [0], [1], [1], [2]]), np.array([2, 3, -1, 0, 0.5])
-    effort = _core.Effort(2, _core.Sampling.curvature)
+    effort = _core.Effort(2, _core.Sampling.curvature, _core.UpperEnd.auto)
     _, draws, weights = _core.posterior(in_core(CurvedGroups), x, y, effort, 0, 1)
     chances, _ = posteriors(Problems(Groups).given(x, y))
     # Each mean has a spread of under 0.5, and there are over 100 draws.
@@ -113,7 +113,10 @@ def test_its_learner_finds_the_posterior_mean():
 
 
 def test_a_model_with_no_mass_is_refused():
-    process, effort = in_core(Groups), _core.Effort(1, _core.Sampling.curvature)
+    process, effort = (
+        in_core(Groups),
+        _core.Effort(1, _core.Sampling.curvature, _core.UpperEnd.auto),
+    )
     with pytest.raises(ic.UnsupportedError, match="offers no mass"):
         _core.brackets(process, 0, [(0, 4)], _core.Metric.final, effort, 1, None)
     with pytest.raises(ic.UnsupportedError, match="offers no mass"):
@@ -158,7 +161,7 @@ def test_a_users_exception_crosses_the_core_unchanged(kind):
 
 
 def test_the_core_refuses_what_a_row_of_its_table_lacks():
-    final, effort = _core.Metric.final, _core.Effort(1, _core.Sampling.auto)
+    final, effort = _core.Metric.final, _core.Effort(1, _core.Sampling.auto, _core.UpperEnd.auto)
     for name in ("TaskPool", "MarkovChain"):
         assert table.row(P[name]).is_exact
         with pytest.raises(ic.UnsupportedError, match="a bracket"):

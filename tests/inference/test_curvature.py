@@ -42,9 +42,8 @@ def test_the_bracket_holds_the_exact_linear_error(case, metric):
 @pytest.mark.parametrize("metric", METRICS)
 def test_too_little_effort_widens_the_bracket_but_does_not_bias_it(metric):
     value, _ = LINEAR_ERRORS[10, 0.1, 100][metric]
-    trials = {"average": 16, "final": 64, "plugin": 256}[metric]
+    trials = {"average": 400, "final": 64, "plugin": 256}[metric]
     curve = bracket(Linear(dim=10, noise_std=0.1), 100, metric, trials=trials, effort=1e-3)
-    # The curve's own ends are sorted, which would hide an end on the wrong side.
     lower, upper = (curve.details[end][:, 0] for end in ("lower", "upper"))
     for looseness in (value - lower, upper - value):
         assert -looseness.mean() < 3 * stats.sem(looseness) < 0.2 * value

@@ -58,7 +58,7 @@ def test_a_chain_leaves_the_posterior_invariant(kind, process, step):
 
 @pytest.mark.parametrize(("kind", "process", "step"), CHAINS, ids=str)
 def test_the_same_chain_at_the_wrong_temperature_fails(kind, process, step):
-    assert largest_drift(kind, process, step, beta=0.5, trials=100)[0] > 4
+    assert largest_drift(kind, process, step, beta=0.5, trials=300)[0] > 4
 
 
 @pytest.mark.parametrize("process", [SHALLOW, DEEP], ids=str)

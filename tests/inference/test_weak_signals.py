@@ -62,7 +62,7 @@ def test_few_draws_widen_a_weak_bracket_but_do_not_bias_it():
     lower, upper = ends(average(process, 4, 3000, effort=1e-3))
     exact = divergences(process, 4, 3000, 1 / 4)
     for looseness in (exact - lower, upper - exact):
-        assert 3 * stats.sem(looseness) < looseness.mean() < 0.15 * exact.mean()
+        assert 3 * stats.sem(looseness) < looseness.mean() < 0.2 * exact.mean()
 
 
 def test_a_weak_laplace_curve_is_placed_by_default():

@@ -42,9 +42,9 @@ def demo(
     network, sizes = ReluNetwork(dim=4, width=4, noise_std=0.1), [2**k for k in range(5, 11)]
     network_curves = [
         learning_curve(network, AdamNetwork(), sizes, metric="final", trials=64, **shared),
-        bayes_curve(network, sizes, metric="final", effort=0.25, **shared),
+        bayes_curve(network, [size // 2 for size in sizes], metric="final", effort=0.25, **shared),
     ]
-    network_bound = bounds.error(network, sizes, metric="final")
+    network_bound = bounds.error(network, [16, *sizes], metric="final")
     linear, sizes = Linear(dim=10, noise_std=0.1), [2**k for k in range(14)]
     linear_curves = [bayes_curve(linear, sizes, metric="average", **shared)]
     linear_bound = bounds.error(linear, sizes)

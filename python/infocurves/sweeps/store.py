@@ -229,6 +229,8 @@ class Store:
 def _row_name(table: str, row: Fields, cells: Mapping[int, str]) -> str:
     if table == "studies":
         return "the record of a study"
+    if not all(isinstance(number, int) for number in row[: 1 if table == "cells" else 3]):
+        return f"a row of {table}"
     if table == "cells":
         return f"the record of cell {row[0]} (which its trials go with)"
     kind = "trial" if table == "trials" else "the failure of trial"
@@ -257,6 +259,13 @@ def reading(store: StorePath) -> Iterator[Store]:
     with _connected(path, "rw") as database:
         database.execute("BEGIN")
         yield Store(database, path)
+
+
+def _fill(database: sqlite3.Connection, tables: Mapping[str, list[Fields]]) -> None:
+    for statement in [*map("DROP TABLE IF EXISTS {}".format, tables), *_SCHEMA.split(";")]:
+        database.execute(statement)
+    for table, rows in tables.items():
+        checksums.insert(database, table, rows, "REPLACE")
 
 
 class Writer(Store):
@@ -310,23 +319,22 @@ class Writer(Store):
         if not damaged and not self._has_whole_pages():
             damaged = ["a damaged page or index, and any rows that it hid"]
         if damaged:
-            # Deleting would not do: SQLite cannot find a row whose key is damaged.
-            self._rewrite(sound)
+            # SQLite can neither delete a row whose key is damaged, nor drop a table whose pages
+            # are. A backup replaces every page, in one transaction.
+            with contextlib.closing(sqlite3.connect(":memory:")) as fresh:
+                with fresh:
+                    _fill(fresh, sound)
+                confirm_sole_writer(self._path)
+                fresh.backup(self._database)
         return damaged
 
     def _migrate(self) -> None:
         tables = {name: [row[:-1] for row in self.select(name)] for name in ("trials", "failures")}
         tables["cells"] = list(map(_cell_row, self.cells))
         tables["studies"] = [(json.dumps(study),) for study in self.studies()]
-        self._rewrite(tables)
-
-    def _rewrite(self, tables: Mapping[str, list[Fields]]) -> None:
-        """In one transaction, so that a kill leaves the store as it was, or else wholly new."""
+        # In one transaction, so that a kill leaves the store as it was, or else wholly new.
         with self._transaction() as database:
-            for statement in [*map("DROP TABLE IF EXISTS {}".format, tables), *_SCHEMA.split(";")]:
-                database.execute(statement)
-            for table, rows in tables.items():
-                checksums.insert(database, table, rows, "REPLACE")
+            _fill(database, tables)
             if not self._has_whole_pages():
                 raise StoreError(f"{self._path} {_DAMAGED}")
         self._format = FORMAT_VERSION

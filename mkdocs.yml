@@ -69,6 +69,7 @@ nav:
       - reports.md
       - reproducing.md
       - optimality.md
+      - depth.md
   - Running it:
       - command-line.md
       - limits.md

@@ -62,6 +62,8 @@ nav:
       - brackets.md
       - annealing.md
       - bounds.md
+      - deep-bound.md
+      - rate.md
       - proxies.md
       - dirichlet.md
   - Studies:

@@ -263,6 +263,7 @@ def function_calls():
         "learning_curve": call(ic.learning_curve, process=LINEAR, learner=ADAM, samples=SIZES),
         "bayes_curve": call(ic.bayes_curve, process=LINEAR, samples=SIZES),
         "bayes_curve, annealed": call(ic.bayes_curve, process=P["BinaryAR"], samples=SIZES),
+        "rate_curve": call(ic.rate_curve, process=P["BinaryAR"], epsilon=[0.1, 0.01], samples=8),
         "sequential_curve": call(
             ic.sequential_curve, process=P["BinaryAR"], predictor=lambda *_: 0.5, samples=SIZES
         ),
@@ -354,6 +355,9 @@ def function_calls():
         ),
         "proxies.redrawn_units": call(
             proxies.redrawn_units, process=P["DirichletNetwork"], draws=SIZES
+        ),
+        "proxies.blurred_units": call(
+            proxies.blurred_units, process=P["DirichletNetwork"], epsilon=[0.1, 1]
         ),
         "proxies.layer_stability": call(
             proxies.layer_stability, process=P["ReluNetwork"], distance=SIZES

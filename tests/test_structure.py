@@ -19,7 +19,7 @@ PYTHON_LAYERS = [
     {"learners"},
     {"adapters"},
     {"evaluation"},
-    {"search"},
+    {"search", "rates"},
     {"sweeps"},
     {"reporting"},
     {"studies"},

@@ -78,15 +78,14 @@ class CallbackProcess final : public Process {
 
   [[nodiscard]] Problem problem(Key trial, Index samples,
                                 const StopToken& /*stop*/) const override {
-    const py::tuple parts = problems_.attr("problem")(trial.bits, samples);
-    auto model = std::make_unique<CallbackModel>(parts[0]);
-    Latent truth =
-        numbers(parts[1], model->continuous_count(), "the truth does not match the latents");
-    return {std::move(model), std::move(truth),
-            [predict = py::object(parts[2])](const Latent& latent, const StopToken&) {
-              return numbers(predict(to_array(latent)), -1, "");
-            },
-            likelihood()};
+    return problem_of(problems_.attr("problem")(trial.bits, samples));
+  }
+
+  [[nodiscard]] Noiseless noiseless(Key trial, Index samples,
+                                    const StopToken& stop) const override {
+    Problem problem = problem_of(problems_.attr("problem")(trial.bits, samples, true));
+    std::vector<double> predictions = problem.predict(problem.truth, stop);
+    return {std::move(problem), std::move(predictions)};
   }
 
   [[nodiscard]] ProblemSource given(GivenRows data, const StopToken& /*stop*/) const override {
@@ -97,6 +96,17 @@ class CallbackProcess final : public Process {
   }
 
  private:
+  [[nodiscard]] Problem problem_of(const py::tuple& parts) const {
+    auto model = std::make_unique<CallbackModel>(parts[0]);
+    Latent truth =
+        numbers(parts[1], model->continuous_count(), "the truth does not match the latents");
+    return {std::move(model), std::move(truth),
+            [predict = py::object(parts[2])](const Latent& latent, const StopToken&) {
+              return numbers(predict(to_array(latent)), -1, "");
+            },
+            likelihood()};
+  }
+
   py::object problems_;
 };
 

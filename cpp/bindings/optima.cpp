@@ -44,6 +44,14 @@ Array<Estimate> brackets(const Process& process, std::uint64_t key, const Array<
   }));
 }
 
+Array<Estimate> proxies(const Process& process, std::uint64_t key, const Array<Index>& fits,
+                        Effort effort, int threads, const py::object& progress) {
+  const std::span rows = fits_of(fits);
+  return to_array(run_for(process, threads, progress, [&](const Execution& execution) {
+    return proxy_trials(process, Key{key}, rows, effort, execution);
+  }));
+}
+
 Array<Estimate> posterior_errors(const IidProcess& process, const IidProcess& prior,
                                  std::uint64_t key, const Array<std::uint64_t>& plans,
                                  Metric metric, Effort effort, int threads,
@@ -88,14 +96,15 @@ const Optimum& row_of(std::string_view inputs, std::string_view family, std::str
 
 void bind_optima(py::module_& module) {
   using py::literals::operator""_a;
-  PYBIND11_NUMPY_DTYPE(Estimate, lower, upper, task_lower, task_upper, own_error, agreement,
-                       acceptance, guided, gradients, seconds);
+  PYBIND11_NUMPY_DTYPE(Estimate, lower, upper, task_lower, task_upper, distortion, own_error,
+                       agreement, acceptance, guided, gradients, seconds);
   raise_as<Diverged>("infocurves._support.checks", "DivergedError");
   py::class_<Optimum>(module, "Optimum")
       .def_readonly("name", &Optimum::name)
       .def_property_readonly("is_exact", [](const Optimum& row) { return row.exact != nullptr; })
       .def_property_readonly("has_bracket",
                              [](const Optimum& row) { return row.bracket != nullptr; })
+      .def_property_readonly("has_proxy", [](const Optimum& row) { return row.proxy != nullptr; })
       .def_readonly("has_own_sampler", &Optimum::has_own_sampler);
   module.def("optimum", &row_of, "inputs"_a, "family"_a, "activation"_a, "likelihood"_a,
              py::return_value_policy::reference);
@@ -115,6 +124,8 @@ void bind_optima(py::module_& module) {
       .def(py::init<double, Sampling, UpperEnd>(), "scale"_a, "sampling"_a, "upper_end"_a);
   module.def("brackets", &brackets, "process"_a, "key"_a, "fits"_a, "metric"_a, "effort"_a,
              "threads"_a, "progress"_a);
+  module.def("proxies", &proxies, "process"_a, "key"_a, "fits"_a, "effort"_a, "threads"_a,
+             "progress"_a);
   module.def("posterior", &fit_posterior, "prior"_a, "x"_a, "y"_a, "effort"_a, "key"_a,
              "threads"_a);
   module.def("posterior_errors", &posterior_errors, "process"_a, "prior"_a, "key"_a, "plans"_a,

@@ -61,6 +61,10 @@ inline float softmax_residuals(const NetworkView& network, const Batch& batch, f
   for (Index sample = 0; sample < batch.panels * kPanel; sample += kLanes) {
     float* outputs = network.scratch.residuals + panel_offset(sample, classes);
     const Floats label = load(batch.y + sample);
+    const auto chance = [&](Index k) {
+      if (batch.has_laws) return load(batch.y + panel_offset(sample, classes) + k * kPanel);
+      return label == static_cast<float>(k) ? splat(1) : Floats{};
+    };
     Floats largest = load(outputs);
     for (Index k = 1; k < classes; ++k) {
       const Floats output = load(outputs + k * kPanel);
@@ -70,7 +74,7 @@ inline float softmax_residuals(const NetworkView& network, const Batch& batch, f
     Floats shortfall{};  // of the label's output. A product, so that it keeps any NaN.
     for (Index k = 0; k < classes; ++k) {
       const Floats below = largest - load(outputs + k * kPanel);
-      shortfall += below * (label == static_cast<float>(k) ? splat(1) : Floats{});
+      shortfall += below * chance(k);
       const Floats odds = exp_minus(below);
       store(outputs + k * kPanel, odds);
       sum += odds;
@@ -79,8 +83,7 @@ inline float softmax_residuals(const NetworkView& network, const Batch& batch, f
     total += counted ? log(sum) + shortfall : Floats{};
     const Floats share = scale / sum;
     for (Index k = 0; k < classes; ++k) {
-      const Floats slope = load(outputs + k * kPanel) * share -
-                           (label == static_cast<float>(k) ? splat(scale) : Floats{});
+      const Floats slope = load(outputs + k * kPanel) * share - chance(k) * scale;
       store(outputs + k * kPanel, counted ? slope : Floats{});
     }
   }

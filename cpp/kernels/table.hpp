@@ -78,6 +78,7 @@ struct Batch {
   const float* y;  // (panels, outputs, 16), or (panels, 16) classes
   Index panels;
   Index samples;
+  bool has_laws = false;  // then y has each class's chance, in place of a class
 };
 
 // The update is step * m / (sqrt(v) + epsilon), with the bias corrections folded into both numbers.

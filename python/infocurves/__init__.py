@@ -33,6 +33,7 @@ from infocurves.results.extrapolation import (
 )
 from infocurves.results.in_context import InContextCurve
 from infocurves.results.power_law import PowerLaw, fit_power_law
+from infocurves.results.rate_curve import RateCurve
 from infocurves.search.search import sample_complexity
 
 # These load at first use, to keep the import short. A value is the module that holds the name.
@@ -40,6 +41,7 @@ _LAZY = {
     "bounds": None,
     "dirichlet": None,
     "proxies": None,
+    "rate_curve": "rates.rate_curve",
     "complexities": "sweeps.curves",
     "load": "sweeps.tables",
     "SweepResult": "sweeps.run",
@@ -50,6 +52,7 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from infocurves import bounds, dirichlet, proxies
+    from infocurves.rates.rate_curve import rate_curve
     from infocurves.sweeps.curves import complexities
     from infocurves.sweeps.run import SweepResult, sweep
     from infocurves.sweeps.store import StoreError, repair
@@ -85,6 +88,7 @@ __all__ = [
     "PowerLaw",
     "PrecisionWarning",
     "PromptCurve",
+    "RateCurve",
     "SampleComplexity",
     "SamplesNeeded",
     "StoreError",
@@ -107,6 +111,7 @@ __all__ = [
     "processes",
     "prompt_curve",
     "proxies",
+    "rate_curve",
     "relu",
     "repair",
     "sample_complexity",

@@ -270,6 +270,8 @@ class Optimum:
     @property
     def has_bracket(self) -> bool: ...
     @property
+    def has_proxy(self) -> bool: ...
+    @property
     def has_own_sampler(self) -> bool: ...
 
 def optimum(inputs: str, family: str, activation: str, likelihood: str) -> Optimum: ...
@@ -351,6 +353,18 @@ def brackets(
     threads: int,
     progress: _Report,
 ) -> _Records: ...
+def proxies(
+    process: Process, key: int, fits: ArrayLike, effort: Effort, threads: int, progress: _Report
+) -> _Records: ...
+def blurred_units(
+    process: Process,
+    key: int,
+    trials: int,
+    points: int,
+    codes: ArrayLike,
+    threads: int,
+    progress: _Report,
+) -> _Records: ...
 def posterior(
     prior: Process, x: NDArray[Any], y: NDArray[Any], effort: Effort, key: int, threads: int
 ) -> tuple[list[int], _Doubles, _Doubles]: ...
@@ -399,7 +413,7 @@ class _Problems(Protocol):
     def given(self, x: _Doubles, y: _Doubles) -> _Model: ...
     # With the truth, and what a latent predicts at the test points.
     def problem(
-        self, trial: int, samples: int
+        self, trial: int, samples: int, is_noiseless: bool = False
     ) -> tuple[_Model, ArrayLike, Callable[[_Doubles], ArrayLike]]: ...
 
 class CallbackProcess(Process):

@@ -213,7 +213,6 @@ def test_caps_and_missing_bounds():
     assert (nothing.lower, nothing.upper, nothing.source) == (0, math.inf, "no known bound")
     assert bounds.error(Unknown(classes=3), 5).upper == LN(3)
     assert bounds.sample_complexity(Unknown(classes=3), [1, 2]).upper.tolist() == [math.inf, 1]
-    assert bounds.error(dataclasses.replace(DIRICHLET, blocks=2), 5).upper == math.inf
     assert bounds.error(TRANSFORMER, 10).upper == LN(5)
     assert bounds.error(AR, 1e9, metric="final").upper == LN(2)
     deep = dataclasses.replace(TRANSFORMER, layers=1024, context=4096)

@@ -1,6 +1,7 @@
 #include "core/inference/annealer.hpp"
 
 #include "core/inference/contrast.hpp"
+#include "core/inference/proxy.hpp"
 #include "core/inference/walks.hpp"
 #include "core/scoring/scorer.hpp"
 
@@ -94,18 +95,31 @@ class Annealer {
     return problems_[member];
   }
 
+  // Whether a forward run should be guided.
+  bool chooses_guide() {
+    if (!tries_guide())
+      return run_.upper_end == UpperEnd::kGuided && problem().model->has_gradient();
+    Chain chain(*problem().model, run_.key.child(2), run_.stop);
+    const Context half = run_.part(0, kChoice / 2);
+    const double blind = low_evidence(chain, schedule_, kChoice / 2, nullptr, half);
+    const bool helps = guide_helps(chain, schedule_, kChoice / 2, problem().truth, blind, half);
+    gradients_ += chain.diagnostics().gradients;
+    return helps;
+  }
+
+  // Its problem must be the labelled one.
+  Estimate proxy(std::vector<double> predictions) {
+    const Latent* guide = chooses_guide() ? &problem().truth : nullptr;
+    Chain chain(*problem().model, run_.key.child(3), run_.stop);
+    const double log_weight =
+        low_evidence(chain, schedule_, kOneDirection, guide, run_.part(0, 2 * kOneDirection));
+    return proxy_of({std::move(problem()), std::move(predictions)}, chain, log_weight, run_.stop);
+  }
+
   Terms terms() {
     Terms result;
-    double share = kOneDirection;
-    result.guided = run_.upper_end == UpperEnd::kGuided && problem().model->has_gradient();
-    if (run_.upper_end == UpperEnd::kAuto && is_rushed_) {
-      Chain chain(*problem().model, run_.key.child(2), run_.stop);
-      const Context half = run_.part(0, kChoice / 2);
-      const double blind = low_evidence(chain, schedule_, kChoice / 2, nullptr, half);
-      result.guided = guide_helps(chain, schedule_, kChoice / 2, problem().truth, blind, half);
-      gradients_ += chain.diagnostics().gradients;
-      share -= kChoice / 2;
-    }
+    result.guided = chooses_guide();
+    const double share = kOneDirection - (tries_guide() ? kChoice / 2 : 0);
     run_chains(2, [&](Index forward, Problem& own, Chain& chain) {
       if (forward != 0) {
         result.evidence.lower = low_evidence(
@@ -145,6 +159,8 @@ class Annealer {
   }
 
  private:
+  [[nodiscard]] bool tries_guide() const { return run_.upper_end == UpperEnd::kAuto && is_rushed_; }
+
   void run_chains(Index count, const std::function<void(Index, Problem&, Chain&)>& job) {
     std::vector<double> gradients(count);
     run_.team.run(count, [&](Index index, int member) {
@@ -250,6 +266,11 @@ Estimate annealed_bracket(const Process& process, Key trial, Index samples, Metr
   if (const auto tasks = process.summed_tasks(trial, samples, run.stop))
     return information(source, *tasks, own);
   return information(source, process.tasks_alone(trial, samples, run.stop), own, run.part(1, 0));
+}
+
+Estimate annealed_proxy(Noiseless labelled, const Context& run) {
+  const ProblemSource no_more;  // one chain needs no second copy
+  return Annealer(no_more, std::move(labelled.problem), run).proxy(std::move(labelled.predictions));
 }
 
 Ensemble annealed_ensemble(const ProblemSource& source, const Context& run) {

@@ -11,6 +11,8 @@ namespace infocurves {
 Estimate annealed_bracket(const Process& process, Key trial, Index samples, Metric metric,
                           const Context& run);
 
+Estimate annealed_proxy(Noiseless labelled, const Context& run);
+
 // It reads only the problem's model.
 Ensemble annealed_ensemble(const ProblemSource& source, const Context& run);
 

@@ -3,6 +3,7 @@
 #include "core/inference/contrast.hpp"
 #include "core/inference/exact_chain.hpp"
 #include "core/inference/learner.hpp"
+#include "core/inference/proxy.hpp"
 #include "core/inference/walks.hpp"
 
 namespace infocurves {
@@ -56,17 +57,21 @@ double anneal_back(const Posed& posed, const Schedule& schedule, const Context& 
 }
 
 // In expectation at most ln p(data), less the likelihood's constant.
+double anneal_forward(Chain& chain, const Latent& truth, const Schedule& schedule,
+                      const Context& run, Estimate& result) {
+  const bool is_guided = run.upper_end == UpperEnd::kGuided ||
+                         guide_helps(chain, schedule, Schedule::kPilotShare, truth,
+                                     schedule.pilot_evidence(), run.part(0, 0.1));
+  const double evidence =
+      low_evidence(chain, schedule, kMeasured, is_guided ? &truth : nullptr, run.part(0, 0.9));
+  result.guided = is_guided ? 1 : 0;
+  result.gradients += chain.diagnostics().gradients;
+  return evidence;
+}
+
 double anneal_forward(const Problem& problem, const Schedule& schedule, const Context& run,
                       Estimate& result) {
-  const std::unique_ptr<Chain> chain = exact_chain(*problem.model, run);
-  const bool is_guided = run.upper_end == UpperEnd::kGuided ||
-                         guide_helps(*chain, schedule, Schedule::kPilotShare, problem.truth,
-                                     schedule.pilot_evidence(), run.part(0, 0.1));
-  const double evidence = low_evidence(*chain, schedule, kMeasured,
-                                       is_guided ? &problem.truth : nullptr, run.part(0, 0.9));
-  result.guided = is_guided ? 1 : 0;
-  result.gradients += chain->diagnostics().gradients;
-  return evidence;
+  return anneal_forward(*exact_chain(*problem.model, run), problem.truth, schedule, run, result);
 }
 
 Estimate annealed_information(const Posed& posed, const Context& run) {
@@ -195,6 +200,16 @@ Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric
                         const Context& run) {
   return metric == Metric::kAverage ? information(process, trial, samples, run)
                                     : error(process, trial, samples, metric, run);
+}
+
+Estimate curved_proxy(const Noiseless& labelled, const Context& run) {
+  Estimate work;
+  Model& model = *labelled.problem.model;
+  const Schedule schedule = annealing_schedule(model, run.part(0, 0.1), work);
+  const std::unique_ptr<Chain> chain = exact_chain(model, run);
+  const double log_weight =
+      anneal_forward(*chain, labelled.problem.truth, schedule, run.part(1, 0.9), work);
+  return proxy_of(labelled, *chain, log_weight, run.stop);
 }
 
 }  // namespace infocurves

@@ -10,4 +10,6 @@ namespace infocurves {
 Estimate curved_bracket(const Process& process, Key trial, Index samples, Metric metric,
                         const Context& run);
 
+Estimate curved_proxy(const Noiseless& labelled, const Context& run);
+
 }  // namespace infocurves

@@ -19,8 +19,10 @@ struct Estimate {
   double upper = 0;
   double task_lower = kUnknown;  // the tasks' share, in meta-learning
   double task_upper = kUnknown;
-  double own_error = kUnknown;   // what the upper end's learner expects its error to be
-  double agreement = kUnknown;   // the share of its draws' variance that lies within chains
+  double distortion =
+      kUnknown;                 // of a proxy whose rate is `upper`: its error as a point prediction
+  double own_error = kUnknown;  // what the upper end's learner expects its error to be
+  double agreement = kUnknown;  // the share of its draws' variance that lies within chains
   double acceptance = kUnknown;  // of the lower end's chain
   double guided = kUnknown;      // 1 if the upper end saw the teacher
   double gradients = 0;          // passes over the data, by both ends and the pilot

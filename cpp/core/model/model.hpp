@@ -33,9 +33,9 @@ struct Outline {
 
   // Its chains then need several times as long.
   [[nodiscard]] bool is_very_deep() const { return depth > 2; }
-  // With about two samples a weight, the data can only just tell many units apart.
+  // With about two samples a weight, the data can only just tell many units of many inputs apart.
   [[nodiscard]] bool is_at_threshold() const {
-    return units > 24 && 4 * samples > 5 * weights && samples < 3 * weights;
+    return units > 24 && weights > 20 * units && 4 * samples > 5 * weights && samples < 3 * weights;
   }
 };
 

@@ -12,11 +12,13 @@ namespace infocurves {
 // The rows are shuffled in one fixed way, so that any stretch of them is a fair sample.
 class Dataset {
  public:
-  Dataset(Rows rows, const StopToken& stop)
+  // With a width past 1, each y is a law over so many classes.
+  Dataset(Rows rows, const StopToken& stop, Index width = 1)
       : count_(rows.count),
         dim_(rows.dim),
+        width_(width),
         x_(panel_floats(count_, dim_)),
-        y_(panel_count(count_) * kPanel) {
+        y_(panel_count(count_) * kPanel * width) {
     Stream stream(Key{0});
     const std::vector<Index> order = random_order(count_, stream);
     std::vector<float> panel(kPanel * dim_);
@@ -25,7 +27,8 @@ class Dataset {
       const Index present = std::min(kPanel, count_ - first);
       for (Index i = 0; i < present; ++i) {
         std::copy_n(rows.x + order[first + i] * dim_, dim_, &panel[i * dim_]);
-        y_[first + i] = rows.y[order[first + i]];
+        for (Index k = 0; k < width; ++k)
+          y_[first * width + k * kPanel + i] = rows.y[order[first + i] * width + k];
       }
       kernels().pack(panel.data(), present, dim_, &x_[first * (dim_ + 1)]);
     }
@@ -38,12 +41,14 @@ class Dataset {
   // `first` is a multiple of kPanel. It ends early where the data do.
   [[nodiscard]] Batch batch(Index first, Index samples) const {
     samples = std::min(samples, count_ - first);
-    return {&x_[first * (dim_ + 1)], &y_[first], panel_count(samples), samples};
+    return {&x_[first * (dim_ + 1)], &y_[first * width_], panel_count(samples), samples,
+            width_ > 1};
   }
 
  private:
   Index count_;
   Index dim_;
+  Index width_;
   AlignedVector<float> x_;
   AlignedVector<float> y_;
 };

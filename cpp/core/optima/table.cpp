@@ -37,6 +37,14 @@ Ensemble model_posterior(const Process& prior, GivenRows data, Sampling sampling
              : annealed_ensemble(source, run);
 }
 
+Estimate model_proxy(const Process& process, Key trial, Index samples, Sampling sampling,
+                     const Context& run) {
+  Noiseless labelled = process.noiseless(trial, samples, run.stop);
+  return uses_curvature(process, samples, Metric::kAverage, sampling)
+             ? curved_proxy(labelled, run)
+             : annealed_proxy(std::move(labelled), run);
+}
+
 ExactErrors linear_errors(const Process& process, const StopToken& /*stop*/) {
   const auto& linear = as<LinearProcess>(process);
   return {[&linear](Key trial, std::span<const Index> samples, Metric metric, double* out,
@@ -117,7 +125,8 @@ const std::vector<Optimum>& table() {
        .exact = linear_errors,
        .exact_bytes = linear_bytes,
        .bracket = model_bracket,
-       .posterior = model_posterior},
+       .posterior = model_posterior,
+       .proxy = model_proxy},
       {.name = "gibbs",
        .support = {.families = {"sparse-linear", "rademacher-linear", "laplace-linear",
                                 "uniform-linear"}},
@@ -134,7 +143,11 @@ const std::vector<Optimum>& table() {
        .support = {.families = {"markov-chain"}},
        .exact = count_errors,
        .exact_bytes = count_bytes},
-      {.name = "model", .support = {}, .bracket = model_bracket, .posterior = model_posterior},
+      {.name = "model",
+       .support = {},
+       .bracket = model_bracket,
+       .posterior = model_posterior,
+       .proxy = model_proxy},
   };
   return rows;
 }

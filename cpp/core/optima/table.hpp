@@ -31,7 +31,9 @@ struct Optimum {
   Estimate (*bracket)(const Process&, Key trial, Index samples, Metric, Sampling,
                       const Context&) = nullptr;
   Ensemble (*posterior)(const Process&, GivenRows, Sampling, const Context&) = nullptr;
-  bool has_own_sampler = false;  // then these two take no notice of the Sampling
+  // A lossy copy of the teacher, fitted to so many noiseless labels.
+  Estimate (*proxy)(const Process&, Key trial, Index samples, Sampling, const Context&) = nullptr;
+  bool has_own_sampler = false;  // then these take no notice of the Sampling
 };
 
 // The first row that supports it. The last supports anything.

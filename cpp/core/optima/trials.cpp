@@ -130,6 +130,17 @@ std::vector<Estimate> bracket_trials(const Process& process, Key key,
   });
 }
 
+std::vector<Estimate> proxy_trials(const Process& process, Key key, std::span<const TrialSize> fits,
+                                   Effort effort, const Execution& execution) {
+  const auto proxy = required(&Optimum::proxy, process, "a drawn proxy");
+  return run_each(process, std::ssize(fits), effort.scale, execution, [&](Index i, Context run) {
+    const TrialKeys keys = process.keys(key, fits[i]);
+    run.key = keys.chains.child(Purpose::kTeacher);
+    run.upper_end = effort.upper_end;
+    return proxy(process, keys.teacher, fits[i].samples, effort.sampling, run);
+  });
+}
+
 Ensemble posterior(const Process& prior, GivenRows data, Effort effort, Key key,
                    const Execution& execution) {
   const auto learn = required(&Optimum::posterior, prior, "a fit to rows");

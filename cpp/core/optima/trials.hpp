@@ -28,6 +28,10 @@ std::vector<Estimate> bracket_trials(const Process& process, Key key,
                                      std::span<const TrialSize> fits, Metric metric, Effort effort,
                                      const Execution& execution);
 
+// The same for drawn proxies: `upper` is a rate, beside its `distortion`.
+std::vector<Estimate> proxy_trials(const Process& process, Key key, std::span<const TrialSize> fits,
+                                   Effort effort, const Execution& execution);
+
 Ensemble posterior(const Process& prior, GivenRows data, Effort effort, Key key,
                    const Execution& execution);
 

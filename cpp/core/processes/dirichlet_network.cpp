@@ -233,22 +233,27 @@ Latent DirichletNetworkProcess::nearest(const DirichletNetworkProcess& narrow,
   return result;
 }
 
+Problem DirichletNetworkProcess::stand_in(Key trial, std::shared_ptr<const Dataset> data) const {
+  const Index count = kept(data->count(), Metric::kAverage);
+  if (count == 0) return NetworkProcess::stand_in(trial, std::move(data));
+  // With fewer units its prior would be a poor likeness, however weak the signal.
+  const Index units = std::min(std::max(count, learner_width(concentration_)), width());
+  const auto narrow = std::make_shared<DirichletNetworkProcess>(
+      narrowed_sizes(units), likelihood().noise_std, concentration_, gain_);
+  Problem result = narrow->bare_problem(trial);
+  result.truth = nearest(*narrow, teacher_latent(trial));
+  result.model = std::make_unique<OwningModel<DirichletNetworkProcess>>(narrow, std::move(data));
+  return result;
+}
+
 std::optional<Reduction> DirichletNetworkProcess::reduced(Key trial, Index samples, Metric metric,
                                                           const StopToken& stop) const {
   const Index count = kept(samples, metric);
   if (count == 0) return std::nullopt;
   const auto data = std::make_shared<const Dataset>(draw_rows(trial, samples, stop).rows(), stop);
-  Problem unhinted = bare_problem(trial);
-  unhinted.model = std::make_unique<NetworkModel>(*this, data);
+  Problem unhinted = NetworkProcess::stand_in(trial, data);
   const double log_likelihood = unhinted.model->log_likelihood(unhinted.truth, nullptr, stop);
-  if (metric == Metric::kAverage) {  // a learner narrows its own student
-    // With fewer units its prior would be a poor likeness, however weak the signal.
-    const Index units = std::min(std::max(count, learner_width(concentration_)), width());
-    const auto narrow = std::make_shared<DirichletNetworkProcess>(
-        narrowed_sizes(units), likelihood().noise_std, concentration_, gain_);
-    unhinted = {std::make_unique<OwningModel<DirichletNetworkProcess>>(narrow, data),
-                nearest(*narrow, unhinted.truth)};
-  }
+  if (metric == Metric::kAverage) unhinted = stand_in(trial, data);  // a learner narrows its own
   auto [hinted, excess] = stick_problem(*this, trial, count, data);
   return Reduction{std::move(hinted), excess, std::move(unhinted), log_likelihood};
 }

@@ -48,6 +48,9 @@ class DirichletNetworkProcess final : public NetworkProcess {
     return latents_of_a(block, units(block)) + 2 * width() * row;
   }
 
+ protected:
+  [[nodiscard]] Problem stand_in(Key trial, std::shared_ptr<const Dataset> data) const override;
+
  private:
   [[nodiscard]] Index units(Index block) const { return sizes()[2 * block + 1]; }
   [[nodiscard]] Index rows(Index block) const { return sizes()[2 * block + 2]; }

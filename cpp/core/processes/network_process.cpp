@@ -1,6 +1,7 @@
 #include "core/processes/network_process.hpp"
 
 #include "core/processes/network/model.hpp"
+#include "core/processes/sampling.hpp"
 #include "kernels/dispatch.hpp"
 
 namespace infocurves {
@@ -69,6 +70,24 @@ ProblemSource NetworkProcess::given(GivenRows data, const StopToken& stop) const
   return [this, packed = std::make_shared<const Dataset>(own_rows(data), stop)] {
     return Problem{std::make_unique<NetworkModel>(*this, packed)};
   };
+}
+
+Problem NetworkProcess::stand_in(Key trial, std::shared_ptr<const Dataset> data) const {
+  Problem result = bare_problem(trial);
+  result.model = std::make_unique<NetworkModel>(*this, std::move(data));
+  return result;
+}
+
+Noiseless NetworkProcess::noiseless(Key trial, Index samples, const StopToken& stop) const {
+  const Index width = likelihood().width();
+  std::vector<float> x(samples * dim());
+  std::vector<float> means(samples * width);
+  Sampler(*this, trial, teacher_parameters(trial), Purpose::kInputs)
+      .fill<float>(0, samples, x.data(), nullptr, means.data(), stop);
+  const Rows rows{x.data(), means.data(), samples, dim()};
+  const Problem own = bare_problem(trial);
+  return {stand_in(trial, std::make_shared<const Dataset>(rows, stop, width)),
+          own.predict(own.truth, stop)};
 }
 
 // The annealer has no bias from step sizes or from a stand-in prior, and is quick. It is tight

@@ -2,6 +2,7 @@
 // network's dense form.
 #pragma once
 
+#include "core/network/dataset.hpp"
 #include "core/processes/iid_process.hpp"
 
 namespace infocurves {
@@ -64,7 +65,12 @@ class NetworkProcess : public IidProcess {
   }
 
   [[nodiscard]] ProblemSource given(GivenRows data, const StopToken& stop) const override;
+  [[nodiscard]] Noiseless noiseless(Key trial, Index samples, const StopToken& stop) const override;
   [[nodiscard]] bool needs_curvature(Index samples, Metric metric) const override;
+
+ protected:
+  // The problem whose posterior stands for the teacher's, when no learner is needed.
+  [[nodiscard]] virtual Problem stand_in(Key trial, std::shared_ptr<const Dataset> data) const;
 
  private:
   LayerSizes sizes_;

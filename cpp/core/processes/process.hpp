@@ -34,6 +34,12 @@ struct Reduction {
   double log_likelihood;  // of the teacher itself
 };
 
+// A trial whose labels are the teacher's means, or its laws of the class.
+struct Noiseless {
+  Problem problem;  // its prior may be any, and its `truth` only a latent near the teacher
+  std::vector<double> predictions;  // the teacher's, in the form of Problem::predict
+};
+
 // Bytes, as doubles so that no size can overflow them.
 struct Footprint {
   double parameters;  // of one teacher
@@ -87,6 +93,10 @@ class Process {
   [[nodiscard]] virtual Problem problem(Key /*trial*/, Index /*samples*/,
                                         const StopToken& /*stop*/) const {
     throw Unsupported("a sampler", description_.family);
+  }
+  [[nodiscard]] virtual Noiseless noiseless(Key /*trial*/, Index /*samples*/,
+                                            const StopToken& /*stop*/) const {
+    throw Unsupported("a drawn proxy", description_.family);
   }
   // These have a model, and no truth.
   [[nodiscard]] virtual ProblemSource given(GivenRows /*data*/, const StopToken& /*stop*/) const {

@@ -240,3 +240,11 @@ def threads(value: Any) -> int:
     if value is None:
         count = math.ceil(min(count, cgroups.cpus()))
     return memory.threads_that_start(count)
+
+
+def settings(name: str, value: Any, least: float, most: float) -> NDArray[np.float64]:
+    """One positive number or several, as a vector in the order given."""
+    values = np.atleast_1d(within(name, value, least, most))
+    if values.ndim != 1 or not 0 < values.size <= MOST_LISTED:
+        raise ValueError(f"{name} must be a number or a list of numbers, got {show(value)}")
+    return values

@@ -34,6 +34,8 @@ def error(
 ) -> Bound:
     """Bounds, in nats, on the Bayes error after `samples` samples (of each task).
 
+    With tasks, `.meta` and `.task` bound its two parts, where the theorem splits so.
+
     Args:
         process: A process, or a `RateDistortion`.
         samples: Whole numbers T from 1 to 1e100, of any shape.
@@ -54,7 +56,8 @@ def error(
     sizes = arguments.counts("samples", samples)
     if learner is None:
         forms = _forms(theory, "error", metric, theorem, published, sizes)
-        return _bound(forms, "error", sizes, theory, repr(process), metric)
+        whole = _bound(forms, "error", sizes, theory, repr(process), metric)
+        return _split(whole, forms, theory, published)
 
     own = Theory(learner_forms(process, learner), iid=False)
     subject = f"{learner!r} on {process!r}"
@@ -146,6 +149,24 @@ def theorems(
     theory = _theory(process)
     forms = theory.forms if learner is None else learner_forms(process, learner)
     return selection.names([form for form in forms if not form.unmet])
+
+
+def _split(whole: Bound, forms: list[Form], theory: Theory, published: bool) -> Bound:
+    """With its parts of F46, if one of the forms has them. Neither can exceed the whole."""
+    form = next((form for form in forms if form.task), None)
+    if form is None or form.task is None or theory.meta is None:
+        return whole
+    own = _bound([form], "error", np.asarray(whole.at), theory, whole.subject, whole.metric)
+    sizes = np.ravel(whole.at).astype(np.float64)
+    with np.errstate(over="ignore"):
+        task = form.task(sizes)
+        meta = np.maximum(np.ravel(own.upper) - task, 0 if published else theory.meta(sizes))
+
+    def part(name: str, values: NDArray[Any]) -> Bound:
+        upper = np.minimum(values.reshape(np.shape(whole.at)), whole.upper)[()]
+        return dataclasses.replace(own, quantity=f"{name} error", upper=upper)
+
+    return dataclasses.replace(whole, meta=part("meta", meta), task=part("task", task))
 
 
 def _theory(process: Any) -> Theory:

@@ -36,6 +36,8 @@ class Form:
         needs_samples: The rate is a function of (ε, T).
         partial: The rate describes only some of the unknowns, so alone it bounds no error.
         metrics: The metrics it holds for, if not those that follow from a bound on "average".
+        free_from: An ε from which the rate jumps to 0, and which a search might miss.
+        task: The part of its bound on the error that is for the tasks' own parameters.
     """
 
     names: str
@@ -50,16 +52,22 @@ class Form:
     needs_samples: bool = False
     partial: bool = False
     metrics: tuple[str, ...] = ()
+    free_from: float = math.inf
+    task: Formula | None = None
 
 
 @dataclass(frozen=True)
 class Theory:
-    """All that is known of one process: its forms, and the facts that connect them."""
+    """All that is known of one process: its forms, and the facts that connect them.
+
+    With tasks, `meta` is the least that is proved of the shared parameters' part of the error.
+    """
 
     forms: Sequence[Form] = ()
     classes: int | None = None
     tasks: int = 1
     iid: bool = True
+    meta: Formula | None = None
 
 
 _Builder = TypeVar("_Builder", bound=Callable[[Any], Theory])

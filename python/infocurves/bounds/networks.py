@@ -9,6 +9,7 @@ import numpy as np
 
 from infocurves._support import Floats
 from infocurves.bounds import optimise
+from infocurves.bounds.blocks import Blocks
 from infocurves.bounds.forms import Form, Theory, holds_for, log_expm1, softplus, unless
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Network, ReluNetwork
@@ -30,6 +31,11 @@ def _relu(process: ReluNetwork | Network) -> Theory:
     def rate(e: Floats) -> Floats:
         return weights / 2 * softplus(-math.log(noise) - log_expm1(2 * e / layers))
 
+    def blurred_rate(e: Floats) -> Floats:
+        log_square = -math.log(2) + (layers - 2) * math.log(process._gain.value**2 / 2)
+        log_snr = log_square - 2 * math.log(process.noise_std or 1)
+        return np.maximum(weights / 2 * (math.log(layers) + log_snr - log_expm1(2 * e)), 0)
+
     def error(t: Floats) -> Any:
         return weights / (2 * t) * (1 + np.log1p(2 * layers * t / (noise * weights)))
 
@@ -39,7 +45,8 @@ def _relu(process: ReluNetwork | Network) -> Theory:
 
     return Theory(
         [
-            Form("F30", "rate", "upper", rate, default=True),
+            Form("deep-rate", "rate", "upper", blurred_rate, default=True),
+            Form("F30", "rate", "upper", rate),
             Form("F31", "error", "upper", error),
             flawed(
                 "S28",
@@ -82,12 +89,19 @@ def _cover_rate(
     return np.asarray(rate(whole).min(axis=0)).reshape(epsilon.shape)
 
 
+def _deep_rate(blocks: Blocks) -> Form:
+    return Form("deep-rate", "rate", "upper", blocks.rate, default=True, free_from=blocks.free_from)
+
+
 @holds_for("dirichlet-network", activation=("relu",))
 def _dirichlet(process: DirichletNetwork) -> Theory:
     d, m, blocks = process.dim, process.concentration, process.blocks
     noise = process._gain.plain_noise(process.noise_std) ** 2
     rate = functools.partial(_cover_rate, process, process.layer_sizes[1])
     one_block: dict[str, Any] = {"flaw": RESTS_ON_F33, "unmet": unless(blocks == 1, "blocks=1")}
+
+    own = Blocks.of(process)
+    layer_rate = functools.partial(own.layer_rate, d)
 
     def s48(e: Floats) -> Any:
         return d * m * np.log(3 * d / (noise * e)) ** 2
@@ -100,7 +114,8 @@ def _dirichlet(process: DirichletNetwork) -> Theory:
 
     return Theory(
         [
-            Form("S48", "rate", "upper", rate, s48, default=True, **one_block),
+            _deep_rate(own),
+            Form("S48", "rate", "upper", rate, s48, **one_block),
             Form(
                 "E.1.2",
                 "samples",
@@ -109,14 +124,14 @@ def _dirichlet(process: DirichletNetwork) -> Theory:
                 lambda e: 2 * s48(e / 2) / e,
                 **one_block,
             ),
-            Form("S29", "rate", "upper", None, lambda e: d * s48(e), **one_block),
-            Form("S47", "rate", "upper", None, s47, **one_block),
-            Form("S37", "rate", "upper", None, s37, RESTS_ON_F33),
+            Form("S29", "rate", "upper", layer_rate, lambda e: d * s48(e), **one_block),
+            Form("S47", "rate", "upper", layer_rate, s47, **one_block),
+            Form("S37", "rate", "upper", own.rate, s37, RESTS_ON_F33, free_from=own.free_from),
             Form(
                 "S37",
                 "samples",
                 "upper",
-                None,
+                functools.partial(optimise.samples_upper, own.rate),
                 lambda e: 2 * d**2 * m * blocks / e * np.log(6 * blocks / (noise * e)),
                 f"{RESTS_ON_F33}, and its logarithm lacks a square",
             ),
@@ -142,7 +157,8 @@ def _dirichlet_process(process: DirichletProcessNetwork) -> Theory:
 
     return Theory(
         [
-            Form("F34", "rate", "upper", rate, f34, RESTS_ON_F33, default=True),
+            _deep_rate(Blocks.of(process)),
+            Form("F34", "rate", "upper", rate, f34, RESTS_ON_F33),
             Form("F35", "error", "upper", error, f35, RESTS_ON_F33),
         ]
     )

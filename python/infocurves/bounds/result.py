@@ -35,6 +35,8 @@ class Bound(Result):
         subject: The process and the learner, as text.
         metric: "average" or "final", for errors and sample complexities.
         excess: With a learner, the bound on its error minus the Bayes error.
+        meta: With tasks, where a theorem splits so, the bound on the shared parameters' part.
+        task: The same, on the part of each task's own parameters.
     """
 
     quantity: str
@@ -47,6 +49,8 @@ class Bound(Result):
     subject: str
     metric: str | None = None
     excess: Bound | None = None
+    meta: Bound | None = None
+    task: Bound | None = None
 
     @property
     def source(self) -> str:
@@ -67,7 +71,7 @@ class Bound(Result):
 
     def _lines(self) -> list[Line]:
         x, lower, upper = self._values().values()
-        of = f" on the {self.quantity}" if "excess" in self.quantity else ""
+        of = f" on the {self.quantity}" if self.quantity.endswith(" error") else ""
         return [
             Line(
                 f"{side} bound{of}{' = ∞' * bool(np.isposinf(y).all())}, {source or 'none known'}",

@@ -120,7 +120,7 @@ def _evaluate(form: Form, quantity: Quantity, at: Floats, tasks: int, samples: A
         if form.quantity != "rate":
             return stated(sizes)
         search = optimise.error_upper if form.side == "upper" else optimise.error_lower
-        return search(stated, sizes, tasks)
+        return np.minimum(search(stated, sizes, tasks), form.free_from)
 
     if quantity == "error":
         return error(at)

@@ -12,7 +12,7 @@ import typer
 from infocurves._support.checks import DivergedError
 from infocurves._support.devices import DeviceError
 from infocurves._version import __version__
-from infocurves.cli import bounds, curve, demo, export, info, repair, report, reproduce, sweep
+from infocurves.cli import bounds, curve, demo, export, info, rate, repair, report, reproduce, sweep
 
 app = typer.Typer(
     help="How many samples does it take to learn this?",
@@ -25,6 +25,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.add_typer(curve.app, name="curve")
 app.add_typer(bounds.app, name="bounds")
+app.add_typer(rate.app, name="rate")
 app.command()(sweep.sweep)
 app.command()(export.export)
 app.command()(report.report)

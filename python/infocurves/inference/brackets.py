@@ -73,6 +73,15 @@ class Chains:
             if name in ("lower", "upper") or not np.isnan(found[name]).all()
         }
 
+    def proxies(
+        self, process: Process, seed: int, fits: Ints, threads: int, report: Report
+    ) -> dict[str, Floats]:
+        """The "rate" of a draw that is fitted to noiseless labels, and its "distortion"."""
+        threads = _checked_threads(threads, process, int(fits[:, 1].max()))
+        native, key = _in_core(process, seed), process._key(seed)
+        found = _core.proxies(native, key, fits, self._native(process), threads, report)
+        return {"rate": found["upper"], "distortion": found["distortion"]}
+
     def posterior(
         self, process: IidProcess, x: AnyFloats, y: AnyFloats, key: int, threads: int
     ) -> tuple[Teachers, Floats]:

@@ -17,11 +17,14 @@ _FAR = 8  # standard deviations, which the prior never reaches
 
 
 class Model:
-    """The likelihood of one data set."""
+    """The likelihood of one data set. If it is noiseless, `y` has the teacher's means."""
 
-    def __init__(self, process: PythonProcess, x: AnyFloats, y: NDArray[Any]) -> None:
+    def __init__(
+        self, process: PythonProcess, x: AnyFloats, y: NDArray[Any], is_noiseless: bool = False
+    ) -> None:
         self._mean, self._gradient = process._mean, process._gradient()
-        self._likelihood, self._x, self._y = process.describe().likelihood, x, y
+        likelihood, self._x, self._y = process.describe().likelihood, x, y
+        self._fit = likelihood.mean_log_density if is_noiseless else likelihood.log_density
         self.latents = process.latent_dim
         self.has_gradient = self._gradient is not None
         self.cost = _CALL_NANOSECONDS + 2.0 * len(x) * self.latents
@@ -31,7 +34,7 @@ class Model:
         is_far, gradient = np.abs(latent).max() > _FAR, self._gradient
         try:
             with np.errstate(all="ignore" if is_far else None):
-                value, slope = self._likelihood.log_density(self._mean(latent, self._x), self._y)
+                value, slope = self._fit(self._mean(latent, self._x), self._y)
                 wanted = wants_gradient and np.isfinite(value)
                 return value, gradient(latent, self._x, slope) if gradient and wanted else None
         except checks.NotFiniteError:
@@ -61,12 +64,14 @@ class Problems:
         return Model(self.process, x, y)
 
     def problem(
-        self, trial: int, samples: int
+        self, trial: int, samples: int, is_noiseless: bool = False
     ) -> tuple[Model, Floats, Callable[[Floats], AnyFloats]]:
         process, likelihood = self.process, self.process.describe().likelihood
         batch = process._sample(self.seed, trial, 1, samples, Run())
         assert batch.x is not None
         blocks = process._test_points(self.seed, trial, likelihood._native().bracket_points)
         test = np.concatenate([x for x, _ in blocks])
-        model, truth = self.given(batch.x[0], batch.y[0]), process._latent(self.seed, trial)
+        y = batch.mean[0] if is_noiseless else batch.y[0]
+        model = Model(process, batch.x[0], y, is_noiseless)
+        truth = process._latent(self.seed, trial)
         return model, truth, lambda latent: likelihood.law(process._mean(latent, test))

@@ -82,6 +82,10 @@ class Gaussian:
             slope = (y - mean) / self.noise_std**2
             return -slope @ (y - mean) / 2, slope
 
+    def mean_log_density(self, mean: Floats, truth: Floats) -> tuple[float, Floats]:
+        """The expectation of `log_density` over the observations of `truth`."""
+        return self.log_density(mean, truth)
+
     def _native(self) -> _core.Likelihood:
         return _core.Likelihood.gaussian(self.noise_std)
 
@@ -149,6 +153,10 @@ class Categorical:
         chances = np.maximum(mean, 1e-100)
         return np.log(chances[is_label]).sum(), is_label / chances
 
+    def mean_log_density(self, mean: Any, truth: Any) -> tuple[float, Floats]:
+        chances = np.maximum(mean, 1e-100)
+        return np.sum(truth * np.log(chances)), truth / chances
+
     def _native(self) -> _core.Likelihood:
         return _core.Likelihood.categorical(self.classes)
 
@@ -176,6 +184,10 @@ class Bernoulli(Categorical):
     def log_density(self, mean: Floats, y: NDArray[Any]) -> tuple[float, Floats]:
         chance = np.maximum(np.where(y == 1, mean, 1 - mean), 1e-100)
         return np.log(chance).sum(), (2 * y - 1) / chance
+
+    def mean_log_density(self, mean: Floats, truth: Floats) -> tuple[float, Floats]:
+        value, slopes = super().mean_log_density(self.law(mean), self.law(truth))
+        return value, slopes[:, 1] - slopes[:, 0]
 
 
 Likelihood: TypeAlias = Gaussian | Categorical

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,14 +23,6 @@ from infocurves.processes.network import NetworkProcess
 
 _BYTES_AT_ONCE = 2**26
 _MOST_TRIALS_AT_ONCE = 256
-
-
-def settings(name: str, value: Any, least: float, most: float) -> Floats:
-    """One positive number or several, as a vector in the order given."""
-    values = np.atleast_1d(checks.within(name, value, least, most))
-    if values.ndim != 1 or not 0 < values.size <= checks.MOST_LISTED:
-        raise ValueError(f"{name} must be a number or a list of numbers, got {checks.show(value)}")
-    return values
 
 
 def as_relu_network(process: Process) -> Process:

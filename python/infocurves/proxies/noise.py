@@ -12,11 +12,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import Floats, Progress, Rng
+from infocurves._support import Floats, Progress, Rng, checks
 from infocurves.processes import Linear, Logistic, Process, ReluNetwork, Scalar
 from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
-from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
+from infocurves.proxies._trials import Networks, Trials, as_relu_network
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
 from infocurves.statistics.means import standard_error
 
@@ -57,7 +57,7 @@ def gaussian_noise(
     )
     support.require(process, "use a Scalar, Linear, Logistic or ReluNetwork")
     process = as_relu_network(process)
-    bound = targets = settings("epsilon", epsilon, 1e-12, 100)
+    bound = targets = checks.settings("epsilon", epsilon, 1e-12, 100)
     run = Trials(process, trials, test_points, rng, threads, progress)
     more: dict[str, Floats] = {}
 

@@ -11,7 +11,7 @@ from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, Process
 from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
-from infocurves.proxies._trials import Trials, settings
+from infocurves.proxies._trials import Trials
 from infocurves.proxies.distortion import ProxyDistortion, gaussian_distortion, square_details
 from infocurves.statistics.means import standard_error
 
@@ -51,7 +51,7 @@ def redrawn_units(
     assert isinstance(process, DirichletNetwork)
     if process.blocks != 1:
         raise ValueError(f"process must have blocks=1, got blocks={process.blocks}")
-    given = settings("draws", draws, 1, _MOST_DRAWS)
+    given = checks.settings("draws", draws, 1, _MOST_DRAWS)
     counts = np.array([checks.integer("draws", m, most=_MOST_DRAWS) for m in given])
     concentration, width = process.concentration, process.layer_sizes[1]
     coincide = (1 + concentration / width) / (concentration + 1)

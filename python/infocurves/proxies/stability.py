@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infocurves._support import Floats, Progress, Rng
+from infocurves._support import Floats, Progress, Rng, checks
 from infocurves.processes import DirichletNetwork, Process, ReluNetwork
 from infocurves.processes.base import require_process
 from infocurves.processes.description import Support
-from infocurves.proxies._trials import Networks, Trials, as_relu_network, settings
+from infocurves.proxies._trials import Networks, Trials, as_relu_network
 from infocurves.results.base import Line, Result, text_table
 from infocurves.statistics.means import standard_error
 
@@ -94,7 +94,7 @@ def layer_stability(
     support.require(require_process(process), "use a ReluNetwork or a DirichletNetwork")
     process = as_relu_network(process)
     assert isinstance(process, ReluNetwork | DirichletNetwork)
-    distances = settings("distance", distance, 1e-3, 1e6)
+    distances = checks.settings("distance", distance, 1e-3, 1e6)
     run = Trials(process, trials, test_points, rng, threads, progress)
     matrices = 2 if isinstance(process, DirichletNetwork) else 1
     shapes = list(itertools.pairwise(process.layer_sizes[::matrices]))

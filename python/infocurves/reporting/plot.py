@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LABEL_WIDTH = 44  # characters that fit a paper's column
+_RATE = "rate (nats)"
 _SQUARES = "mean squared error − σ²"
 
 
@@ -64,6 +65,8 @@ def plot(
     groups = [result._lines() for result in results]
     if unit is not None and checks.choice("unit", unit, ("nats", "mse")) == "mse":
         groups = [list(map(_in_squares, group)) for group in groups]
+    if any(line.y_label == _RATE for group in groups for line in group):
+        groups = [list(map(_with_rate_upward, group)) for group in groups]
     lines = [line for group in groups for line in group]
     if len({(line.x_label, line.y_label) for line in lines}) > 1:
         found = sorted({f"{line.y_label} against {line.x_label}" for line in lines})
@@ -125,6 +128,14 @@ def _axes(ax: Axes | None, size: Any) -> Axes:
 
     inches = None if size is None else tuple(checks.within("size", size, 1, 100))
     return style.dress(plt.subplots(figsize=inches, layout="constrained")[1])
+
+
+def _with_rate_upward(line: Line) -> Line:
+    """A proxy's distortion against its rate, turned to lie beside a rate-distortion function."""
+    if line.x_label != _RATE:
+        return line
+    axes: dict[str, Any] = {"x_label": "ε (nats)", "y_label": _RATE}
+    return dataclasses.replace(line, x=line.y, y=line.x, low=None, high=None, **axes)
 
 
 def _in_squares(line: Line) -> Line:

@@ -1,4 +1,4 @@
-"""The supervised-learning paper's experiments, and five on questions that the papers leave open.
+"""The supervised-learning paper's experiments, and six on questions that the papers leave open.
 
 A new study is a module with a `STUDY`, and a line in `STUDIES`.
 """
@@ -10,6 +10,7 @@ from infocurves.studies import (
     gaussian,
     in_context,
     optimality_gap,
+    rate_distortion,
     scaling_law,
     student_depth,
     theory,
@@ -30,6 +31,7 @@ STUDIES = {
     "scaling-law": scaling_law.STUDY,
     "depth": depth.STUDY,
     "in-context": in_context.STUDY,
+    "rate-distortion": rate_distortion.STUDY,
 }
 
 __all__ = ["STUDIES", "PaperStudy", "Summary"]

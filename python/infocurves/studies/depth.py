@@ -26,8 +26,8 @@ from infocurves.studies.base import (
 if TYPE_CHECKING:
     import pandas as pd
 
-_TARGETS = (0.6, 0.4, 0.25)
-_SETTING = {"noise_std": 0.1, "gain": "steady"}
+_TARGETS = (0.4, 0.25, 0.15)
+_SETTING: dict[str, Any] = {"noise_std": 0.1, "gain": "steady"}
 # Each measured line's metric and learner.
 _LINES = {
     "optimum, average": ("average", "bayes"),
@@ -171,7 +171,7 @@ _WIDTHS = [16, 64, 256, 1024]
 
 STUDY = PaperStudy(
     {
-        "small": configs(8, [1, 2, 4, 8], _WIDTHS, [8, 32, 128, 512, 2048], 12, 0.05),
+        "small": configs(8, [1, 2, 4, 8], _WIDTHS, [2, 8, 32, 128, 512, 2048, 8192], 32, 0.12),
         "paper": configs(
             16, list(range(1, 9)), doubling(16, 1024), doubling(8, 32768), PAPER_TRIALS, 1
         ),

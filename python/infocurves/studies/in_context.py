@@ -62,8 +62,8 @@ def findings(frame: pd.DataFrame) -> Summary:
 
 STUDY = PaperStudy(
     {
-        "small": [config([1, 4, 16, 64], [4, 16, 64, 256], 24, 0.2)],
-        "paper": [config(doubling(1, 1024), doubling(1, 4096), 256, 4)],
+        "small": [config([1, 4, 16, 64], [4, 16, 64, 256], 24, 4)],
+        "paper": [config(doubling(1, 1024), doubling(1, 4096), 256, 16)],
     },
     findings,
 )

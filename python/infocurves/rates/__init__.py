@@ -1,0 +1,1 @@
+"""Measuring the rate-distortion function: which sizes and proxies serve each ε."""

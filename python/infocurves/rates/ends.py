@@ -1,0 +1,81 @@
+"""A rate curve's ends, from the theorems and from finished runs."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from infocurves import bounds
+from infocurves._support import Floats
+from infocurves.processes import Process
+from infocurves.processes.description import UnsupportedError
+from infocurves.results import BayesCurve
+from infocurves.results.rate_curve import RateCurve
+from infocurves.statistics import rates
+from infocurves.statistics.means import standard_error
+
+_PLAINLY = 3  # standard errors
+
+
+def theorem_of(process: Process, epsilon: Floats, horizon: int | None) -> bounds.Bound:
+    """The best bounds, which are 0 and inf where no theorem covers the process."""
+    try:
+        return bounds.rate_distortion(process, epsilon, samples=horizon)
+    except UnsupportedError:
+        lower, upper = np.zeros(len(epsilon)), np.full(len(epsilon), np.inf)
+        return bounds.Bound(
+            quantity="rate", axis="epsilon", at=epsilon, lower=lower, upper=upper, subject=""
+        )
+
+
+def known_ends(
+    process: Process, epsilon: Floats, horizon: int | None, trials: int, seed: int
+) -> RateCurve:
+    """What the theorems give, before any run."""
+    known, nothing = theorem_of(process, epsilon, horizon), np.zeros(len(epsilon))
+    return RateCurve(
+        epsilon=epsilon,
+        lower=known.lower,
+        upper=known.upper,
+        lower_stderr=nothing,
+        upper_stderr=nothing,
+        samples=nothing.astype(int),
+        source=tuple("exact" if same else "theorem" for same in known.lower == known.upper),
+        average=None,
+        process=process,
+        horizon=horizon,
+        trials=trials,
+        seed=seed,
+    )
+
+
+def measured(
+    known: RateCurve, average: BayesCurve | None, proxies: Mapping[Any, rates.Proxy]
+) -> RateCurve:
+    """From the theorems' ends, and proxies by (kind, size), from coarse to fine."""
+    changes: dict[str, Any] = {"average": average}
+    if average is not None:
+        observed = average.samples.astype(np.float64) * (known.process.describe().tasks or 1)
+        lower, best = rates.lower_rates(average._ends.lower * observed, observed, known.epsilon)
+        noise = standard_error(lower)
+        # Clipping would bias it, so it needs plain evidence.
+        mean = np.where(lower.mean(axis=0) < -_PLAINLY * noise, 0, lower.mean(axis=0))
+        sizes = np.rint(best * average.samples[0] / observed[0]).astype(int)
+        changes |= {"lower": mean, "lower_stderr": noise, "samples": sizes}
+    upper, noise = np.full(len(known.epsilon), np.inf), np.zeros(len(known.epsilon))
+    sources = np.array(["none"] * len(upper))
+    if proxies:
+        rows = rates.upper_rates(list(proxies.values()), known.epsilon)
+        upper, noise = rows.mean(axis=0), standard_error(np.where(np.isinf(rows), 0, rows))
+        kinds = np.array([kind for kind, _ in proxies] + ["none"])
+        sources = kinds[rates.first_within(list(proxies.values()), known.epsilon)]
+    is_beaten = known.upper < upper - _PLAINLY * noise
+    is_beaten |= (known.upper == 0) & (upper > 0)
+    return dataclasses.replace(
+        known,
+        **changes,
+        upper=np.where(is_beaten, known.upper, upper),
+        upper_stderr=np.where(is_beaten, 0, noise),
+        source=tuple(np.where(is_beaten, "theorem", sources).tolist()),
+    )

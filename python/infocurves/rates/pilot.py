@@ -1,0 +1,67 @@
+"""Pilot teachers choose the sizes that serve each ε, and the kind of proxy at each size."""
+
+import math
+
+import numpy as np
+
+from infocurves._support import Floats
+from infocurves.rates.runs import Kind, Runs
+
+MOST_SAMPLES = 2**22
+_FIRST = 16
+_PLENTY = 16  # samples for each parameter, past which the error falls as 1/T
+_CLOSE = 1.5  # a learner within this factor of the lower end leaves a draw nothing to gain
+
+
+class Pilot:
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._errors: dict[int, float] = {}
+
+    def sizes(self, epsilon: Floats) -> list[int]:
+        """The two doublings around each T at which the optimum's `final` error is about ε."""
+        if not len(epsilon):
+            return []
+        smallest, size = epsilon.min(), _FIRST
+        while (error := self._error(size)) > smallest:
+            self._require_reach(size, smallest)
+            size = min(size * 2 ** min(3, math.ceil(math.log2(error / smallest))), MOST_SAMPLES)
+        while self._error(size := min(self._errors)) <= epsilon.max() and size > 1:
+            self._error(size // 4)
+        visited = sorted(self._errors)
+        falling = np.minimum.accumulate([max(self._errors[size], 1e-300) for size in visited])
+        places = np.interp(-np.log(epsilon), -np.log(falling), np.log2(visited))
+        below = np.minimum(np.floor(places), math.log2(MOST_SAMPLES) - 1)
+        return [2 ** int(power) for power in np.unique([below, below + 1])]
+
+    def kind(self, samples: int) -> Kind:
+        """The proxy that lies lowest at the nearest size it has seen, where H's slope is −T."""
+        if not self._errors:
+            return "copy"
+        size = min(self._errors, key=lambda seen: (abs(math.log2(seen / samples)), -seen))
+        if len(kinds := self._kinds(size)) == 1:
+            return kinds[0]
+        proxies = {kind: self._runs.proxy(kind, size) for kind in kinds}
+        return min(kinds, key=lambda kind: np.mean(proxies[kind].rate + size * proxies[kind][1]))
+
+    def _kinds(self, size: int) -> tuple[Kind, ...]:
+        lower, upper = map(np.mean, self._runs.ends("final", size))
+        return ("copy",) if upper <= _CLOSE * lower else self._runs.kinds
+
+    def _error(self, size: int) -> float:
+        if size not in self._errors:
+            lower = max(self._runs.ends("final", size)[0].mean(), 0)
+            upper = min(self._runs.distortion(kind, size).mean() for kind in self._kinds(size))
+            # Where every proxy is lost, the lower end must still find its size.
+            self._errors[size] = (lower + min(upper, 3 * lower or upper)) / 2
+        return self._errors[size]
+
+    def _require_reach(self, size: int, epsilon: float) -> None:
+        least = self._runs.ends("final", size)[0].mean() * size / MOST_SAMPLES
+        is_regular = size >= _PLENTY * self._runs.process._footprint(0).parameters / 8
+        if size >= MOST_SAMPLES or (is_regular and least > 2 * epsilon):
+            raise ValueError(
+                f"epsilon must be at least about {max(least, epsilon):.1g} for "
+                f"{self._runs.process}, as less needs over {MOST_SAMPLES:,} samples; "
+                f"got {epsilon:g}"
+            )

@@ -1,0 +1,137 @@
+"""`rate_curve`. docs/rate.md gives the reasoning."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves._support import Floats, Progress, Report, Rng, checks, memory, seeds, track
+from infocurves.inference import table
+from infocurves.processes import Process
+from infocurves.processes.base import require_process
+from infocurves.rates.ends import known_ends, measured
+from infocurves.rates.pilot import MOST_SAMPLES, Pilot
+from infocurves.rates.runs import Runs
+from infocurves.results.cautions import WideBracketWarning
+from infocurves.results.rate_curve import RateCurve
+from infocurves.statistics import rates
+
+_PILOT_TRIALS = 4
+_PILOT_EFFORT = 0.3
+_MOST_MORE = 3  # doublings past the pilot's sizes, in search of a proxy that is fine enough
+
+
+def rate_curve(
+    process: Process,
+    epsilon: ArrayLike,
+    *,
+    samples: int | None = None,
+    trials: int | None = None,
+    effort: float = 1.0,
+    rng: Rng = None,
+    threads: int | None = None,
+    progress: Progress = None,
+) -> RateCurve:
+    """The rate-distortion function H(ε): the fewest nats about a teacher that predict to within ε.
+
+    The lower end comes from the information in the data. The upper end is the rate of a proxy that
+    is really made, or for sequences and tasks the theorem's. Where H is known, both are exact.
+
+    Args:
+        process: What generates the data.
+        epsilon: One distortion or several, in nats a sample. One set of runs serves them all.
+        samples: The horizon T, which sequences and tasks need, and iid data do not have.
+        trials: Independent teachers, at least 2. None is 8, or more where they are cheap.
+        effort: Scales the chains' work. More brings the ends closer.
+        rng: A seed or a NumPy generator. The result's `seed` reproduces it.
+        threads: None is every CPU that this process may use.
+        progress: True, False, None (a bar in terminals and notebooks), or a function of (finished,
+            total). The total grows as the sizes become known.
+
+    Examples:
+        >>> import infocurves as ic
+        >>> rate = ic.rate_curve(ic.processes.Logistic(dim=4), 0.02, effort=0.1, rng=0)
+        >>> bound = ic.bounds.rate_distortion(rate.process, 0.02)
+        >>> bool(0 < rate.lower[0] < rate.upper[0] < bound.upper)
+        True
+    """
+    targets = checks.settings("epsilon", epsilon, 1e-100, 1e100)
+    horizon = _horizon(require_process(process), samples)
+    trials = _default_trials(process) if trials is None else trials
+    trials = checks.integer("trials", trials, 2, most=checks.MOST_TRIALS)
+    memory.require(2048.0 * trials * len(targets), trials=trials, **{"len(epsilon)": len(targets)})
+    effort, seed = checks.positive("effort", effort, 1e-3, 1e6), seeds.to_seed(rng)
+    known, work = known_ends(process, targets, horizon, trials, seed), _Work()
+    threads = checks.threads(threads)
+    with track(progress, lambda: work.total, "measuring H(ε)") as work.report:
+        if np.array_equal(known.lower, known.upper):
+            return known
+        runs = Runs(process, trials, effort, seed, threads, work.start)
+        sizes, proxies = ([horizon], {}) if horizon else _iid_runs(runs, targets[known.upper > 0])
+        average = runs.curve("average", sizes) if sizes else None
+        work.report(work.total)
+    result = measured(known, average, proxies)
+    if lost := targets[np.isinf(result.upper)].tolist() * (horizon is None):
+        message = f"no proxy reached epsilon={lost} on {process}, so the upper end is inf"
+        warnings.warn(message, WideBracketWarning, stacklevel=2)
+    return result
+
+
+def _iid_runs(runs: Runs, epsilon: Floats) -> tuple[list[int], dict[Any, rates.Proxy]]:
+    """The lower end's sizes, which the pilot alone chooses, and proxies around each ε."""
+    own_seed, effort = seeds.stream_key(runs.seed, "pilot"), _PILOT_EFFORT * runs.effort
+    pilot = Pilot(Runs(runs.process, _PILOT_TRIALS, effort, own_seed, runs.threads, runs.start))
+    proxies: dict[Any, rates.Proxy] = {("empty", 0): runs.empty()}
+    epsilon = epsilon[epsilon < proxies["empty", 0].distortion.mean()]
+    wanted = planned = pilot.sizes(epsilon)
+    finest = min(max(planned, default=1) << _MOST_MORE, MOST_SAMPLES)
+    while wanted:
+        for size in wanted:
+            kind = pilot.kind(size)
+            proxies[kind, size] = runs.proxy(kind, size)
+        proxies = dict(sorted(proxies.items(), key=lambda item: item[0][1]))
+        sizes = [size for _, size in proxies]
+        more = set()
+        for at in rates.first_within(list(proxies.values()), epsilon):
+            more.add(2 * sizes[-1] if at == len(sizes) else _between(sizes[at - 1], sizes[at]))
+        wanted = sorted(size for size in more - set(sizes) if size <= finest)
+    return planned, proxies
+
+
+def _between(coarse: int, fine: int) -> int:
+    """A doubling that shortens their chord, or one of the two."""
+    return 2 * coarse if 0 < 4 * coarse < fine // 2 else fine // 2
+
+
+def _default_trials(process: Process) -> int:
+    if table.row(process).is_exact:
+        return 256
+    is_small = process.describe().code == "core" and process._footprint(0).parameters <= 8 * 64
+    return 32 if is_small else 8
+
+
+def _horizon(process: Process, samples: int | None) -> int | None:
+    if process.describe().inputs == "tokens":
+        if samples is None:
+            raise ValueError(f"samples must give the horizon T, as the rate of {process} needs one")
+        return checks.integer("samples", samples, most=checks.MOST_SAMPLES)
+    if samples is not None:
+        raise ValueError(
+            f"samples must be None for {process}: its data are iid, so its rate has no horizon"
+        )
+    return None
+
+
+@dataclasses.dataclass
+class _Work:
+    """Counts the runs' work as they start, for one progress bar."""
+
+    total: int = 0
+    report: Report = lambda _: None
+
+    def start(self, work: float) -> Report:
+        before, units = self.total, max(1, round(8 * work))
+        self.total += units
+        return lambda done: self.report(before + units * done / work)

@@ -1,0 +1,116 @@
+"""The runs behind a rate curve, on one set of teachers. Each is made once."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias, cast
+
+import numpy as np
+
+from infocurves._support import Floats, Report, seeds
+from infocurves.evaluation import scoring
+from infocurves.evaluation.curves import running
+from infocurves.evaluation.trials import Scores, grid
+from infocurves.inference import table
+from infocurves.inference.brackets import Chains
+from infocurves.learners import Bayes
+from infocurves.processes import Process
+from infocurves.processes.likelihoods import Gaussian, Prediction
+from infocurves.results import BayesCurve
+from infocurves.statistics.rates import Proxy, with_one_spread
+
+Kind: TypeAlias = Literal["copy", "draw"]
+
+# H(ε) moves only with the logarithm of a learner's error, so `final` needs less than `average`.
+_EFFORTS = {"average": 0.5, "final": 0.25, "draw": 0.5}
+_EMPTY_TEACHERS = 256  # for each trial
+
+
+@dataclass
+class Runs:
+    """`start(work)` is told of each run, and returns where to report its finished trials."""
+
+    process: Process
+    trials: int
+    effort: float
+    seed: int
+    threads: int
+    start: Callable[[float], Report]
+    _scores: dict[tuple[str, int], Scores] = field(default_factory=dict)
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        """No draw beats a copy that is scored by the exact optimum."""
+        row = table.row(self.process)
+        return ("copy", "draw") if row.has_proxy and not row.is_exact else ("copy",)
+
+    def ends(self, metric: str, samples: int) -> tuple[Floats, Floats]:
+        """Each trial's two ends of the optimum's error."""
+        found = self._run(metric, samples)
+        return found.get("lower", found["error"]), found.get("upper", found["error"])
+
+    def curve(self, metric: str, sizes: list[int]) -> BayesCurve:
+        found = [self._run(metric, size) for size in sizes]
+        names = [name for name in found[0] if all(name in each for each in found)]
+        tables = {name: np.stack([each[name] for each in found], axis=1) for name in names}
+        return cast(BayesCurve, self._method(metric).curve(np.array(sizes), tables, self.seed))
+
+    def distortion(self, kind: Kind, samples: int) -> Floats:
+        if kind == "copy":
+            return self.ends("final", samples)[1]
+        errors = self._run("draw", samples)["distortion"]
+        return with_one_spread(errors) if self._is_gaussian else errors
+
+    def proxy(self, kind: Kind, samples: int) -> Proxy:
+        if kind == "copy":
+            return Proxy(samples * self.ends("average", samples)[1], self.distortion(kind, samples))
+        return Proxy(self._run("draw", samples)["rate"], self.distortion(kind, samples))
+
+    def empty(self) -> Proxy:
+        """The proxy that says nothing."""
+        return empty_proxy(self.process, self.trials, self.seed)
+
+    @property
+    def _is_gaussian(self) -> bool:
+        return isinstance(self.process.describe().likelihood, Gaussian)
+
+    def _effort(self, name: str) -> float:
+        return max(self.effort * _EFFORTS[name], 1e-3)
+
+    def _method(self, metric: str) -> Any:
+        return scoring.prepare(self.process, Bayes(effort=self._effort(metric)), metric)
+
+    def _run(self, name: str, samples: int) -> Scores:
+        if (name, samples) in self._scores:
+            return self._scores[name, samples]
+        fits, work = grid(range(self.trials), samples), self.trials * self._effort(name)
+        report = self.start(work)
+
+        def progress(done: float, _: int = 0) -> None:
+            report(work * done / self.trials)
+
+        if name == "draw":
+            chains = Chains(self._effort(name), "auto")
+            found = chains.proxies(self.process, self.seed, fits, self.threads, progress)
+        else:
+            with running(self._method(name), self.seed, self.threads, progress, "cpu") as run:
+                found = run(fits)
+        return self._scores.setdefault((name, samples), found)
+
+
+def empty_proxy(process: Process, trials: int, seed: int) -> Proxy:
+    """It has no rate, and predicts the law of an output over all teachers and inputs."""
+    likelihood, key = process.describe().likelihood, seeds.stream_key(seed, "empty proxy")
+    teachers = max(8, min(_EMPTY_TEACHERS, math.ceil(2**21 / process._footprint(0).parameters)))
+    means = np.array(
+        [
+            process.sample(teachers, 8, rng=seeds.stream_key(key, trial), progress=False).mean
+            for trial in range(trials)
+        ],
+        np.float64,
+    )
+    if isinstance(likelihood, Gaussian):
+        errors = likelihood.errors(means, Prediction(means.mean(keepdims=True)))
+        return Proxy(np.zeros(trials), with_one_spread(errors.mean(axis=(1, 2))))
+    law = Prediction(likelihood.law(means).mean(axis=(0, 1, 2)), floor=1e-12)
+    return Proxy(np.zeros(trials), likelihood.errors(means, law).mean(axis=(1, 2)))

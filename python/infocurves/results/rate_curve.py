@@ -1,0 +1,77 @@
+"""The rate-distortion function, measured."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infocurves._support import Floats
+from infocurves.results.base import Line, Result, text_table
+from infocurves.results.bayes_curve import BayesCurve
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RateCurve(Result):
+    """Two ends for H(ε), in nats. Each array has an entry for each ε, in the order given.
+
+    Attributes:
+        epsilon: The distortions, in nats a sample.
+        lower: An estimate whose expectation is at most H(ε).
+        upper: An estimate of a rate that some proxy achieves, or inf if none was found.
+        lower_stderr: The standard error of `lower`, over teachers.
+        upper_stderr: That of `upper`. It is 0 for a formula.
+        samples: The T whose information gives the lower end, or 0.
+        source: What gives each upper end: "exact", "copy" (of the data), "draw", "empty" (a proxy
+            that says nothing), "theorem" or "none".
+        average: The optimum's `average` error at the sizes behind the lower end, if there are any.
+        process: What generates the data.
+        horizon: For sequences and tasks, the T that H(ε, T) is for.
+        trials: The number of teachers.
+        seed: Pass it as `rng` to get this result again.
+    """
+
+    epsilon: Floats
+    lower: Floats
+    upper: Floats
+    lower_stderr: Floats
+    upper_stderr: Floats
+    samples: Any
+    source: tuple[str, ...]
+    average: BayesCurve | None
+    process: Any
+    horizon: int | None
+    trials: int
+    seed: int
+
+    @property
+    def gap(self) -> Floats:
+        """The width between the ends over their middle: 0 where they meet, and at most 2."""
+        lower = np.maximum(self.lower, 0)
+        with np.errstate(invalid="ignore"):
+            gap = 2 - 4 * lower / (np.maximum(self.upper, 0) + lower)
+        return np.where(np.isnan(gap), 0, gap)
+
+    def __repr__(self) -> str:
+        horizon = f" at T = {self.horizon}" * (self.horizon is not None)
+        run = f", {self.trials} trials, seed {self.seed}" * (self.average is not None)
+        return text_table(f"H(ε) in nats, of {self.process}{horizon}{run}", self._columns())
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("epsilon", "lower", "lower_stderr", "upper", "upper_stderr", "gap", "samples")
+        return {name: getattr(self, name) for name in names} | {"source": list(self.source)}
+
+    def _lines(self) -> list[Line]:
+        """A theorem is no measurement, so beside one the lower end stands alone."""
+        axes: dict[str, Any] = {"x_label": "ε (nats)", "y_label": "rate (nats)"}
+        order = np.argsort(self.epsilon)
+        x, lower, upper = self.epsilon[order], self.lower[order], self.upper[order]
+        low, high = lower - self.lower_stderr[order], upper + self.upper_stderr[order]
+        if not {"theorem", "none"} & set(self.source):
+            label = "H(ε), exact" if set(self.source) == {"exact"} else "H(ε), bracketed"
+            return [Line(label, x, (lower + upper) / 2, low, high, **axes)]
+        return [
+            Line("H(ε), lower end", x, lower, low, lower + self.lower_stderr[order], **axes),
+            Line("H(ε), upper end", x, upper, style="upper", **axes),
+        ]

@@ -21,6 +21,7 @@ TRANSFORMER = p.Transformer(vocabulary=5, dim=3, context=4, layers=2)
 MIXTURE = p.TransformerMixture(component=TRANSFORMER, components=50, concentration=2, tasks=30)
 REPRESENTATION = p.LinearRepresentation(classes=16, rank=2, tasks=7)
 RELU = p.ReluNetwork(dim=3, width=4, noise_std=0.1)
+SIGNS = ic.processes.Linear(dim=4, noise_std=1, prior="rademacher", prior_variance=1)
 DIRICHLET = p.DirichletNetwork(dim=3, concentration=2, noise_std=0.5, width=20)
 INFINITE = p.DirichletProcessNetwork(dim=3, concentration=2, noise_std=0.5)
 LOGISTIC, AR = p.Logistic(dim=8), p.BinaryAR(dim=2, order=3)
@@ -134,7 +135,8 @@ def test_the_dirichlet_rate_is_the_least_over_draws_and_covers(process, width):
         radius2 = (math.expm1(2 * epsilon) * 0.25 / 4 - 1 / m) / (1 / m + (1 + 2 / width) / 3)
         ok = radius2 > 0
         rates = np.array(distinct)[ok] * (np.log(2 * m[ok]) + 3 * np.log1p(2 / radius2[ok] ** 0.5))
-        assert bounds.rate_distortion(process, epsilon).upper == pytest.approx(rates.min())
+        found = bounds.rate_distortion(process, epsilon, theorem="S48" if width == 20 else "F34")
+        assert found.upper == pytest.approx(rates.min())
 
 
 @pytest.mark.parametrize("process", EVERY, ids=kind)
@@ -242,7 +244,7 @@ CROSSED = bounds.RateDistortion(upper=lambda e: 1, lower=lambda e: 2)
         (lambda: bounds.rate_distortion(LINEAR, 0.1, theorem="F22"), "no bound on the rate"),
         (lambda: bounds.rate_distortion(TRANSFORMER, 0.1), "samples must be given"),
         (lambda: bounds.error(REPRESENTATION, 3, theorem="F49"), "no bound on the error"),
-        (lambda: bounds.error(DIRICHLET, 3, theorem="S37"), "no corrected form"),
+        (lambda: bounds.error(SIGNS, 3, theorem="S23"), "no corrected form"),
         (lambda: bounds.error(LINEAR, 3, learner=object()), "must be a BayesLinear"),
         (lambda: bounds.error(RELU, 3, learner=object()), "only on Scalar and Linear"),
         (lambda: bounds.error(NAN, 3), "upper must return a number"),

@@ -126,7 +126,6 @@ def test_a_draw_for_classes_is_fitted_to_the_teachers_laws(kind, every_isa):
         "own softmax": Custom(
             **own,
             likelihood="categorical",
-            classes=3,
             mean=lambda z, x: special.softmax((z @ x.T)[..., None] * [-1, 0, 1], axis=-1),
         ),
     }[kind]

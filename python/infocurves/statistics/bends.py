@@ -64,7 +64,7 @@ def _tilts(samples: Ints, errors: Floats, after: int) -> Floats:
     slopes = -np.diff(np.log(mean)) / gaps
     cliff = 2 * math.log(max(slopes[at] / _STEEPEST_SMOOTH, 1))
     if len(gaps) == 1:
-        return np.array([-1, 1]) * float(_USUAL_BEND * gaps[0] + cliff)
+        return np.asarray(np.array([-1.0, 1.0]) * (_USUAL_BEND * gaps[0] + cliff))
     # Each trial's share in the slopes, whose spread says how much of a bend is noise.
     shares = -np.diff(np.nan_to_num(errors[:, near] / mean, nan=1), axis=1) / gaps
     tilts = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def findings(frame: pd.DataFrame) -> Summary:
         curves = curves_by(own, f"process.{axis.field}", "metric", "learner.kind")
         fixed: dict[str, Any] = {name: int(own[f"process.{name}"].iloc[0]) for name in axis.fixed}
         teachers: dict[int, Process] = {
-            int(value): axis.kind(**fixed | _SETTING | {axis.field: int(value)})
+            int(value): axis.kind(**fixed, **_SETTING, **cast(Any, {axis.field: int(value)}))
             for value, _, _ in curves
         }
         lines = {name: [curves[at, *key] for at in teachers] for name, key in _LINES.items()}

@@ -202,3 +202,17 @@ def test_a_reductions_truth_has_the_teachers_function_and_nearly_a_normal_law():
     assert_close(probes[0].predict(probes[0].truth()), whole.predict(whole.truth()), 1e-4)
     for at in (0, -2, -1):
         assert stats.kstest([each.truth()[at] for each in probes], "norm").pvalue > 1e-3
+
+
+def test_a_network_whose_draws_mostly_die_keeps_a_sane_bracket():
+    process = ReluNetwork(dim=32, width=2, noise_std=0.1, hidden_layers=12, gain="steady")
+    curve = ic.bayes_curve(process, 512, metric="average", trials=4, effort=0.03, rng=0)
+    limit = ic.bounds.error(process, 512).upper
+    assert -limit < curve.details["lower"].min() <= curve.details["upper"].max() < limit
+
+
+def test_weak_trials_count_as_not_guided():
+    process = Network(dim=3, width=4, classes=3, hidden_layers=2, gain="steady")
+    curve = ic.bayes_curve(process, 8, metric="average", trials=16, effort=0.1, rng=0)
+    assert 0 < (curve.details["fit.acceptance"] == 1).sum() < 16
+    assert curve.diagnostics["guided"] == 0

@@ -65,7 +65,7 @@ def test_a_known_rate_needs_no_run():
 @pytest.mark.parametrize(
     ("process", "options"),
     [
-        (OWN_LINEAR, {"trials": 8, "effort": 0.15}),
+        (OWN_LINEAR, {"trials": 8, "effort": 0.08}),
         (Linear(dim=4, noise_std=0.3, input_covariance=[1, 1, 1, 1.0001]), {}),
     ],
     ids=["custom", "exact optimum"],
@@ -130,11 +130,12 @@ def test_a_draw_for_classes_is_fitted_to_the_teachers_laws(kind, every_isa):
         ),
     }[kind]
     trials, samples = 12 if "own" in kind else 100, 40
-    batch, prior = process.sample(trials, samples, rng=0), process.sample(1500, 0, rng=1).teachers
+    batch, prior = process.sample(12, samples, rng=0), process.sample(1000, 0, rng=1).teachers
     law = process.describe().likelihood.law
+    guesses = np.array([law(each(batch.x.reshape(-1, 1))) for each in prior])
     expected = []
-    for x, truth in zip(batch.x[:12], batch.mean, strict=False):
-        misfits = np.array([special.rel_entr(law(truth), law(each(x))).sum() for each in prior])
+    for guess, truth in zip(np.split(guesses, 12, axis=1), batch.mean, strict=True):
+        misfits = special.rel_entr(law(truth), guess).sum(axis=(1, 2))
         weights = special.softmax(-misfits)
         expected.append([np.log(len(prior)) - stats.entropy(weights), weights @ misfits / samples])
     rate, distortion = draws(process, samples, trials, effort=0.1)
@@ -175,13 +176,13 @@ def test_a_networks_draw_lies_between_a_lower_end_and_the_bound(process):
 def test_with_a_horizon_the_lower_end_is_the_information_less_the_distortion(process):
     rate = ic.rate_curve(process, [0.001, 5], samples=64, trials=16, effort=0.2, rng=0)
     best = ic.learning_curve(
-        process, ic.learners.Bayes(effort=0.1), 64, metric="average", trials=16, rng=0
+        process, ic.learners.Bayes(effort=0.2 * 1.5), 64, metric="average", trials=16, rng=0
     )
     tokens, ends = 64 * getattr(process, "tasks", 1), best.details.get("lower", best.errors)
     np.testing.assert_allclose(rate.lower, [tokens * (ends.mean() - 0.001), 0])
     assert rate.samples.tolist() == [64, 0]
-    assert (rate.upper == ic.bounds.rate_distortion(process, rate.epsilon, samples=64).upper).all()
-    assert set(rate.source) == {"none" if isinstance(process, MarkovChain) else "theorem"}
+    assert rate.upper.tolist() == [ic.bounds.rate_distortion(process, 0.001, samples=64).upper, 0]
+    assert rate.source[0] == ("none" if isinstance(process, MarkovChain) else "theorem")
     assert rate.plot().get_xlabel() == "ε (nats)"
 
 
@@ -254,3 +255,25 @@ def test_the_command_gives_the_functions_numbers(cli, tmp_path):
     assert (tmp_path / "rate.png").stat().st_size > 1000
     assert "F24" in cli(line)[1]
     assert "--epsilon" in cli("rate logistic --dim 2")[2]
+
+
+def test_rare_teachers_get_the_trials_that_meet_them():
+    process = Linear(dim=1, noise_std=0.1, prior="sparse", density=0.04)
+    rate = ic.rate_curve(process, 0.01, effort=0.002, rng=0)
+    assert rate.trials > 100
+    assert rate.upper > max(stats.bernoulli(0.04).entropy(), rate.upper_stderr)
+    with pytest.warns(ic.HeavyTrialsWarning, match="raise trials"):
+        ic.rate_curve(process, 0.01, trials=8, effort=0.002, rng=0)
+
+
+def test_a_theorem_that_is_plainly_better_takes_an_ends_place():
+    process = Linear(dim=8, noise_std=0.1, prior="uniform")
+    rate = ic.rate_curve(process, 0.1, effort=0.005, rng=0)
+    assert rate.lower == ic.bounds.rate_distortion(process, 0.1).lower
+    assert (rate.lower_stderr, rate.samples) == (0, 0)
+    assert ic.rate_curve(MarkovChain(states=3, concentration=1), 1.1, samples=9).upper == 0
+
+
+def test_finitely_many_teachers_reach_any_target():
+    rate = ic.rate_curve(TaskPool(dim=2, size=8, noise_std=1), 1e-9, trials=16, rng=0)
+    assert (rate.upper, rate.gap) == pytest.approx((np.log(8), 0), abs=0.01)

@@ -212,6 +212,7 @@ std::optional<Estimate> if_weak(const Problem& problem, const Context& run,
     return std::nullopt;
   Estimate result = contrasted_information(*problem.model, problem.truth, run.part(2, 1), draws);
   result.acceptance = 1;
+  result.guided = 0;
   return result;
 }
 

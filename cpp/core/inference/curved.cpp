@@ -99,6 +99,7 @@ Estimate information(const Process& process, Key trial, Index samples, const Con
   problem.model->share_with(run.team);
   Estimate result = contrasted_information(*problem.model, problem.truth, run.part(4, 1));
   result.acceptance = 1;
+  result.guided = 0;
   return result;
 }
 
@@ -188,6 +189,7 @@ Estimate error(const Process& process, Key trial, Index samples, Metric metric,
       lower_end(posed.lower(), *chain, schedule, kMeasured, metric, run.part(2, 0.45));
   Estimate result = by_differences ? final_by_differences(process, trial, samples, run.part(3, 0.5))
                                    : learn(posed.upper(), lower.truths, metric, run.part(3, 0.5));
+  if (is_final && !by_differences) result.guided = 0;
   result.lower = lower.error;
   result.acceptance = chain->diagnostics().acceptance();
   result.gradients += gradients + chain->diagnostics().gradients;

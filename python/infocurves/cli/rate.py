@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from infocurves._support import checks
 from infocurves._version import __version__
 from infocurves.cli import options, output
 from infocurves.processes import Process
@@ -30,6 +31,8 @@ def rate(
     """Measure the rate-distortion function at each --epsilon, beside its best bound."""
     if not (targets := options.numbers("--epsilon", epsilon)):
         raise ValueError("give --epsilon, such as 0.3,0.1")
+    if plot is not None:
+        _require_writable(plot := plot.expanduser())
     found = rate_curve(
         process, targets, samples=samples, trials=trials, effort=effort, rng=seed, threads=threads
     )
@@ -46,7 +49,13 @@ def rate(
 
         figure, (ax,) = style.panel_grid(1)
         drawing.plot(found, *[bound] * bool(bound.upper_source), ax=ax)
-        figure.savefig(plot.expanduser(), dpi=150)
+        figure.savefig(plot, dpi=150)
+
+
+def _require_writable(path: Path) -> None:
+    """A bad path should fail before the long part."""
+    checks.choice("the suffix of --plot", path.suffix.lower(), (".pdf", ".png", ".svg"))
+    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 app = options.for_each_process("rate", rate, "--epsilon 0.3,0.1")

@@ -34,14 +34,16 @@ def known_ends(
 ) -> RateCurve:
     """What the theorems give, before any run."""
     known, nothing = theorem_of(process, epsilon, horizon), np.zeros(len(epsilon))
+    classes = process.describe().likelihood.classes
+    upper = np.where(epsilon < (np.log(classes) if classes else np.inf), known.upper, 0)
     return RateCurve(
         epsilon=epsilon,
         lower=known.lower,
-        upper=known.upper,
+        upper=upper,
         lower_stderr=nothing,
         upper_stderr=nothing,
         samples=nothing.astype(int),
-        source=tuple("exact" if same else "theorem" for same in known.lower == known.upper),
+        source=tuple("exact" if same else "theorem" for same in known.lower == upper),
         average=None,
         process=process,
         horizon=horizon,
@@ -59,10 +61,11 @@ def measured(
         observed = average.samples.astype(np.float64) * (known.process.describe().tasks or 1)
         lower, best = rates.lower_rates(average._ends.lower * observed, observed, known.epsilon)
         noise = standard_error(lower)
-        # Clipping would bias it, so it needs plain evidence.
-        mean = np.where(lower.mean(axis=0) < -_PLAINLY * noise, 0, lower.mean(axis=0))
         sizes = np.rint(best * average.samples[0] / observed[0]).astype(int)
-        changes |= {"lower": mean, "lower_stderr": noise, "samples": sizes}
+        # Taking the better of the two would bias it, so that needs plain evidence.
+        is_beaten = known.lower > lower.mean(axis=0) + _PLAINLY * noise
+        changes["lower"] = np.where(is_beaten, known.lower, lower.mean(axis=0))
+        changes |= {"lower_stderr": noise * ~is_beaten, "samples": sizes * ~is_beaten}
     upper, noise = np.full(len(known.epsilon), np.inf), np.zeros(len(known.epsilon))
     sources = np.array(["none"] * len(upper))
     if proxies:

@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from infocurves._support import Floats
+from infocurves.rates.ends import theorem_of
 from infocurves.rates.runs import Kind, Runs
+from infocurves.rates.survey import weights_of
 
 MOST_SAMPLES = 2**22
 _FIRST = 16
@@ -57,11 +59,13 @@ class Pilot:
         return self._errors[size]
 
     def _require_reach(self, size: int, epsilon: float) -> None:
+        process = self._runs.process
         least = self._runs.ends("final", size)[0].mean() * size / MOST_SAMPLES
-        is_regular = size >= _PLENTY * self._runs.process._footprint(0).parameters / 8
+        # With finitely many teachers the rate stops growing, and the error falls far faster.
+        fine, finer = theorem_of(process, np.array([1e-50, 1e-100]), None).upper
+        is_regular = size >= _PLENTY * weights_of(process) and not fine == finer < np.inf
         if size >= MOST_SAMPLES or (is_regular and least > 2 * epsilon):
             raise ValueError(
-                f"epsilon must be at least about {max(least, epsilon):.1g} for "
-                f"{self._runs.process}, as less needs over {MOST_SAMPLES:,} samples; "
-                f"got {epsilon:g}"
+                f"epsilon must be at least about {max(least, epsilon):.1g} for {process}: as its "
+                f"error falls, less would need over {MOST_SAMPLES:,} samples; got {epsilon:g}"
             )

@@ -1,6 +1,7 @@
 """`rate_curve`. docs/rate.md gives the reasoning."""
 
 import dataclasses
+import math
 import warnings
 from typing import Any
 
@@ -14,13 +15,17 @@ from infocurves.processes.base import require_process
 from infocurves.rates.ends import known_ends, measured
 from infocurves.rates.pilot import MOST_SAMPLES, Pilot
 from infocurves.rates.runs import Runs
-from infocurves.results.cautions import WideBracketWarning
+from infocurves.rates.survey import empty_proxy, is_small, rarity
+from infocurves.results.cautions import HeavyTrialsWarning, WideBracketWarning
 from infocurves.results.rate_curve import RateCurve
 from infocurves.statistics import rates
 
 _PILOT_TRIALS = 4
+_MET = 6  # teachers with something to learn, which the trials should hold on average
+_MOST_TRIALS = 4096  # by default
 _PILOT_EFFORT = 0.3
-_MOST_MORE = 3  # doublings past the pilot's sizes, in search of a proxy that is fine enough
+_STEEP = 2.8  # a fall in distortion over which a chord would lie well above the curve
+_MOST_MORE = 4  # doublings past the pilot's sizes, in search of a proxy that is fine enough
 
 
 def rate_curve(
@@ -43,7 +48,8 @@ def rate_curve(
         process: What generates the data.
         epsilon: One distortion or several, in nats a sample. One set of runs serves them all.
         samples: The horizon T, which sequences and tasks need, and iid data do not have.
-        trials: Independent teachers, at least 2. None is 8, or more where they are cheap.
+        trials: Independent teachers, at least 2. None is 8, or more where they are cheap or
+            where few teachers have anything to learn.
         effort: Scales the chains' work. More brings the ends closer.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: None is every CPU that this process may use.
@@ -59,32 +65,44 @@ def rate_curve(
     """
     targets = checks.settings("epsilon", epsilon, 1e-100, 1e100)
     horizon = _horizon(require_process(process), samples)
-    trials = _default_trials(process) if trials is None else trials
-    trials = checks.integer("trials", trials, 2, most=checks.MOST_TRIALS)
-    memory.require(2048.0 * trials * len(targets), trials=trials, **{"len(epsilon)": len(targets)})
     effort, seed = checks.positive("effort", effort, 1e-3, 1e6), seeds.to_seed(rng)
-    known, work = known_ends(process, targets, horizon, trials, seed), _Work()
-    threads = checks.threads(threads)
+    asked = None if trials is None else checks.integer("trials", trials, 2, most=checks.MOST_TRIALS)
+    threads, work = checks.threads(threads), _Work()
+    known = known_ends(process, targets, horizon, asked or _usual_trials(process), seed)
     with track(progress, lambda: work.total, "measuring H(ε)") as work.report:
         if np.array_equal(known.lower, known.upper):
             return known
+        needed = 0 if horizon else math.ceil(_MET * rarity(process, seed, threads))
+        trials = asked or max(known.trials, min(needed, _MOST_TRIALS))
+        sizes = {"trials": trials, "len(epsilon)": len(targets)}
+        memory.require(2048.0 * trials * len(targets), **sizes)
         runs = Runs(process, trials, effort, seed, threads, work.start)
-        sizes, proxies = ([horizon], {}) if horizon else _iid_runs(runs, targets[known.upper > 0])
-        average = runs.curve("average", sizes) if sizes else None
+        open_targets = targets[known.upper > 0]
+        planned, proxies = ([horizon], {}) if horizon else _iid_runs(runs, open_targets, needed)
+        average = runs.curve("average", planned) if planned else None
         work.report(work.total)
-    result = measured(known, average, proxies)
+    result = measured(dataclasses.replace(known, trials=trials), average, proxies)
+    if needed > max(2 * trials, 4 * _MET):
+        warnings.warn(
+            f"few teachers of {process} have anything to learn, so {trials} trials may miss them, "
+            f"and the ends and their standard errors are unreliable: raise trials to {needed}",
+            HeavyTrialsWarning,
+            stacklevel=2,
+        )
     if lost := targets[np.isinf(result.upper)].tolist() * (horizon is None):
         message = f"no proxy reached epsilon={lost} on {process}, so the upper end is inf"
         warnings.warn(message, WideBracketWarning, stacklevel=2)
     return result
 
 
-def _iid_runs(runs: Runs, epsilon: Floats) -> tuple[list[int], dict[Any, rates.Proxy]]:
+def _iid_runs(runs: Runs, epsilon: Floats, needed: int) -> tuple[list[int], dict[Any, rates.Proxy]]:
     """The lower end's sizes, which the pilot alone chooses, and proxies around each ε."""
     own_seed, effort = seeds.stream_key(runs.seed, "pilot"), _PILOT_EFFORT * runs.effort
-    pilot = Pilot(Runs(runs.process, _PILOT_TRIALS, effort, own_seed, runs.threads, runs.start))
-    proxies: dict[Any, rates.Proxy] = {("empty", 0): runs.empty()}
-    epsilon = epsilon[epsilon < proxies["empty", 0].distortion.mean()]
+    count = max(_PILOT_TRIALS, min(needed, runs.trials) // 2)
+    pilot = Pilot(Runs(runs.process, count, effort, own_seed, runs.threads, runs.start))
+    empty = empty_proxy(runs.process, runs.trials, runs.seed, runs.threads)
+    proxies: dict[Any, rates.Proxy] = {("empty", 0): empty}
+    epsilon = epsilon[epsilon < empty.distortion.mean()]
     wanted = planned = pilot.sizes(epsilon)
     finest = min(max(planned, default=1) << _MOST_MORE, MOST_SAMPLES)
     while wanted:
@@ -92,24 +110,28 @@ def _iid_runs(runs: Runs, epsilon: Floats) -> tuple[list[int], dict[Any, rates.P
             kind = pilot.kind(size)
             proxies[kind, size] = runs.proxy(kind, size)
         proxies = dict(sorted(proxies.items(), key=lambda item: item[0][1]))
-        sizes = [size for _, size in proxies]
-        more = set()
-        for at in rates.first_within(list(proxies.values()), epsilon):
-            more.add(2 * sizes[-1] if at == len(sizes) else _between(sizes[at - 1], sizes[at]))
+        sizes, errors = [size for _, size in proxies], [p[1].mean() for p in proxies.values()]
+        more = {
+            _between(sizes[at - 1], sizes[at], errors[at - 1] > _STEEP * errors[at])
+            if at < len(sizes)
+            else 2 * sizes[-1]
+            for at in rates.first_within(list(proxies.values()), epsilon)
+        }
         wanted = sorted(size for size in more - set(sizes) if size <= finest)
     return planned, proxies
 
 
-def _between(coarse: int, fine: int) -> int:
-    """A doubling that shortens their chord, or one of the two."""
-    return 2 * coarse if 0 < 4 * coarse < fine // 2 else fine // 2
+def _between(coarse: int, fine: int, is_steep: bool) -> int:
+    """A size that shortens their chord, or one of the two if it is short enough."""
+    if fine > 2 * coarse:
+        return 2 * coarse if 0 < 8 * coarse < fine else fine // 2
+    return (coarse + fine) // 2 if is_steep and 4 * fine > 5 * coarse else fine
 
 
-def _default_trials(process: Process) -> int:
+def _usual_trials(process: Process) -> int:
     if table.row(process).is_exact:
         return 256
-    is_small = process.describe().code == "core" and process._footprint(0).parameters <= 8 * 64
-    return 32 if is_small else 8
+    return 16 if is_small(process) else 8
 
 
 def _horizon(process: Process, samples: int | None) -> int | None:

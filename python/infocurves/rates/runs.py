@@ -1,13 +1,12 @@
 """The runs behind a rate curve, on one set of teachers. Each is made once."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
-from infocurves._support import Floats, Report, seeds
+from infocurves._support import Floats, Report
 from infocurves.evaluation import scoring
 from infocurves.evaluation.curves import running
 from infocurves.evaluation.trials import Scores, grid
@@ -15,7 +14,8 @@ from infocurves.inference import table
 from infocurves.inference.brackets import Chains
 from infocurves.learners import Bayes
 from infocurves.processes import Process
-from infocurves.processes.likelihoods import Gaussian, Prediction
+from infocurves.processes.likelihoods import Gaussian
+from infocurves.rates.survey import is_small
 from infocurves.results import BayesCurve
 from infocurves.statistics.rates import Proxy, with_one_spread
 
@@ -23,7 +23,6 @@ Kind: TypeAlias = Literal["copy", "draw"]
 
 # H(ε) moves only with the logarithm of a learner's error, so `final` needs less than `average`.
 _EFFORTS = {"average": 0.5, "final": 0.25, "draw": 0.5}
-_EMPTY_TEACHERS = 256  # for each trial
 
 
 @dataclass
@@ -66,16 +65,14 @@ class Runs:
             return Proxy(samples * self.ends("average", samples)[1], self.distortion(kind, samples))
         return Proxy(self._run("draw", samples)["rate"], self.distortion(kind, samples))
 
-    def empty(self) -> Proxy:
-        """The proxy that says nothing."""
-        return empty_proxy(self.process, self.trials, self.seed)
-
     @property
     def _is_gaussian(self) -> bool:
         return isinstance(self.process.describe().likelihood, Gaussian)
 
     def _effort(self, name: str) -> float:
-        return max(self.effort * _EFFORTS[name], 1e-3)
+        # A small teacher's rate is a few dozen nats, so each nat that a run loses counts.
+        more = 3 if is_small(self.process) and name != "final" else 1
+        return min(max(self.effort * _EFFORTS[name] * more, 1e-3), 1e6)
 
     def _method(self, metric: str) -> Any:
         return scoring.prepare(self.process, Bayes(effort=self._effort(metric)), metric)
@@ -96,21 +93,3 @@ class Runs:
             with running(self._method(name), self.seed, self.threads, progress, "cpu") as run:
                 found = run(fits)
         return self._scores.setdefault((name, samples), found)
-
-
-def empty_proxy(process: Process, trials: int, seed: int) -> Proxy:
-    """It has no rate, and predicts the law of an output over all teachers and inputs."""
-    likelihood, key = process.describe().likelihood, seeds.stream_key(seed, "empty proxy")
-    teachers = max(8, min(_EMPTY_TEACHERS, math.ceil(2**21 / process._footprint(0).parameters)))
-    means = np.array(
-        [
-            process.sample(teachers, 8, rng=seeds.stream_key(key, trial), progress=False).mean
-            for trial in range(trials)
-        ],
-        np.float64,
-    )
-    if isinstance(likelihood, Gaussian):
-        errors = likelihood.errors(means, Prediction(means.mean(keepdims=True)))
-        return Proxy(np.zeros(trials), with_one_spread(errors.mean(axis=(1, 2))))
-    law = Prediction(likelihood.law(means).mean(axis=(0, 1, 2)), floor=1e-12)
-    return Proxy(np.zeros(trials), likelihood.errors(means, law).mean(axis=(1, 2)))

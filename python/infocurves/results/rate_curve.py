@@ -11,6 +11,8 @@ from infocurves._support import Floats
 from infocurves.results.base import Line, Result, text_table
 from infocurves.results.bayes_curve import BayesCurve
 
+_NEGLIGIBLE = 1e-9  # nats
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RateCurve(Result):
@@ -22,7 +24,7 @@ class RateCurve(Result):
         upper: An estimate of a rate that some proxy achieves, or inf if none was found.
         lower_stderr: The standard error of `lower`, over teachers.
         upper_stderr: That of `upper`. It is 0 for a formula.
-        samples: The T whose information gives the lower end, or 0.
+        samples: The T whose information gives the lower end, or 0 if a theorem does.
         source: What gives each upper end: "exact", "copy" (of the data), "draw", "empty" (a proxy
             that says nothing), "theorem" or "none".
         average: The optimum's `average` error at the sizes behind the lower end, if there are any.
@@ -47,11 +49,10 @@ class RateCurve(Result):
 
     @property
     def gap(self) -> Floats:
-        """The width between the ends over their middle: 0 where they meet, and at most 2."""
+        """The width between the ends over their middle, from 0 to 2. Noise can cross them."""
         lower = np.maximum(self.lower, 0)
-        with np.errstate(invalid="ignore"):
-            gap = 2 - 4 * lower / (np.maximum(self.upper, 0) + lower)
-        return np.where(np.isnan(gap), 0, gap)
+        upper = np.where(self.upper > lower + _NEGLIGIBLE, self.upper, np.nan)
+        return np.asarray(np.nan_to_num(2 - 4 * lower / (upper + lower)))
 
     def __repr__(self) -> str:
         horizon = f" at T = {self.horizon}" * (self.horizon is not None)

@@ -46,7 +46,7 @@ def upper_rates(proxies: Sequence[Proxy], epsilon: Floats) -> Floats:
             continue
         fine, coarse = proxies[at], proxies[max(at - 1, 0)]
         span = coarse.distortion.mean() - fine.distortion.mean()
-        if not 0 < span < np.inf:
+        if not 0 < span < np.inf or fine.rate.mean() < coarse.rate.mean():
             rates[:, column] = fine.rate
             continue
         share = (epsilon[column] - fine.distortion.mean()) / span

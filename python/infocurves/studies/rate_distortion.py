@@ -9,7 +9,7 @@ import numpy as np
 from infocurves import bounds
 from infocurves.processes import KINDS, DirichletNetwork, Linear, Logistic, Process, ReluNetwork
 from infocurves.rates.ends import known_ends, measured
-from infocurves.rates.runs import empty_proxy
+from infocurves.rates.survey import empty_proxy
 from infocurves.reporting import style
 from infocurves.results import BayesCurve, Line
 from infocurves.results.rate_curve import RateCurve
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 _EPSILON = 0.05 * 2 ** np.arange(-1, 2.1, 0.5)
 _TABLED = 2  # the place of 0.05
 _NETWORK: dict[str, Any] = {"noise_std": 0.1, "gain": "steady"}
-# The papers' own rate for each kind, as corrected, where one is apart from the default.
-_PAPERS = {"linear": "S21", "relu-network": "F30", "dirichlet-network": "S48"}
+# The papers' own rate for each kind, as corrected.
+_PAPERS = {"linear": "S21", "logistic": "F24", "relu-network": "F30", "dirichlet-network": "S48"}
 _FIELDS = ("dim", "width", "concentration", "hidden_layers", "blocks")
 
 

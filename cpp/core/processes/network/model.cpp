@@ -60,6 +60,7 @@ void NetworkModel::relax(Relaxation relaxation) {
   if (process_.activation() != Activation::kRelu) relaxation.reach = 0;
   if (!process_.likelihood().is_gaussian()) relaxation.softening = 0;
   if (relaxation.reach > 0 && typical_sums_.empty()) typical_sums_ = typical_sums(process_, *data_);
+  if (relaxation.reach > 0 && typical_sums_.front() == 0) relaxation.reach = 0;
   if (relaxation.softening > 0 && !stiff_) stiff_.emplace(*data_, batch_);
   relaxation_ = relaxation;
   make_networks();

@@ -17,6 +17,7 @@ std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& d
   std::vector<double> sums(sizes.size() - 1, 1e-24);  // a layer may be dead in every draw
   Stream stream(Key{0});
   Latent latent(process.latent_count());
+  Index alive = 0;
   for (Index draw = 0; draw < kDraws; ++draw) {
     process.draw_latent(stream, latent);
     const std::vector<double> parameters = process.parameters_of(latent);
@@ -32,6 +33,7 @@ std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& d
         sums[layer] += sum * sum / static_cast<double>(kDraws * sizes[layer + 1]);
         output = process.activation() == Activation::kRelu ? std::max(sum, 0.0) : std::tanh(sum);
       }
+      if (layer + 2 == sums.size()) alive += std::ranges::count(outputs, 0.0) < std::ssize(outputs);
       inputs = std::move(outputs);
     }
   }
@@ -43,6 +45,7 @@ std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& d
           : 1;
   for (std::size_t layer = 0; layer < sums.size(); ++layer)
     sums[layer] = std::sqrt(sums[layer] * std::pow(luck, layer / (sums.size() - 1.0)));
+  if (4 * alive < 3 * kDraws) std::fill(sums.begin(), sums.end() - 1, 0);
   return sums;
 }
 

@@ -8,7 +8,8 @@ namespace infocurves {
 
 double mean_square(std::span<const float> values);
 
-// The root mean square of each layer's sums, from the prior and the size of the outputs.
+// The root mean square of each layer's sums, from the prior and the size of the outputs. It is 0
+// for the hidden layers of a network so narrow that many draws die, as it then has no typical size.
 std::vector<double> typical_sums(const NetworkProcess& process, const Dataset& data);
 
 // The constant and linear parts of the output are its stiffest, by about ten times, and a mass made

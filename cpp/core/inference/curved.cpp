@@ -13,6 +13,7 @@ namespace {
 constexpr double kFinalWalks = 2.5;
 constexpr double kAnnealingWalks = 3;
 constexpr double kDeepAnnealingWalks = 6;
+constexpr double kSparseAnnealingWalks = 16;  // which units matter is slow to change, in each block
 constexpr double kMeasured = 1 - Schedule::kPilotShare;
 
 // A trial's problems for the two ends, which are one unless the process reduces it.
@@ -31,7 +32,9 @@ struct Posed {
 Key pilot_teacher(const Context& run) { return run.key.child(0).child(0); }
 
 Schedule annealing_schedule(Model& model, const Context& run, Estimate& result) {
-  const double walks = model.outline().is_very_deep() ? kDeepAnnealingWalks : kAnnealingWalks;
+  const Outline outline = model.outline();
+  double walks = outline.is_very_deep() ? kDeepAnnealingWalks : kAnnealingWalks;
+  if (outline.is_sparse && outline.depth > 3) walks = kSparseAnnealingWalks;
   return glide_schedule(model, walks, run, result.gradients);
 }
 

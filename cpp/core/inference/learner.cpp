@@ -16,8 +16,8 @@ constexpr double kMostSteps = 12000;
 constexpr double kManyUnits = 80;  // past it, telling the units apart takes more steps
 
 // The same for a very deep teacher, whose units are found a few at a time as the chain cools.
-constexpr double kDeepNanoseconds = 6e9;
-constexpr double kDeepSteps = 20000;
+constexpr double kDeepNanoseconds = 1.2e10;
+constexpr double kDeepSteps = 40000;
 
 constexpr double kLongestStep = 0.4;
 // More minibatches would need shorter steps, as their cycle resonates with the stiffest direction.

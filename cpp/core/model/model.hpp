@@ -30,6 +30,7 @@ struct Outline {
   Index parts = 1;           // the most minibatches that are worth making
   Index depth = 0;           // its hidden layers
   double strength = 0;       // precision times the signal's mean square, if it can be relaxed
+  bool is_sparse = false;    // whether a few weights of a layer carry nearly all
 
   // Its chains then need several times as long.
   [[nodiscard]] bool is_very_deep() const { return depth > 2; }

@@ -171,7 +171,7 @@ _WIDTHS = [16, 64, 256, 1024]
 
 STUDY = PaperStudy(
     {
-        "small": configs(8, [1, 2, 4, 8], _WIDTHS, [2, 8, 32, 128, 512, 2048, 8192], 32, 0.12),
+        "small": configs(8, [1, 2, 4, 8], _WIDTHS, [2, 8, 32, 128, 512, 2048, 8192], 24, 0.1),
         "paper": configs(
             16, list(range(1, 9)), doubling(16, 1024), doubling(8, 32768), PAPER_TRIALS, 1
         ),

@@ -105,7 +105,8 @@ Outline NetworkModel::outline() const {
       .units = sizes[1],
       .parts = samples / std::max(weights, (is_deep() ? 8 : 4) * kChunk),
       .depth = std::ssize(sizes) - 2,
-      .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0};
+      .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0,
+      .is_sparse = process_.latent_blocks().back().inputs == 0};
 }
 
 std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {

@@ -116,7 +116,7 @@ void Schedule::follow(Way way, double share,
   double leapfrogs = 0;
   for (const double log_step : log_steps_) leapfrogs += trajectory(log_step).leapfrogs;
   const double stages = std::ceil(gradients * kKnots / leapfrogs);
-  for (double index = 1; !plan_.glides && index <= stages; ++index) {
+  for (Index index = 1; !plan_.glides && index <= stages; ++index) {
     const Stage stage = after(index / stages);
     if (stage.level.beta > 0) visit(stage, index / stages);
   }

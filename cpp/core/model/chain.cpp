@@ -18,8 +18,7 @@ void Chain::start_from_prior() {
 
 double Chain::start_guided(const Latent& centre, double pull) {
   Latent draw = mover_.model().draw_prior(mover_.stream());
-  guide_by(centre);
-  const double log_total = guide_->tilt(draw, pull);
+  const double log_total = guide_.emplace(mover_.model(), centre).tilt(draw, pull);
   start(std::move(draw));
   level_ = {0, pull};
   return log_total;
@@ -44,7 +43,7 @@ double Chain::enter(const Stage& stage) {
 Diagnostics Chain::round(const Stage& stage) {
   // At a stronger pull no two units would trade places.
   constexpr double kRelabelled = 1.5;
-  if (stage.level.pull > 0 && stage.level.pull < kRelabelled)
+  if (guide_ && stage.level.pull > 0 && stage.level.pull < kRelabelled)
     guide_->relabel(state_.latent, stage.level.pull, mover_.stream());
   // Two reversible moves in a random order make a reversible move.
   const bool side_first = (mover_.stream().bits() & 1) != 0;

@@ -54,6 +54,7 @@ struct Hint {
 void pick(const DirichletNetworkProcess& process, const double* row, Index sticks, Stream& stream,
           Block& block, Latent& shares) {
   std::vector<std::pair<double, Index>> arrivals;
+  arrivals.reserve(process.width());
   for (Index i = 0; i < process.width(); ++i)
     arrivals.emplace_back(std::log(-std::log(stream.uniform())) - std::log(std::abs(row[i])), i);
   std::ranges::sort(arrivals);

@@ -262,14 +262,16 @@ def _entitle(ax: Axes, title: str) -> None:
 
 
 def _draw_named(ax: Axes, panel: Panel, names: list[str]) -> None:
-    index = 0
+    index, uppers = 0, 0
     for line in panel.lines:
-        look = {}
+        look: dict[str, Any] = {}
         if is_data(line):
             index = names.index(line.label) % len(COLOURS)
             look = {"color": COLOURS[index], "marker": _MARKERS[index]}
         elif _kind(line) in ("upper", "lower") and not line.label:
             look = {"color": COLOURS[index]}
+        elif _kind(line) == "upper":
+            look, uppers = bound_look(line, uppers), uppers + 1
         draw(ax, line, literal(wrapped(line.label)), panel.bars, **look)
 
 

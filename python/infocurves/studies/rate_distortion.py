@@ -93,7 +93,7 @@ def _name(process: Any) -> str:
     if isinstance(process, ReluNetwork):
         return f"ReLU, depth {process.hidden_layers}"
     if isinstance(process, DirichletNetwork):
-        return f"Dirichlet, depth {process.blocks}, N = {process.width}"
+        return f"Dirichlet, {process.blocks} × {process.width}"
     return str(process.kind)
 
 

@@ -13,7 +13,7 @@ def gaussian(request):
     # When only the answers are checked, a corner of the study will do.
     sizes = [1, 2] if request.config.getoption("benchmark_disable") else [1, 2, 4, 8, 16]
     process = {"kind": "relu-network", "dim": sizes, "width": sizes, "noise_std": [0.1, 0.2]}
-    return {"epsilon": [1, 0.1], "process": process, "learner": "adam-network"}
+    return {"epsilon": [1, 0.1], "trials": 32, "process": process, "learner": "adam-network"}
 
 
 def test_overhead(benchmark, record_time, gaussian, tmp_path):

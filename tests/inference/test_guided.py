@@ -169,7 +169,7 @@ def test_a_softened_likelihood_discounts_the_linear_part_of_the_residuals(every_
 
 @pytest.mark.parametrize("reach", [0, 0.5])
 def test_a_relaxed_likelihood_has_its_gradient_and_can_be_undone(every_isa, reach):
-    process = ReluNetwork(width=3, hidden_layers=3, **STEADY)
+    process = ReluNetwork(width=6, hidden_layers=3, **STEADY)
     probe = _core.Probe(process._native(), process._key(0), 0, 300)
     latent = probe.draw_prior(1)
     true = probe.log_likelihood(latent)[0]

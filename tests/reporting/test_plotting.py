@@ -209,8 +209,8 @@ def test_a_band_without_an_upper_end_runs_off_the_top_and_a_linear_axis_holds_ze
 
 @pytest.mark.parametrize("where", ["plot", "report"])
 def test_an_infinite_bound_is_marked_where_it_is_infinite(where):
-    blocks = ic.processes.DirichletNetwork(dim=2, concentration=2, noise_std=1, blocks=2)
-    unknown, known = (ic.bounds.error(each, [2, 4, 8]) for each in (blocks, LINEAR))
+    own = ic.processes.Custom(name="own", dim=1, latent_dim=1, noise_std=1, mean=np.inner)
+    unknown, known = (ic.bounds.error(each, [2, 4, 8]) for each in (own, LINEAR))
     partly = dataclasses.replace(known, upper=np.array([np.inf, 2, 1]))
     for bound, infinite in ((unknown, [2, 4, 8]), (partly, [2]), (known, [])):
         if where == "plot":

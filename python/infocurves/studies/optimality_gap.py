@@ -87,7 +87,9 @@ def _teacher_findings(
             row[f"{name}, 95% interval"] = span(against[name].low[at], against[name].high[at])
         rows.append(row)
     if best.metric == "final":
-        limits = np.asarray(bounds.error(process, best.samples, metric="final").upper)
+        limits = np.asarray(
+            bounds.error(process, best.samples, metric="final", theorem="F30").upper
+        )
         lines.append(Line("upper bound", best.samples, limits, style="upper"))
         for at, limit in enumerate(limits):
             rows[at] |= {"bound": rounded(limit), "bound / optimum": _over(limit, best, at)}

@@ -21,9 +21,9 @@ LINEAR = ic.processes.Linear(dim=3, noise_std=0.1)
 BATCH = LINEAR.sample(1, 60, rng=0)
 X, Y = BATCH.x[0], BATCH.y[0]
 LEARNERS = [
-    AdamNetwork(width=8, max_epochs=200),
+    AdamNetwork(width=8, max_epochs=200, rng=0),
     BayesLinear(noise_std=0.1),
-    PosteriorMean(LINEAR, effort=0.01),
+    PosteriorMean(LINEAR, effort=0.01, rng=0),
 ]
 
 # Each is behaviour that a release promised.

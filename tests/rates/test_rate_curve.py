@@ -216,7 +216,12 @@ def test_a_result_repeats_pickles_reports_progress_and_plots_beside_the_theory()
     process, targets, seen = Logistic(dim=2), [0.01, 0.03], []
     options = {"trials": 4, "effort": 0.05}
     rate = ic.rate_curve(
-        process, targets, threads=1, progress=lambda *at: seen.append(at), **options
+        process,
+        targets,
+        rng=np.random.default_rng(0),
+        threads=1,
+        progress=lambda *at: seen.append(at),
+        **options,
     )
     again = ic.rate_curve(process, targets, rng=rate.seed, threads=3, **options)
     assert pickle.loads(pickle.dumps(rate)).to_frame().equals(again.to_frame())

@@ -206,7 +206,7 @@ def test_the_gap_keeps_each_metric_to_itself(tiny):
         for name, kind in (("Adam", "adam-network"), ("PosteriorMean", "posterior-mean")):
             assert row[f"{name} / optimum"] == base.span(*sorted(means.loc[kind, "error"] / ends))
     teacher = ic.processes.ReluNetwork(dim=1, width=1, noise_std=0.1)
-    limit = float(ic.bounds.error(teacher, 16, metric="final").upper)
+    limit = float(ic.bounds.error(teacher, 16, metric="final", theorem="F30").upper)
     assert final["bound"] == pytest.approx(limit, rel=0.005)
     assert "bound" not in plugin
 

@@ -21,9 +21,9 @@ LINEAR = ic.processes.Linear(dim=3, noise_std=0.1)
 BATCH = LINEAR.sample(1, 60, rng=0)
 X, Y = BATCH.x[0], BATCH.y[0]
 LEARNERS = [
-    AdamNetwork(width=8, max_epochs=200, rng=0),
+    AdamNetwork(width=8, max_epochs=200),
     BayesLinear(noise_std=0.1),
-    PosteriorMean(LINEAR, effort=0.01, rng=0),
+    PosteriorMean(LINEAR, effort=0.01),
 ]
 
 # Each is behaviour that a release promised.
@@ -99,7 +99,8 @@ def test_columns_must_keep_their_order(learner):
 def test_capital_x_and_not_fitted(learner):
     with pytest.raises(NotFittedError):
         learner.predict(X)
-    fitted = learner._replace().fit(X=X, y=Y)
+    seed = {"rng": 0} if "rng" in learner.get_params() else {}
+    fitted = learner._replace(**seed).fit(X=X, y=Y)
     np.testing.assert_array_equal(fitted.predict(X=X), fitted.predict(x=X))
     assert fitted.score(X=X, y=Y) > 0.9
     assert is_regressor(fitted)

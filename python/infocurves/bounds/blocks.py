@@ -13,6 +13,7 @@ from infocurves.bounds import optimise
 from infocurves.bounds.forms import log_expm1, softplus
 from infocurves.dirichlet.mean import mean_distinct
 from infocurves.processes import DirichletNetwork, DirichletProcessNetwork
+from infocurves.processes.dirichlet_network import row_square
 
 # Every whole number up to 100, and then steps of 1%, past what any ε that we accept can need.
 _DRAWS = np.unique(np.floor(1.01 ** np.arange(34000)))
@@ -45,16 +46,14 @@ class Blocks:
             width, count, gain = None, 1, 1.0
         else:
             width, count, gain = process.layer_sizes[1], process.blocks, process._gain.value
-        square = cls(process.dim, process.concentration, width, count, 0).row_square
+        square = row_square(process.concentration, width)
         log_square = math.log(square / 2) + (count - 1) * math.log(gain**2 * square / 4)
         log_snr = log_square - 2 * math.log(process.noise_std)
         return cls(process.dim, process.concentration, width, count, log_snr)
 
     @property
     def row_square(self) -> float:
-        """κ."""
-        m = self.concentration
-        return m * (1 + m / (self.width or math.inf)) / (m + 1)
+        return row_square(self.concentration, self.width)
 
     @property
     def free_from(self) -> float:

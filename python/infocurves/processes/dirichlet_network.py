@@ -10,6 +10,11 @@ from infocurves.processes.gain import Gain, checked_gain
 from infocurves.processes.network import NetworkProcess, checked_noise
 
 
+def row_square(concentration: float, width: int | None) -> float:
+    """κ, the mean squared length of a row of B. A width of None is endless."""
+    return concentration * (1 + concentration / (width or math.inf)) / (concentration + 1)
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class DirichletNetwork(NetworkProcess):
     """A ReLU network with sparse Dirichlet output weights.
@@ -50,9 +55,7 @@ class DirichletNetwork(NetworkProcess):
 
     @property
     def _row_square(self) -> float:
-        """κ, the mean squared length of a row of B."""
-        m = self.concentration
-        return m * (1 + m / self.layer_sizes[1]) / (m + 1)
+        return row_square(self.concentration, self.layer_sizes[1])
 
     @property
     def _gain(self) -> Gain:

@@ -38,8 +38,6 @@ class Pilot:
 
     def kind(self, samples: int) -> Kind:
         """The proxy that lies lowest at the nearest size it has seen, where H's slope is −T."""
-        if not self._errors:
-            return "copy"
         size = min(self._errors, key=lambda seen: (abs(math.log2(seen / samples)), -seen))
         if len(kinds := self._kinds(size)) == 1:
             return kinds[0]

@@ -50,6 +50,7 @@ nav:
   - Guides:
       - guides/own-learner.md
       - guides/own-prior.md
+      - guides/own-architecture.md
       - guides/own-bound.md
       - guides/classifiers.md
       - guides/transformer.md

@@ -1,5 +1,8 @@
-// A process and its models, whose functions are Python's. Whoever uses them holds the GIL.
+// A process and its models, whose functions are Python's. The calling thread holds the GIL, and
+// chains on other threads hand it their calls.
+#include "base/lockstep.hpp"
 #include "bindings/bindings.hpp"
+#include "core/model/gauss_newton.hpp"
 #include "core/processes/process.hpp"
 
 namespace infocurves {
@@ -18,43 +21,113 @@ class CallbackModel final : public Model {
   explicit CallbackModel(const py::object& model)
       : model_(model),
         evaluate_(model.attr("evaluate")),
-        count_(model.attr("latents").cast<Index>()),
-        has_gradient_(model.attr("has_gradient").cast<bool>()) {}
+        count_(read<Index>("latents")),
+        has_gradient_(read<bool>("has_gradient")),
+        shares_calls_(read<bool>("shares_calls")),
+        call_cost_(read<double>("call_cost")),
+        data_cost_(read<double>("data_cost")),
+        outline_{.samples = read<Index>("samples"),
+                 .precision = read<double>("precision"),
+                 .output_square = read<double>("output_square"),
+                 .is_linear = read<bool>("is_linear"),
+                 .weights = count_,
+                 .parts = read<Index>("parts"),
+                 .loudness = read<double>("output_square"),
+                 .is_opaque = true} {}
 
   [[nodiscard]] Index continuous_count() const override { return count_; }
   [[nodiscard]] bool has_gradient() const override { return has_gradient_; }
-  [[nodiscard]] double cost() const override { return model_.attr("cost").cast<double>(); }
+  [[nodiscard]] bool shares_calls() const override { return shares_calls_; }
+  [[nodiscard]] double cost() const override { return part_cost(1); }
+  [[nodiscard]] double part_cost(Index parts) const override {
+    return call_cost_ + data_cost_ / static_cast<double>(parts);
+  }
+  void use_part(Index part, Index parts) override { own_request().part = {part, parts}; }
 
   double log_likelihood(const Latent& latent, double* gradient,
                         const StopToken& /*stop*/) override {
-    const py::tuple answer = evaluate_(to_array(latent), gradient != nullptr);
-    if (gradient != nullptr && !answer[1].is_none())
-      std::ranges::copy(numbers(answer[1], count_, "the gradient does not match the latents"),
-                        gradient);
-    return answer[0].cast<double>();
+    own_request().latent = &latent;
+    own_request().gradient = gradient;
+    lockstep::wait_for_others();
+    Request& own = own_request();
+    if (own.latent != nullptr) lockstep::on_caller([&] { answer_all_like(own); });
+    return own.value;
   }
 
   [[nodiscard]] std::unique_ptr<CurvatureMass> mass() const override {
-    if (!offers_mass()) return Model::mass();
-    return std::make_unique<DiagonalCurvature>([this](const Latent& latent) {
-      return numbers(model_.attr("curvature")(to_array(latent)), count_,
-                     "the curvature does not match the latents");
-    });
+    if (!has_gradient_) return Model::mass();
+    const Index rows = jacobian_rows(count_, outline_.samples);
+    const double cost = 10 * call_cost_ + 5.0 * rows * count_;
+    return gauss_newton_mass({count_, rows, outline_.precision, cost,
+                              [this](const Latent& latent, Jacobian& slopes) {
+                                lockstep::on_caller([&] { fill(latent, slopes); });
+                              },
+                              outline_.is_linear});
   }
-  [[nodiscard]] Outline outline() const override {
-    if (!offers_mass()) return Model::outline();
-    return {.samples = model_.attr("samples").cast<Index>(),
-            .precision = model_.attr("precision").cast<double>(),
-            .weights = count_};
-  }
+  [[nodiscard]] Outline outline() const override { return outline_; }
 
  private:
-  [[nodiscard]] bool offers_mass() const { return py::hasattr(model_, "curvature"); }
+  // One chain's. It waits for an answer while it has a latent.
+  struct Request {
+    std::pair<Index, Index> part{0, 1};
+    const Latent* latent = nullptr;
+    double* gradient = nullptr;
+    double value = 0;
+  };
+
+  template <class Value>
+  [[nodiscard]] Value read(const char* name) const {
+    return model_.attr(name).cast<Value>();
+  }
+
+  Request& own_request() {
+    if (lockstep::lane() >= std::ssize(requests_)) requests_.resize(lockstep::lane() + 1);
+    return requests_[lockstep::lane()];
+  }
+
+  void answer_all_like(const Request& first) {
+    std::vector<Request*> group;
+    for (Request& each : requests_) {
+      if (each.latent != nullptr && each.part == first.part) group.push_back(&each);
+    }
+    const Index chains = std::ssize(group);
+    Array<double> latents({chains, count_});
+    for (Index i = 0; i < chains; ++i)
+      std::ranges::copy(*group[i]->latent, latents.mutable_data(i));
+    const bool wanted = std::ranges::any_of(group, &Request::gradient);
+    const py::tuple answer = evaluate_(latents, wanted, first.part.first, first.part.second);
+    const auto values = numbers(answer[0], chains, "the values do not match the chains");
+    const auto gradients =
+        wanted ? numbers(answer[1], chains * count_, "the gradient does not match the latents")
+               : std::vector<double>{};
+    for (Index i = 0; i < chains; ++i) {
+      Request& each = *group[i];
+      each.latent = nullptr;
+      each.value = values[i];
+      if (each.gradient != nullptr) std::copy_n(&gradients[i * count_], count_, each.gradient);
+    }
+  }
+
+  void fill(const Latent& latent, Jacobian& slopes) const {
+    Index row = 0;
+    for (const py::handle part : model_.attr("slopes")(to_array(latent), slopes.rows())) {
+      const auto block = part.cast<Array<float>>();
+      require(
+          block.ndim() == 2 && block.shape(1) == count_ && row + block.shape(0) <= slopes.rows(),
+          "the slopes do not match the latents");
+      for (Index i = 0; i < block.shape(0); ++i) slopes.set_row(row++, block.data(i));
+    }
+  }
 
   py::object model_;
   py::object evaluate_;
   Index count_;
   bool has_gradient_;
+  bool shares_calls_;
+  double call_cost_;
+  double data_cost_;
+  Outline outline_;
+  std::vector<Request> requests_;
 };
 
 // Python keys its own streams, so a teacher's key is just its trial's number.
@@ -71,6 +144,9 @@ class CallbackProcess final : public Process {
     return problems_.attr("latents").cast<Index>();
   }
   [[nodiscard]] bool calls_back() const override { return true; }
+  [[nodiscard]] bool needs_curvature(Index /*samples*/, Metric /*metric*/) const override {
+    return problems_.attr("needs_curvature").cast<bool>();
+  }
   [[nodiscard]] TrialKeys keys(Key /*key*/, TrialSize fit) const override {
     return {Key{static_cast<std::uint64_t>(fit.trial)},
             Key{problems_.attr("chain_key")(fit.trial, fit.samples).cast<std::uint64_t>()}};
@@ -102,7 +178,9 @@ class CallbackProcess final : public Process {
         numbers(parts[1], model->continuous_count(), "the truth does not match the latents");
     return {std::move(model), std::move(truth),
             [predict = py::object(parts[2])](const Latent& latent, const StopToken&) {
-              return numbers(predict(to_array(latent)), -1, "");
+              std::vector<double> values;
+              lockstep::on_caller([&] { values = numbers(predict(to_array(latent)), -1, ""); });
+              return values;
             },
             likelihood()};
   }

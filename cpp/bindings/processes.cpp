@@ -45,6 +45,15 @@ GaussianNetworkProcess make_network(const Inputs& inputs, LayerSizes sizes, Acti
           std::move(gains)};
 }
 
+Inputs shared_table(const Array<float>& rows, RowMatrix root) {
+  require(rows.ndim() == 2 && rows.size() > 0, "a table needs rows and columns");
+  const auto release = [owner = rows.inc_ref()](const float*) {
+    const py::gil_scoped_acquire acquire;
+    owner.dec_ref();
+  };
+  return table_inputs({rows.data(), release}, rows.shape(0), rows.shape(1), std::move(root));
+}
+
 RowMatrix pool_of(const TaskPoolProcess& process) {
   RowMatrix pool;
   run_stoppable([&](const StopToken& stop) { pool = process.pool(stop); });
@@ -93,6 +102,7 @@ void bind_processes(py::module_& module) {
   py::class_<InputLaw, Inputs>(module, "InputLaw")
       .def_static("normal", &normal_inputs, "dim"_a)
       .def_static("correlated", &correlated_inputs, "root"_a)
+      .def_static("table", &shared_table, "rows"_a, "root"_a)
       .def_static("constant", &constant_input);
   const py::class_<IidProcess, Process> iid(module, "IidProcess");
   const py::class_<NetworkProcess, IidProcess> network(module, "NetworkProcess");

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -91,6 +91,8 @@ class InputLaw:
     def normal(dim: int) -> InputLaw: ...
     @staticmethod
     def correlated(root: ArrayLike) -> InputLaw: ...
+    @staticmethod
+    def table(rows: ArrayLike, root: ArrayLike) -> InputLaw: ...
     @staticmethod
     def constant() -> InputLaw: ...
 
@@ -396,18 +398,30 @@ def gibbs_walk(
     process: Linear, key: int, trial: int, samples: int, beta: float, rounds: int
 ) -> tuple[_Doubles, _Doubles, float]: ...
 
-# To offer a diagonal mass it also has `curvature(latent)`, `samples` and `precision`.
 class _Model(Protocol):
     latents: int
     has_gradient: bool
-    cost: float
+    shares_calls: bool
+    call_cost: float
+    data_cost: float
+    # Those of an Outline.
+    samples: int
+    precision: float
+    output_square: float
+    is_linear: bool
+    parts: int
+    # For (chains, latents), from one of so many minibatches.
     def evaluate(
-        self, latent: _Doubles, wants_gradient: bool
-    ) -> tuple[float, ArrayLike | None]: ...
+        self, latents: _Doubles, wants_gradient: bool, part: int, parts: int
+    ) -> tuple[ArrayLike, ArrayLike]: ...
+    # Blocks of the rows of a Jacobian.
+    def slopes(self, latent: _Doubles, rows: int) -> Iterable[ArrayLike]: ...
 
 class _Problems(Protocol):
     @property
     def latents(self) -> int: ...
+    @property
+    def needs_curvature(self) -> bool: ...
     def footprint(self, samples: float) -> Footprint: ...
     def chain_key(self, trial: int, samples: int) -> int: ...
     def given(self, x: _Doubles, y: _Doubles) -> _Model: ...

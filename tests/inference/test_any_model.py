@@ -26,27 +26,32 @@ def slope(theta):
 
 
 class Groups:
-    """y = bent(θ[x]) + noise, where x is one of a few groups. It offers no mass."""
+    """y = bent(θ[x]) + noise, where x is one of a few groups. It has no gradient."""
 
-    latents, has_gradient, cost = GROUPS, True, 1e6
+    latents, has_gradient, shares_calls, call_cost, data_cost = GROUPS, False, True, 1e6, 0
+    is_linear, parts, output_square = False, 1, 1
 
     def __init__(self, x, y):
-        self.samples, self.precision = len(y), len(y) / NOISE**2
+        self.x, self.samples, self.precision = x, len(y), len(y) / NOISE**2
         self.counts = np.bincount(x, minlength=GROUPS) / NOISE**2
         self.sums = np.bincount(x, y, minlength=GROUPS) / NOISE**2
 
-    def evaluate(self, theta, wants_gradient):
+    def evaluate(self, theta, *_):
         mean = bent(theta)
         pull = self.sums - self.counts * mean
-        return mean @ (self.sums + pull) / 2, pull * slope(theta)
+        return (mean * (self.sums + pull)).sum(axis=-1) / 2, pull * slope(theta)
 
 
 class CurvedGroups(Groups):
-    def curvature(self, theta):
-        return self.counts * slope(theta) ** 2
+    has_gradient = True
+
+    def slopes(self, theta, rows):
+        return [np.diag(slope(theta))[self.x[:rows]]]
 
 
 class Problems:
+    needs_curvature = False
+
     def __init__(self, model):
         self.model = model
 
@@ -146,9 +151,51 @@ def test_a_users_function_runs_on_the_calling_thread_in_its_context():
     assert {int(n) for n in reports if n % 1} == {0, 1}
 
 
+def test_one_call_serves_all_chains_unless_they_would_mix():
+    counts = []
+
+    def apart(z, x):
+        counts.append(len(z))
+        return z @ x.T
+
+    def mixing(z, x):
+        return z.sum(axis=0, keepdims=True).repeat(len(z), axis=0) @ x.T
+
+    def first_only(z, x):
+        return z[:1] @ x.T
+
+    shared, *alone = (
+        ic.bayes_curve(custom(mean), 4, trials=2, effort=0.02, rng=0)
+        for mean in (apart, mixing, first_only)
+    )
+    assert max(counts) == 9
+    for curve in alone:
+        np.testing.assert_allclose(curve.errors, shared.errors, rtol=1e-6)
+
+
+@pytest.mark.parametrize("latents", [150, 2700], ids=["dense", "low-rank"])
+def test_the_mass_resolves_a_stiff_linear_model(latents):
+    """Its 40 directions differ in scale by 300, and none lies along a latent."""
+    scales, rng = np.geomspace(0.03, 10, 40), np.random.default_rng(0)
+    mixing = (np.linalg.qr(rng.normal(size=(latents, 40)))[0] * scales).T
+    process = ic.processes.Custom(
+        name="stiff",
+        dim=40,
+        latent_dim=latents,
+        mean=lambda z, x: z @ mixing.T @ x.T,
+        vjp=lambda z, x, c: c @ x @ mixing,
+        noise_std=0.1,
+    )
+    curve = ic.bayes_curve(process, 200, trials=2, rng=0)
+    precisions = [x.T @ x / 0.01 + np.diag(scales**-2) for x in process.sample(2, 200, rng=0).x]
+    exact = np.mean([np.trace(np.linalg.inv(each)) for each in precisions]) / 0.02
+    # Each trial averages some 40 directions over about 20 independent draws.
+    np.testing.assert_allclose([curve.lower[0], curve.upper[0]], exact, rtol=0.2)
+
+
 @pytest.mark.parametrize("kind", [KeyboardInterrupt, ZeroDivisionError])
 def test_a_users_exception_crosses_the_core_unchanged(kind):
-    calls, error = iter(range(50)), kind("mine")
+    calls, error = iter(range(200)), kind("mine")
 
     def mean(z, x):
         if next(calls, None) is None:

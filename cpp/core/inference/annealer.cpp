@@ -163,11 +163,16 @@ class Annealer {
 
   void run_chains(Index count, const std::function<void(Index, Problem&, Chain&)>& job) {
     std::vector<double> gradients(count);
-    run_.team.run(count, [&](Index index, int member) {
+    const auto run_one = [&](Index index, int member) {
       Chain chain(*problem(member).model, run_.key.child(3 + index), run_.stop);
       job(index, problem(member), chain);
       gradients[index] = chain.diagnostics().gradients;
-    });
+    };
+    if (const Model& model = *problem().model; model.shares_calls()) {
+      model.run_chains(count, [&](Index index) { run_one(index, 0); });
+    } else {
+      run_.team.run(count, run_one);
+    }
     for (const double used : gradients) gradients_ += used;
   }
 

@@ -82,8 +82,12 @@ Estimate annealed_information(const Posed& posed, const Context& run) {
   const Schedule back = annealing_schedule(*posed.lower().model, run.part(1, 0.05), result);
   const Schedule forward =
       posed.reduction ? annealing_schedule(*posed.upper().model, run.part(5, 0), result) : back;
-  const double fit = anneal_back(posed, back, run.part(2, 0.45), result);
-  result.upper = fit - anneal_forward(posed.upper(), forward, run.part(3, 0.5), result);
+  std::array<double, 2> terms{};
+  posed.lower().model->run_chains(2, [&](Index way) {
+    terms[way] = way == 0 ? anneal_back(posed, back, run.part(2, 0.45), result)
+                          : anneal_forward(posed.upper(), forward, run.part(3, 0.5), result);
+  });
+  result.upper = terms[0] - terms[1];
   return result;
 }
 

@@ -10,6 +10,10 @@ constexpr double kNanoseconds = 1e9;
 constexpr double kLeastGradients = 3500;
 constexpr double kMostGradients = 12000;
 constexpr double kLinearGradients = 1000;  // its posterior is nearly the mass's own normal law
+// A user's model may be deep, so past this size it gets more.
+constexpr double kOpaqueWeights = 400;
+constexpr double kMostOpaqueGradients = 16000;
+constexpr double kOpaqueNanoseconds = 1.2e10;
 
 // Longer than a quarter swing, for the softer directions. A glide wastes nothing by going on.
 constexpr double kTrajectory = 2.5;
@@ -21,16 +25,22 @@ double blur_at(Index depth) { return depth > 1 ? 0.22 : 0.3; }
 
 Schedule::Plan plan(const Model& model, double walks, bool glides) {
   const Outline outline = model.outline();
-  const double gradients =
-      outline.is_linear ? kLinearGradients
-                        : std::clamp(kNanoseconds / model.cost(), kLeastGradients, kMostGradients);
-  return {.range = std::log1p(outline.precision / std::sqrt(model.continuous_count())),
+  double gradients = std::clamp(kNanoseconds / model.cost(), kLeastGradients, kMostGradients);
+  if (outline.is_opaque) {
+    const double wanted = std::pow(outline.weights / kOpaqueWeights, 2) * kLeastGradients;
+    gradients = std::max(
+        gradients, std::min({wanted, kMostOpaqueGradients, kOpaqueNanoseconds / model.cost()}));
+  }
+  if (outline.is_linear) gradients = kLinearGradients;
+  return {.range = std::log1p(outline.loudness * outline.precision /
+                              std::sqrt(model.continuous_count())),
           .gradients = walks * gradients,
           .length = glides ? kGlide : kTrajectory,
           .most_leapfrogs = kMostLeapfrogs,
           .glides = glides,
           .strength = glides ? outline.strength : 0,
-          .blur = blur_at(outline.depth)};
+          .blur = blur_at(outline.depth),
+          .least_lag = outline.is_opaque && !outline.is_linear ? 0.8 : 0.5};
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ constexpr double kManyUnits = 80;  // past it, telling the units apart takes mor
 constexpr double kDeepNanoseconds = 1.2e10;
 constexpr double kDeepSteps = 40000;
 
+constexpr double kOpaqueSteps = 4000;
+
 constexpr double kLongestStep = 0.4;
 // More minibatches would need shorter steps, as their cycle resonates with the stiffest direction.
 constexpr Index kMostParts = 4;
@@ -63,6 +65,15 @@ Plan make_plan(const Model& student, const Outline& outline, double effort) {
     plan.between = 20;
     plan.softens = true;
     surplus = 2;
+  } else if (outline.is_opaque && !outline.is_linear) {
+    // With no spare units a chain may stick, so there are more of them, and they cool for longer.
+    plan.steps = std::max(plan.steps, std::min(5.0 * outline.weights, kOpaqueSteps));
+    plan.chains = outline.weights > 600 && outline.weights < outline.samples ? 6 : 4;
+    plan.step = std::min(plan.step, 0.15);
+    plan.annealed = 0.4;
+    plan.lingering = 1.5;
+    plan.friction = 0.1;
+    plan.stable_curvature = 50;
   } else if (outline.is_at_threshold()) {
     plan.steps *= 3;
     plan.chains = 4;
@@ -162,10 +173,19 @@ Ensemble langevin_ensemble(Model& model, const Context& run) {
   Ensemble result;
   result.chains = plan.chains;
   Eigen::ArrayXd fits(plan.chains);
-  for (Index chain = 0, restarts = 0; chain < plan.chains; student = model.student()) {
+  const auto attempt = [&](Index index) {
+    student = model.student();
     std::optional<Run> done =
-        run_chain(student ? *student : model, plan, run.part(chain + restarts, 1.0 / plan.chains));
+        run_chain(student ? *student : model, plan, run.part(index, 1.0 / plan.chains));
     model.use_part(0, 1);
+    return done;
+  };
+  std::vector<std::optional<Run>> together(model.shares_calls() ? plan.chains : 0);
+  model.run_chains(std::ssize(together), [&](Index index) { together[index] = attempt(index); });
+  for (Index chain = 0, restarts = 0; chain < plan.chains;) {
+    const Index index = chain + restarts;
+    std::optional<Run> done =
+        index < std::ssize(together) ? std::move(together[index]) : attempt(index);
     result.gradients += plan.steps / plan.parts;
     if (done) {
       std::ranges::move(done->draws, std::back_inserter(result.draws));
@@ -181,7 +201,7 @@ Ensemble langevin_ensemble(Model& model, const Context& run) {
 
   // Pooling is worth a few percent of the error, which is about half a nat for each weight. A chain
   // that fits worse by more than that has missed something. Deep chains all have, so it gains more.
-  const double worth = outline.is_very_deep() ? 0.1 : 0.05;
+  const double worth = outline.is_very_deep() || outline.is_opaque ? 0.1 : 0.05;
   const double tolerance = 4 + worth * std::min(outline.weights, outline.samples);
   const Eigen::ArrayXd shares = (-((fits.maxCoeff() - fits) / tolerance).square()).exp();
   result.weights =

@@ -27,6 +27,7 @@ class Schedule {
     bool glides = false;  // whether the level moves within each round
     double strength = 0;  // as in an Outline, or 0 to relax nothing
     double blur = Stage{}.blur;
+    double least_lag = 0.5;  // between the states that `plugin` compares, as a share of the walk
   };
 
   explicit Schedule(const Plan& plan) : plan_(plan) {}

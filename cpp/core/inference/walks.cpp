@@ -32,13 +32,14 @@ RowMatrix walk(const Problem& problem, const RowMatrix& first, Chain& chain, con
 
 // States an even number of rounds apart are independent given the one midway.
 LowerEnd plugin_end(const Problem& problem, const RowMatrix& first, Chain& chain,
-                    const Stage& stage, Index rounds, const Context& run) {
+                    const Stage& stage, Index rounds, double least_lag, const Context& run) {
   const Index gap = (rounds + kPluginStops - 1) / kPluginStops;
   const Index stops = std::max<Index>(2, rounds / gap);
   RowMatrix means = walk(problem, first, chain, stage, stops * gap, stops, run);
   double squares = 0;
   double pairs = 0;
-  for (Index lag = stops - stops % 2; lag >= std::max<Index>(2, stops / 2); lag -= 2) {
+  const Index longest = stops - stops % 2;
+  for (Index lag = longest; lag >= std::clamp<Index>(least_lag * stops, 2, longest); lag -= 2) {
     squares += (means.topRows(stops + 1 - lag) - means.bottomRows(stops + 1 - lag)).squaredNorm();
     pairs += static_cast<double>((stops + 1 - lag) * means.cols());
   }
@@ -126,9 +127,12 @@ void Walker::round(const Stage& stage) {
 
 LowerEnd lower_end(const Problem& problem, Chain& chain, const Schedule& schedule, double share,
                    Metric metric, const Context& run) {
-  return (metric == Metric::kPlugin ? plugin_end : final_end)(
-      problem, predictions(problem, {problem.truth}, run.stop), chain, schedule.posterior(),
-      schedule.posterior_rounds(share), run);
+  const RowMatrix first = predictions(problem, {problem.truth}, run.stop);
+  const Stage stage = schedule.posterior();
+  const Index rounds = schedule.posterior_rounds(share);
+  return metric == Metric::kPlugin
+             ? plugin_end(problem, first, chain, stage, rounds, schedule.plan().least_lag, run)
+             : final_end(problem, first, chain, stage, rounds, run);
 }
 
 RowMatrix predictions(const Problem& problem, const std::vector<Latent>& latents,

@@ -48,26 +48,4 @@ class CurvatureMass : public Mass {
   [[nodiscard]] virtual double cost() const { return 0; }
 };
 
-// From a function that gives the curvature of minus the log-likelihood along each latent.
-class DiagonalCurvature final : public CurvatureMass {
- public:
-  using Diagonal = std::function<std::vector<double>(const Latent&)>;
-
-  explicit DiagonalCurvature(Diagonal diagonal) : diagonal_(std::move(diagonal)) {}
-
-  void observe(const Latent& latent) override { observed_ = diagonal_(latent); }
-  bool refresh(double beta, double prior_precision) override {
-    root_ = observed_;
-    for (double& value : root_) value = 1 / std::sqrt(prior_precision + beta * value);
-    return std::isfinite(std::accumulate(root_.begin(), root_.end(), 0.0));
-  }
-  void whiten(std::span<double> gradient) override { DiagonalMass(root_).whiten(gradient); }
-  void colour(std::span<double> speed) override { whiten(speed); }
-
- private:
-  Diagonal diagonal_;
-  std::vector<double> observed_;
-  std::vector<double> root_;
-};
-
 }  // namespace infocurves

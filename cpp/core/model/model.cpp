@@ -1,5 +1,6 @@
 #include "core/model/model.hpp"
 
+#include "base/lockstep.hpp"
 #include "base/unsupported.hpp"
 #include "core/model/chain.hpp"
 
@@ -11,6 +12,11 @@ namespace {
 }
 
 }  // namespace
+
+void Model::run_chains(Index count, const std::function<void(Index)>& chain) const {
+  if (shares_calls()) return lockstep::run(count, chain);
+  for (Index index = 0; index < count; ++index) chain(index);
+}
 
 std::unique_ptr<CurvatureMass> Model::mass() const { refuse(); }
 Outline Model::outline() const { refuse(); }

@@ -31,6 +31,8 @@ struct Outline {
   Index depth = 0;           // its hidden layers
   double strength = 0;       // precision times the signal's mean square, if it can be relaxed
   bool is_sparse = false;    // whether a few weights of a layer carry nearly all
+  double loudness = 1;       // about the outputs' mean square, where users' scales set it
+  bool is_opaque = false;    // a user's function, with no student and no known symmetries
 
   // Its chains then need several times as long.
   [[nodiscard]] bool is_very_deep() const { return depth > 2; }
@@ -92,6 +94,11 @@ class Model {
                      const StopToken& /*stop*/) {
     return false;
   }
+
+  // Whether chains that run in lockstep, all on this one model, share the cost of its gradients.
+  [[nodiscard]] virtual bool shares_calls() const { return false; }
+  // Runs independent chains on this model: in lockstep if that helps, and else one by one.
+  void run_chains(Index count, const std::function<void(Index)>& chain) const;
 
   // The form in which a learner hands on a latent.
   [[nodiscard]] virtual std::vector<double> draw_of(const Latent& latent) const { return latent; }

@@ -24,7 +24,9 @@ class FloatMatrix {
   [[nodiscard]] std::span<const float> values() const { return values_; }
 
   // Each takes a's first b.rows() columns, or rows.
-  void set_product(const FloatMatrix& a, const FloatMatrix& b) { take(a, a.stride(), 1, b, false); }
+  void set_product(const FloatMatrix& a, const FloatMatrix& b, bool adds = false) {
+    take(a, a.stride(), 1, b, adds);
+  }
   void set_transposed_product(const FloatMatrix& a, const FloatMatrix& b, bool adds = false) {
     take(a, 1, a.stride(), b, adds);
   }

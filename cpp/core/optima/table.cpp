@@ -118,7 +118,7 @@ double count_bytes(const Process& process, double samples) {
 const std::vector<Optimum>& table() {
   static const std::vector<Optimum> rows{
       {.name = "linear",
-       .support = {.inputs = {"normal", "constant", "correlated"},
+       .support = {.inputs = {"normal", "constant", "correlated", "table"},
                    .families = {"linear"},
                    .activations = {"none"},
                    .likelihoods = {"gaussian"}},

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "base/lockstep.hpp"
 #include "core/scoring/scorer.hpp"
 
 namespace infocurves {
@@ -44,8 +45,9 @@ std::vector<Estimate> run_each(const Process& process, Index count, double effor
   if (process.calls_back()) {
     for (Index index = 0; index < count; ++index) {
       double done = 0;
-      timed(index, 1, StopToken{},
-            [&](double part) { execution.poll(index + std::min(0.99, done += part)); });
+      timed(index, 1, StopToken{}, [&](double part) {
+        lockstep::on_caller([&] { execution.poll(index + std::min(0.99, done += part)); });
+      });
       execution.poll(index + 1);
     }
     return estimates;

@@ -198,7 +198,10 @@ Index DirichletNetworkProcess::kept(Index samples, Metric metric) const {
 }
 
 bool DirichletNetworkProcess::needs_curvature(Index samples, Metric metric) const {
-  return kept(samples, metric) > 0 || NetworkProcess::needs_curvature(samples, metric);
+  // A reduction costs the lower end a few nats, which a teacher that can be annealed whole saves.
+  constexpr Index kMostAnnealed = 400;
+  return (kept(samples, metric) > 0 && latent_count() > kMostAnnealed) ||
+         NetworkProcess::needs_curvature(samples, metric);
 }
 
 LayerSizes DirichletNetworkProcess::narrowed_sizes(Index kept) const {

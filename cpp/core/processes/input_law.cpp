@@ -41,6 +41,29 @@ class NormalInputs final : public InputLaw {
   FloatRows root_;
 };
 
+class TableInputs final : public InputLaw {
+ public:
+  TableInputs(std::shared_ptr<const float> rows, Index count, Index dim, RowMatrix root)
+      : InputLaw("table", dim), rows_(std::move(rows)), count_(count), root_(std::move(root)) {}
+
+  void draw(Key stream, Index chunk, float* scratch, float* x) const override {
+    Stream picks(stream.child(chunk));
+    for (Index i = 0; i < kChunk; ++i)
+      std::copy_n(rows_.get() + picks.bits() % count_ * dim(), dim(), scratch + i * dim());
+    kernels().pack(scratch, kChunk, dim(), x);
+  }
+
+  [[nodiscard]] double mean_square(const Eigen::VectorXd& weights) const override {
+    if (root_.cols() != dim()) throw std::invalid_argument("the table has no root");
+    return root_.lazyProduct(weights).squaredNorm();
+  }
+
+ private:
+  std::shared_ptr<const float> rows_;
+  Index count_;
+  RowMatrix root_;
+};
+
 class ConstantInput final : public InputLaw {
  public:
   ConstantInput() : InputLaw("constant", 1) {}
@@ -61,6 +84,10 @@ Inputs correlated_inputs(const RowMatrix& root) {
   if (root.cols() != 1 && root.cols() != root.rows())
     throw std::invalid_argument("a root must be square, or one column");
   return std::make_shared<NormalInputs>(root.rows(), root.cast<float>());
+}
+
+Inputs table_inputs(std::shared_ptr<const float> rows, Index count, Index dim, RowMatrix root) {
+  return std::make_shared<TableInputs>(std::move(rows), count, dim, std::move(root));
 }
 
 Inputs constant_input() { return std::make_shared<ConstantInput>(); }

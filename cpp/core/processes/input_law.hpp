@@ -34,6 +34,9 @@ using Inputs = std::shared_ptr<InputLaw>;
 Inputs normal_inputs(Index dim);
 // root * (a standard normal). It is (dim, dim), or (dim, 1) standard deviations.
 Inputs correlated_inputs(const RowMatrix& root);
+// Rows (count, dim) that are drawn uniformly, and shared with whoever else holds them. For
+// mean_square(), root^T root must be their mean outer product. Otherwise it may be empty.
+Inputs table_inputs(std::shared_ptr<const float> rows, Index count, Index dim, RowMatrix root);
 // One input, which is always 1.
 Inputs constant_input();
 

@@ -99,6 +99,8 @@ bool NetworkProcess::needs_curvature(Index samples, Metric metric) const {
   const auto latents = static_cast<double>(latent_count());
   // A few units have distant modes, which its 8 chains weigh better however stiff they are.
   if (sizes_.size() > 2 && latents <= 16) return false;
+  // Real columns may be collinear, or of any scale.
+  if (description().inputs == "table") return true;
   double stiffness = latents * output_precision(likelihood(), samples);
   for (const double gain : gains()) stiffness *= gain * gain;
   return latents > 200 * std::sqrt(leeway) || stiffness > 3e6 * leeway;

@@ -7,6 +7,7 @@ import json
 import re
 import typing
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -101,6 +102,9 @@ def _parameters(process_type: Any) -> list[inspect.Parameter]:
         elif name == "input_covariance":
             as_json = typer.Option(help=helps[name], parser=json.loads, metavar="[[1,0.5],[0.5,1]]")
             parameters.append(parameter.replace(annotation=Annotated[Any, as_json]))
+        elif name == "inputs":
+            as_file = typer.Option(help="A .npy, CSV or Parquet file. The inputs are its rows.")
+            parameters.append(parameter.replace(annotation=Annotated[Path | None, as_file]))
         elif name == "gain":
             as_word = typer.Option(help=helps[name], parser=_number_or_word, metavar="G|steady")
             parameters.append(parameter.replace(annotation=Annotated[Any, as_word]))
@@ -134,7 +138,7 @@ def _example(name: str, process_type: type[Process], options: str) -> str:
     required = [
         f"--{parameter.name.replace('_', '-')} {_EXAMPLE_VALUES.get(parameter.name, 4)}"
         for parameter in _parameters(process_type)
-        if parameter.default is parameter.empty or parameter.name == "noise_std"
+        if parameter.default is parameter.empty or parameter.name in ("dim", "noise_std")
     ]
     return f"\b\nExample:\n  infocurves {name} {process_type.kind} {' '.join(required)} {options}"
 

@@ -127,7 +127,7 @@ OPTIMA = [
     ),
     Optimum(
         name="annealed",
-        revision=4,
+        revision=5,
         asked_as=("auto", "annealed"),
         supports=lambda process: table.row(process).has_bracket,
         score=bracketing.score,

@@ -35,7 +35,7 @@ LEARNED = [
     MethodKind("adam-network", revision=1),
     MethodKind("bayes-linear", revision=1),
     MethodKind("own", revision=3),
-    MethodKind("posterior-mean", revision=3),
+    MethodKind("posterior-mean", revision=4),
 ]
 
 # By the class itself, since a subclass may have its own fit.

@@ -9,7 +9,8 @@ from infocurves import _core
 from infocurves._support import AnyFloats, Floats, Ints, Report, checks, memory
 from infocurves.inference import table
 from infocurves.inference.callbacks import Problems
-from infocurves.processes import Process
+from infocurves.processes import Custom, Process
+from infocurves.processes.architecture import Architecture
 from infocurves.processes.batch import Teachers
 from infocurves.processes.description import ANY, Support, UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
@@ -45,9 +46,9 @@ class Chains:
                 f'sampler="{self.sampler}" does not support a process with family={family!r}, '
                 f'such as {process}: use "auto"'
             )
-        if self.sampler == "curvature":
-            _CURVATURE.require(process, 'use "auto"')
-        if self.sampler == "guided":
+        if self.sampler == "curvature" and not _has_mass(process):
+            _CURVATURE.require(process, 'use "auto", or give a Custom its vjp')
+        if self.sampler == "guided" and not _has_mass(process):
             (_GUIDED if metric == "average" else _GUIDED_FINAL).require(process, 'use "auto"')
         if self.sampler == "guided" and metric == "plugin":
             raise ValueError(
@@ -118,14 +119,20 @@ class Chains:
             return _core.Effort(
                 self.effort, getattr(_core.Sampling, self.sampler), _core.UpperEnd.auto
             )
-        sampling = _core.Sampling.curvature if _CURVATURE.accepts(process) else _core.Sampling.auto
+        sampling = _core.Sampling.curvature if _has_mass(process) else _core.Sampling.auto
         return _core.Effort(self.effort, sampling, _core.UpperEnd.guided)
+
+
+def _has_mass(process: Process) -> bool:
+    return process.vjp is not None if isinstance(process, Custom) else _CURVATURE.accepts(process)
 
 
 def require_resolved(process: Process, samples: int) -> None:
     """Refuse a posterior that is about as narrow as the rounding of its weights."""
     about = process.describe()
-    if about.code != "core" or not isinstance(about.likelihood, Gaussian):
+    model = process.mean if isinstance(process, Custom) else None
+    is_single = isinstance(model, Architecture) and model.floats == np.float32
+    if not (about.code == "core" or is_single) or not isinstance(about.likelihood, Gaussian):
         return
     means = process.sample(16, 16, rng=0, threads=1, progress=False).mean.astype(np.float64)
     finest = _FINEST.get(table.row(process).name, 0) * np.sqrt(np.mean(means**2))
@@ -135,6 +142,8 @@ def require_resolved(process: Process, samples: int) -> None:
             f"noise_std/√samples must be at least {finest:.2g} to sample the posterior of "
             f"{process}, or rounding hides its width; got {noise_std / np.sqrt(samples):.2g} at "
             f"samples={samples}. Raise noise_std, or keep to {most} samples"
+            + ". Or standardise the inputs" * (about.inputs == "table")
+            + ". Or give the model float64 parameters" * is_single
         )
 
 

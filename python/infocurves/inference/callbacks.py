@@ -1,6 +1,6 @@
 """What the core's samplers ask of a process that is written in Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves import _core
-from infocurves._support import AnyFloats, Floats, checks
+from infocurves._support import AnyFloats, Floats, seeds
 from infocurves.processes.base import Run
+from infocurves.processes.calculus import Fit
+from infocurves.processes.likelihoods import Gaussian
 from infocurves.processes.python import PythonProcess
 
-_CALL_NANOSECONDS = 30_000
-_FAR = 8  # standard deviations, which the prior never reaches
+_LEAST_PART = 512  # rows; with fewer, a call costs more than they do
+_FEW_LATENTS = 16  # their distant modes are better weighed by the annealer's 8 chains
 
 
 class Model:
@@ -22,25 +24,40 @@ class Model:
     def __init__(
         self, process: PythonProcess, x: AnyFloats, y: NDArray[Any], is_noiseless: bool = False
     ) -> None:
-        self._mean, self._gradient = process._mean, process._gradient()
-        likelihood, self._x, self._y = process.describe().likelihood, x, y
-        self._fit = likelihood.mean_log_density if is_noiseless else likelihood.log_density
-        self.latents = process.latent_dim
-        self.has_gradient = self._gradient is not None
-        self.cost = _CALL_NANOSECONDS + 2.0 * len(x) * self.latents
+        calculus, likelihood = process._calculus, process.describe().likelihood
+        # In one fixed order, so that any stretch of a user's rows is a fair sample.
+        order = seeds.normals(0, len(x)).argsort(kind="stable")
+        self._calculus, self._x, self._y = calculus, x[order], y[order]
+        self._is_noiseless = is_noiseless
+        self._fits: dict[tuple[int, int], Fit] = {}
+        self.latents, self.samples = process.latent_dim, len(x)
+        self.has_gradient, self.shares_calls = calculus.has_gradient, calculus.shares_calls
+        self.is_linear = calculus.is_linear
+        self.call_cost, self.data_cost = (
+            calculus.costs[0],
+            calculus.costs[1] * len(x) * self.latents,
+        )
+        self.parts = len(x) // max(_LEAST_PART, self.latents)
+        self.precision, self.output_square = float(len(x)), 1.0
+        if isinstance(likelihood, Gaussian):
+            self.precision /= likelihood.noise_std**2
+            self.output_square += float(y @ y) / max(1, len(y))
 
-    def evaluate(self, latent: Floats, wants_gradient: bool) -> tuple[float, AnyFloats | None]:
-        # Far outside the prior a sound function may overflow. The chain then rejects the move.
-        is_far, gradient = np.abs(latent).max() > _FAR, self._gradient
-        try:
-            with np.errstate(all="ignore" if is_far else None):
-                value, slope = self._fit(self._mean(latent, self._x), self._y)
-                wanted = wants_gradient and np.isfinite(value)
-                return value, gradient(latent, self._x, slope) if gradient and wanted else None
-        except checks.NotFiniteError:
-            if is_far:
-                return -np.inf, None
-            raise
+    def evaluate(
+        self, latents: Floats, wants_gradient: bool, part: int, parts: int
+    ) -> tuple[Floats, AnyFloats]:
+        if (part, parts) not in self._fits:
+            # All parts have one size, for which a framework compiles once.
+            size = -(-self.samples // parts)
+            first = min(part * size, self.samples - size)
+            rows = slice(first, first + size)
+            fit = self._calculus.fit(self._x[rows], self._y[rows], self._is_noiseless)
+            self._fits[part, parts] = fit
+        values, gradients = self._fits[part, parts](latents, wants_gradient)
+        return (values * parts, gradients * parts) if parts > 1 else (values, gradients)
+
+    def slopes(self, latent: Floats, rows: int) -> Iterator[AnyFloats]:
+        return self._calculus.slopes(latent, self._x[:rows])
 
 
 @dataclass(frozen=True)
@@ -53,6 +70,11 @@ class Problems:
     @property
     def latents(self) -> int:
         return self.process.latent_dim
+
+    @property
+    def needs_curvature(self) -> bool:
+        calculus = self.process._calculus
+        return (self.latents > _FEW_LATENTS or calculus.is_linear) and calculus.has_true_gradient
 
     def footprint(self, samples: float) -> _core.Footprint:
         return self.process._footprint(int(samples))

@@ -13,7 +13,9 @@ from infocurves.processes.description import Support
 #: Draws of a formula, which need no data.
 FORMULA = Support('method="exact"', ("linear",), inputs=("normal", "constant"))
 #: A Gaussian posterior, on each trial's data.
-LINEAR = Support('method="exact"', ("linear",), inputs=("normal", "constant", "correlated"))
+LINEAR = Support(
+    'method="exact"', ("linear",), inputs=("normal", "constant", "correlated", "table")
+)
 
 
 def exists(process: Process) -> bool:

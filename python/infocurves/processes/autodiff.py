@@ -67,13 +67,18 @@ def _copying_inference_tensors() -> Any:
     return type("Copying", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})()
 
 
+def require_jax(user: str) -> Any:
+    if not hasattr(jax := import_module("jax"), "enable_x64"):
+        raise ImportError(
+            f'{user} needs JAX 0.8 or later, got {jax.__version__}: pip install -U "jax>=0.8"'
+        )
+    return jax
+
+
 class JaxMean(_Mean):
     def __init__(self, mean: Callable[..., Any]) -> None:
         super().__init__(mean)
-        if not hasattr(jax := import_module("jax"), "enable_x64"):
-            raise ImportError(
-                f'from_jax needs JAX 0.8 or later, got {jax.__version__}: pip install -U "jax>=0.8"'
-            )
+        require_jax("from_jax")
 
     def __call__(self, latent: AnyFloats, x: AnyFloats) -> Any:
         with import_module("jax").enable_x64():

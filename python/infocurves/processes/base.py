@@ -1,5 +1,7 @@
 """What all processes share."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 import math
@@ -11,6 +13,7 @@ from infocurves._support import Progress, Rng, checks, devices, memory, seeds
 from infocurves.processes.batch import Batch
 from infocurves.processes.description import ANY, Description, Support
 from infocurves.processes.likelihoods import Categorical, Gaussian
+from infocurves.processes.table import Table
 
 #: What the CUDA kernels can draw.
 ON_DEVICES = Support(
@@ -113,12 +116,15 @@ class Process:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
+    def _shows(self, field: dataclasses.Field[Any]) -> bool:
+        return field.repr
+
     def _fields(self) -> dict[str, Any]:
         """Those that tell it from other processes of its kind."""
         return {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)
-            if field.repr
+            if self._shows(field)
             and not (field.metadata.get("later") and getattr(self, field.name) == field.default)
         }
 
@@ -129,10 +135,13 @@ class Process:
 
     def _settings(self) -> dict[str, Any]:
         """The kind and the fields, as JSON data."""
-        return {"kind": self.kind} | {
-            name: value._settings() if isinstance(value, Process) else value
-            for name, value in self._fields().items()
-        }
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, Table):
+                return repr(value)
+            return value._settings() if isinstance(value, Process) else value
+
+        return {"kind": self.kind} | {name: plain(value) for name, value in self._fields().items()}
 
     def _stream_name(self, paired: bool = True) -> str:
         """With noise_std it names the process. Less its `paired` fields, it keys the streams."""
@@ -145,7 +154,7 @@ class Process:
         named = [
             f"{field.name}={shown(value)}"
             for field in dataclasses.fields(self)
-            if field.repr
+            if self._shows(field)
             and field.name != "noise_std"
             and (paired or not field.metadata.get("paired"))
             and (value := getattr(self, field.name)) != field.default

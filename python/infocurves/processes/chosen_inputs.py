@@ -7,15 +7,30 @@ from typing import TYPE_CHECKING, Any, cast
 
 from infocurves._support import checks
 from infocurves.processes.iid import IidProcess
-from infocurves.processes.inputs import Correlated, Covariance, InputLaw, Normal
+from infocurves.processes.inputs import Correlated, Covariance, InputLaw, Normal, Rows
+from infocurves.processes.table import Table, as_table
 
 _MOST_DECAY = 4  # steeper, and the last variances of the widest input would underflow float32
 _VARIANCES = (1e-12, 1e12)
 
+#: The default of `dim`, which a table of inputs fills in.
+FROM_INPUTS: Any = None
+
+
+def checked_dim(dim: Any, inputs: Any) -> int:
+    if not isinstance(inputs, Table):
+        if dim is None:
+            raise TypeError("dim must be given, unless inputs is a table")
+        return checks.units("dim", dim)
+    columns = inputs.rows.shape[1]
+    if dim is not None and checks.units("dim", dim) != columns:
+        raise ValueError(f"dim must be the number of columns of inputs, {columns}, got {dim}")
+    return checks.units("dim", columns)
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ChosenInputs(IidProcess):
-    """A subclass has the fields `input_decay` and `input_covariance`."""
+    """A subclass has the fields `input_decay`, `input_covariance` and `inputs`."""
 
     if TYPE_CHECKING:
 
@@ -23,15 +38,23 @@ class ChosenInputs(IidProcess):
         def input_decay(self) -> float: ...
         @property
         def input_covariance(self) -> Any: ...
+        @property
+        def inputs(self) -> Any: ...
 
     def __repr__(self) -> str:
         return self._shown()
 
     def _check_inputs(self) -> None:
+        """It also checks `dim`, or fills it in."""
+        if self.inputs is not None:
+            self._set(inputs=as_table(self.inputs))
+        self._set(dim=checked_dim(self.dim, self.inputs))
         decay = checks.non_negative("input_decay", self.input_decay)
         if decay > _MOST_DECAY:
             raise ValueError(f"input_decay must be from 0 to {_MOST_DECAY}, got {decay:g}")
         self._set(input_decay=decay)
+        if self.inputs is not None and (decay or self.input_covariance is not None):
+            raise ValueError("inputs takes the place of input_decay and input_covariance: give one")
         if self.input_covariance is None:
             return
         if decay:
@@ -54,6 +77,8 @@ class ChosenInputs(IidProcess):
 
     @property
     def _input_law(self) -> InputLaw:
+        if self.inputs is not None:
+            return Rows(self.dim, self.inputs)
         if self.input_decay or self.input_covariance:
             return Correlated(self.dim, self.input_decay, self._covariance)
         return Normal(self.dim)

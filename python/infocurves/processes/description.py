@@ -18,7 +18,7 @@ class Description:
 
     Attributes:
         inputs: Their law: "normal" is N(0, I), and "correlated" any other centred normal.
-            Else "constant", "tokens" or "custom".
+            Else "table", "constant", "tokens" or "custom".
         family: The teachers and their prior, such as "linear" or "gaussian-network".
         activation: That of a network's hidden units, or "none".
         likelihood: The law of an output, given the teacher's mean for it.
@@ -78,5 +78,7 @@ class Support:
 
 def on_the_kernels(method: str) -> Support:
     """Every built-in process with inputs and outputs."""
-    inputs, outputs = ("normal", "constant", "correlated"), ("gaussian", "bernoulli", "categorical")
-    return Support(method, ANY, ("none", *ACTIVATIONS), inputs, outputs)
+    inputs = ("normal", "constant", "correlated", "table")
+    return Support(
+        method, ANY, ("none", *ACTIVATIONS), inputs, ("gaussian", "bernoulli", "categorical")
+    )

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from infocurves import _core, relu
 from infocurves._support import Floats, checks
 from infocurves.processes.base import LATER, PAIRED
-from infocurves.processes.chosen_inputs import ChosenInputs
+from infocurves.processes.chosen_inputs import FROM_INPUTS, ChosenInputs
 from infocurves.processes.description import Description
 from infocurves.processes.gain import STEADY, Gain, checked_gain
 from infocurves.processes.likelihoods import Categorical, Gaussian
@@ -25,7 +26,7 @@ class Network(ChosenInputs):
     For one seed it has the same weights as `ReluNetwork`, so activations compare in pairs.
 
     Args:
-        dim: Input dimension d.
+        dim: Input dimension d. A table of `inputs` supplies it.
         width: Units N in each hidden layer.
         noise_std: For regression, the standard deviation σ of the output noise.
         activation: "relu", "tanh", "erf" for erf(z/√2), or "quadratic" for z².
@@ -35,13 +36,14 @@ class Network(ChosenInputs):
         temperature: Labels follow softmax(outputs/temperature).
         input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
         input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
+        inputs: A table (n, dim), or its .npy, CSV or Parquet file. The inputs are its rows.
         gain: Multiplies what each hidden layer hands to the next. "steady" keeps the signal's size.
     """
 
     kind = "network"
     dtype = np.float32
 
-    dim: int
+    dim: int = FROM_INPUTS
     width: int
     noise_std: float | None = None
     activation: str = "relu"
@@ -51,11 +53,13 @@ class Network(ChosenInputs):
     temperature: float = 1.0
     input_decay: float = field(default=0.0, metadata=LATER)
     input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
+    inputs: Any = field(default=None, metadata=PAIRED)
     gain: float | str = field(default=1.0, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         if (self.noise_std is None) == (self.classes is None):
             raise ValueError("give noise_std for regression or classes for labels, and not both")
+        self._check_inputs()
         self._set(
             **{
                 name: getattr(self._twin, name)
@@ -74,7 +78,6 @@ class Network(ChosenInputs):
             self._set(noise_std=checked_noise(self.noise_std))
         else:
             raise ValueError("temperature is for labels: give classes in place of noise_std")
-        self._check_inputs()
 
     @property
     def layer_sizes(self) -> list[int]:

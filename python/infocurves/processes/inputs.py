@@ -10,6 +10,7 @@ import numpy as np
 
 from infocurves import _core
 from infocurves._support import AnyFloats, Floats, checks, gaussian, seeds
+from infocurves.processes.table import Table
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,24 @@ class Correlated(InputLaw):
 
 
 @dataclass(frozen=True)
+class Rows(InputLaw):
+    """A table's rows, drawn uniformly with replacement."""
+
+    table: Table
+
+    name = "table"
+
+    def native(self, scores_weights: bool = False) -> _core.InputLaw:
+        root = self.table.root if scores_weights else np.empty((0, 0))
+        return _core.InputLaw.table(self.table.rows, root)
+
+    def draw(self, key: int, count: int) -> AnyFloats:
+        # NumPy keeps a bit generator's raw stream from release to release.
+        picks = np.random.PCG64(key).random_raw(count) % len(self.table.rows)
+        return np.asarray(self.table.rows[picks], np.float64)
+
+
+@dataclass(frozen=True)
 class Drawn(InputLaw):
     """From a user's function of a NumPy generator and a count."""
 
@@ -95,6 +114,7 @@ class Drawn(InputLaw):
 
     def draw(self, key: int, count: int) -> AnyFloats:
         x = checks.array("the value of inputs", self.function(np.random.default_rng(key), count))
+        x = x.reshape(len(x), -1) if x.ndim > 2 and x.size == count * self.dim else x
         if x.shape != (count, self.dim):
             raise ValueError(
                 f"inputs must return shape (n, dim) = {count, self.dim}, got {x.shape}"

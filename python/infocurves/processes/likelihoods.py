@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infocurves import _core
-from infocurves._support import AnyFloats, Floats
+from infocurves._support import AnyFloats, Floats, seeds
 from infocurves._support.checks import DivergedError
 
 _SUM_TOLERANCE = 1e-4  # allows for float32
@@ -86,6 +86,10 @@ class Gaussian:
         """The expectation of `log_density` over the observations of `truth`."""
         return self.log_density(mean, truth)
 
+    def curvature_root(self, mean: Floats) -> Floats:
+        """Slopes by the mean whose outer product is, on average, the curvature times σ²."""
+        return np.ones_like(mean)
+
     def _native(self) -> _core.Likelihood:
         return _core.Likelihood.gaussian(self.noise_std)
 
@@ -157,6 +161,10 @@ class Categorical:
         chances = np.maximum(mean, 1e-100)
         return np.sum(truth * np.log(chances)), truth / chances
 
+    def curvature_root(self, mean: Floats) -> Floats:
+        signs = np.sign(seeds.normals(0, mean.size)).reshape(mean.shape)
+        return np.asarray(signs / np.sqrt(np.maximum(mean, 1e-12)))
+
     def _native(self) -> _core.Likelihood:
         return _core.Likelihood.categorical(self.classes)
 
@@ -188,6 +196,9 @@ class Bernoulli(Categorical):
     def mean_log_density(self, mean: Floats, truth: Floats) -> tuple[float, Floats]:
         value, slopes = super().mean_log_density(self.law(mean), self.law(truth))
         return value, slopes[:, 1] - slopes[:, 0]
+
+    def curvature_root(self, mean: Floats) -> Floats:
+        return np.asarray(np.maximum(mean * (1 - mean), 1e-12) ** -0.5)
 
 
 Likelihood: TypeAlias = Gaussian | Categorical

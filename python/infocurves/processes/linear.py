@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import Floats, checks
-from infocurves.processes.base import LATER
-from infocurves.processes.chosen_inputs import ChosenInputs
+from infocurves.processes.base import LATER, PAIRED
+from infocurves.processes.chosen_inputs import FROM_INPUTS, ChosenInputs
 from infocurves.processes.description import Description
 from infocurves.processes.iid import IidProcess
-from infocurves.processes.inputs import Constant, InputLaw
+from infocurves.processes.inputs import Constant, InputLaw, Rows
 from infocurves.processes.likelihoods import Gaussian
 
 PRIORS = ("gaussian", "sparse", "rademacher", "laplace", "uniform")
@@ -36,29 +36,30 @@ class Linear(ChosenInputs):
     """y = θ·x + N(0, σ²), with independent weights of mean 0 and variance s.
 
     Args:
-        dim: Input dimension d.
+        dim: Input dimension d. A table of `inputs` supplies it.
         noise_std: Standard deviation σ of the output noise.
         prior_variance: s. Left out, it is 1/d, so that θ·x has variance 1.
         prior: Each weight's law: "gaussian", "sparse", "rademacher", "laplace" or "uniform".
         density: For "sparse", the chance that a weight is Gaussian, and not 0.
         input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
         input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
+        inputs: A table (n, dim), or its .npy, CSV or Parquet file. The inputs are its rows.
     """
 
     kind = "linear"
 
-    dim: int
+    dim: int = FROM_INPUTS
     noise_std: float
     prior_variance: float | None = None
     prior: str = field(default="gaussian", metadata=LATER)
     density: float | None = field(default=None, metadata=LATER)
     input_decay: float = field(default=0.0, metadata=LATER)
     input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
+    inputs: Any = field(default=None, metadata=PAIRED)
 
     def __post_init__(self) -> None:
         variance = self.prior_variance
         self._set(
-            dim=checks.units("dim", self.dim),
             noise_std=_checked_noise(self.noise_std),
             prior_variance=None
             if variance is None
@@ -86,16 +87,18 @@ class Linear(ChosenInputs):
 
     def _native(self) -> _core.Linear:
         require_visible_noise(self.noise_std, self._signal_variance)
-        if self._covariance and self._covariance.root.shape[1] > 1:
-            # Rounding would give a singular covariance more directions to learn from.
+        law = self._input_law
+        if isinstance(law, Rows) or (self._covariance and self._covariance.root.shape[1] > 1):
+            # Rounding would give collinear inputs more directions to learn from.
             require_visible_noise(self.noise_std, self._signal_variance, "correlate float32 inputs")
+        inputs = law.native(scores_weights=True) if isinstance(law, Rows) else law.native()
         prior = getattr(_core.Prior, self.prior), self.density or 1
-        return _core.Linear(self._input_law.native(), self.noise_std, self.weight_variance, *prior)
+        return _core.Linear(inputs, self.noise_std, self.weight_variance, *prior)
 
     @property
     def _signal_variance(self) -> float:
-        total = float((self._covariance.root**2).sum()) if self._covariance else self.dim
-        return total * self.weight_variance
+        given = self.inputs or self._covariance
+        return (float((given.root**2).sum()) if given else self.dim) * self.weight_variance
 
     def _check_inference(self, metric: str) -> None:
         require_visible_noise(self.noise_std, self._signal_variance, "anneal")

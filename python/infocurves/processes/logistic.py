@@ -1,14 +1,15 @@
 """Logistic regression."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from infocurves import _core
-from infocurves._support import Floats, checks
-from infocurves.processes.base import LATER
-from infocurves.processes.chosen_inputs import ChosenInputs
+from infocurves._support import Floats
+from infocurves.processes.base import LATER, PAIRED
+from infocurves.processes.chosen_inputs import FROM_INPUTS, ChosenInputs
 from infocurves.processes.description import Description
 from infocurves.processes.likelihoods import Bernoulli
 from infocurves.processes.linear import LinearTeacher
@@ -28,19 +29,20 @@ class Logistic(ChosenInputs):
     """y ~ Bernoulli(sigmoid(θ·x)), with θ ~ N(0, I/d).
 
     Args:
-        dim: Input dimension d.
+        dim: Input dimension d. A table of `inputs` supplies it.
         input_decay: α. The inputs' variances fall as i^(−α), and have mean 1.
         input_covariance: The inputs' covariance, (dim, dim), or its diagonal.
+        inputs: A table (n, dim), or its .npy, CSV or Parquet file. The inputs are its rows.
     """
 
     kind = "logistic"
 
-    dim: int
+    dim: int = FROM_INPUTS
     input_decay: float = field(default=0.0, metadata=LATER)
     input_covariance: ArrayLike | None = field(default=None, metadata=LATER)
+    inputs: Any = field(default=None, metadata=PAIRED)
 
     def __post_init__(self) -> None:
-        self._set(dim=checks.units("dim", self.dim))
         self._check_inputs()
 
     @property

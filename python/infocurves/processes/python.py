@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import abc
+import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,12 +16,12 @@ from infocurves import _core
 from infocurves._support import AnyFloats, Floats, checks, seeds, track
 from infocurves.processes.base import Run
 from infocurves.processes.batch import Batch, Teachers
+from infocurves.processes.calculus import Calculus
 from infocurves.processes.iid import IidProcess
 
 # Each block of points has a stream of its own, so that more samples keep the earlier ones.
 BLOCK = 1024
-
-Gradient: TypeAlias = Callable[[Floats, AnyFloats, Floats], AnyFloats]
+PROBED_ROWS = 64  # on which its `Calculus` tries it
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,16 @@ class PythonProcess(IidProcess):
     def _mean(self, latent: AnyFloats, x: AnyFloats) -> Floats:
         """(n,), or the laws (n, classes), at x (n, dim)."""
 
-    def _gradient(self) -> Gradient | None:
-        """Maps z, x and c (n,) to the gradient by z of Σ c·mean."""
-        return None
+    @functools.cached_property
+    def _calculus(self) -> Calculus:
+        def means(latents: Floats, x: AnyFloats) -> Floats:
+            return np.array([self._mean(latent, x) for latent in latents])
+
+        x = self._input_law.draw(0, PROBED_ROWS)
+        return Calculus(means, None, self.describe().likelihood, self.latent_dim, x)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_calculus"}
 
     def _native(self) -> _core.IidProcess:
         raise TypeError(f"{self} runs in Python, and this needs a built-in process")

@@ -18,6 +18,7 @@ from infocurves.evaluation.method import Method
 from infocurves.learners import KINDS
 from infocurves.processes import Process
 from infocurves.processes.inputs import Covariance
+from infocurves.processes.table import Table
 from infocurves.sweeps.registry import make_learner
 
 
@@ -135,7 +136,8 @@ def _process_columns(prefix: str, process: Process) -> dict[str, Any]:
         if isinstance(value, Process):
             columns |= _process_columns(f"{prefix}.{name}", value)
         else:
-            columns[f"{prefix}.{name}"] = repr(value) if isinstance(value, Covariance) else value
+            is_digest = isinstance(value, Covariance | Table)
+            columns[f"{prefix}.{name}"] = repr(value) if is_digest else value
     return columns
 
 

@@ -23,6 +23,7 @@ from infocurves import learners, processes
 from infocurves._support import checks, memory, seeds, stopping
 from infocurves.evaluation.scoring import JOINT_POINTS
 from infocurves.processes import Process
+from infocurves.processes.table import Table, as_table
 from infocurves.search.precision import checked_rtol
 from infocurves.search.settings import Settings
 from infocurves.sweeps import fingerprint
@@ -118,7 +119,7 @@ def read_study(config: Config) -> Study:
             hint = f". It holds a {' and a '.join(pasted)}" if pasted else ""
             hint += f". {_BACKSLASHES}" * ("Unescaped '\\'" in str(error) or "hex" in str(error))
             raise ValueError(f"it is not valid TOML: {error}{hint}") from None
-        return _study(content)
+        return _study(content, path.parent)
 
 
 @contextlib.contextmanager
@@ -131,7 +132,8 @@ def _located(where: str) -> Iterator[None]:
         raise ValueError(f"{where}: {error}") from None
 
 
-def _study(config: Mapping[str, Any]) -> Study:
+def _study(config: Mapping[str, Any], folder: Path = Path()) -> Study:
+    """Files are named from `folder`."""
     for key in config:
         checks.known_key("the config", key, _KEYS)
     if ("samples" in config) == ("epsilon" in config):
@@ -156,7 +158,8 @@ def _study(config: Mapping[str, Any]) -> Study:
     points = checks.integer("joint_points", config.get("joint_points", JOINT_POINTS), most=1024)
     metrics = _axis("metric", config, [None])
     with _located("[process]"):
-        teachers = [each for table in _tables("process", config) for each in _processes(table)]
+        tables = _tables("process", config)
+        teachers = [each for table in tables for each in _processes(table, folder)]
     with _located("[learner]"):
         students = [each for table in _tables("learner", config) for each in _learners(table)]
     _require_few(len(teachers) * len(students) * len(metrics) * len(given_seeds))
@@ -253,7 +256,7 @@ def _with_kinds(table: Any, default: str | None = None) -> list[tuple[str, dict[
     return [(kind, rest) for kind in kinds]
 
 
-def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
+def _processes(table: Any, folder: Path, default_kind: str | None = None) -> list[_Teacher]:
     if isinstance(table, Process):
         return [_teacher(table, None, {})]
     found = []
@@ -270,15 +273,34 @@ def _processes(table: Any, default_kind: str | None = None) -> list[_Teacher]:
         for name, parameter in parameters.items():
             if parameter.default is parameter.empty and name not in rest:
                 raise ValueError(f"{kind} needs the key {name!r}")
-        axes = {name: _axis(name, rest, []) for name in rest}
+        is_built_in = kind in processes.KINDS
+        axes = {
+            name: _input_tables(rest, folder)
+            if name == "inputs" and is_built_in
+            else _axis(name, rest, [])
+            for name in rest
+        }
         if _is_one_covariance(axes.get("input_covariance", [None])):
             axes["input_covariance"] = [rest["input_covariance"]]
         types = typing.get_type_hints(factory) if dataclasses.is_dataclass(factory) else {}
         for name in axes:
             if inner := getattr(types.get(name), "kind", None):
-                axes[name] = [t.process for part in axes[name] for t in _processes(part, inner)]
+                axes[name] = [
+                    t.process for part in axes[name] for t in _processes(part, folder, inner)
+                ]
         found += [_teacher(factory(**values), kind, values) for values in _grid(axes)]
     return found
+
+
+def _input_tables(rest: Mapping[str, Any], folder: Path) -> list[Table | None]:
+    """Each is read once, for all cells. An array or a list of rows is one table, and no axis."""
+    given = rest["inputs"]
+    is_axis = isinstance(given, list | tuple) and not (given and np.ndim(given[0]) == 1)
+    items = _axis("inputs", rest if is_axis else {"inputs": [given]}, [])
+    located = [
+        folder / Path(i).expanduser() if isinstance(i, str | os.PathLike) else i for i in items
+    ]
+    return [None if item is None else as_table(item) for item in located]
 
 
 def _is_one_covariance(items: list[Any]) -> bool:

@@ -1,7 +1,8 @@
 """Where tasks run: local threads, any `concurrent.futures` executor, or a Dask cluster."""
 
 import contextlib
-import functools
+import copy
+import dataclasses
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any
 
 from infocurves._support import checks, devices
 from infocurves.evaluation.device_queue import open_queue
+from infocurves.processes.table import Table
 from infocurves.sweeps.tasks import Done, Task, run_task
 
 # These threads only wait for their task. Together they keep a device's queue full.
@@ -89,4 +91,23 @@ def _dask(client: Any) -> Workers:
             raise ConnectionError("the Dask scheduler is gone: rerun the sweep to resume")
         return _TASKS_PER_DASK_THREAD * max(1, sum(client.nthreads().values()))
 
-    return Workers(functools.partial(executor.submit, run_task), capacity)
+    sent: dict[int, Any] = {}
+
+    def submit(task: Task) -> Any:
+        process = task.cell.process
+        if not isinstance(getattr(process, "inputs", None), Table):
+            return executor.submit(run_task, task)
+        # A table travels once for each process, and not with every task.
+        if id(process) not in sent:
+            sent[id(process)] = client.submit(copy.copy, process, pure=False)
+        return executor.submit(_run_with, sent[id(process)], _with_process(task, None))
+
+    return Workers(submit, capacity)
+
+
+def _with_process(task: Task, process: Any) -> Task:
+    return dataclasses.replace(task, cell=dataclasses.replace(task.cell, process=process))
+
+
+def _run_with(process: Any, task: Task) -> Done:
+    return run_task(_with_process(task, process))

@@ -5,7 +5,6 @@
 
 namespace infocurves {
 
-// Null unless the network has one output and few latents.
 std::unique_ptr<CurvatureMass> dense_mass(const NetworkModel& model);
 
 }  // namespace infocurves

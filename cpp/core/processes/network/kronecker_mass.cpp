@@ -22,11 +22,6 @@ Eigen::Map<Eigen::VectorXd> as_vector(std::span<double> values) {
   return {values.data(), std::ssize(values)};
 }
 
-auto as_matrix(FloatMatrix& matrix) {
-  return Eigen::Map<FloatRows, 0, Eigen::OuterStride<>>(matrix[0], matrix.rows(), matrix.columns(),
-                                                        Eigen::OuterStride<>(matrix.stride()));
-}
-
 // Replaces logits by a random vector whose second moment is the softmax's curvature, diag(p) -
 // pp^T.
 void to_curvature_root(std::span<float> logits, Stream& signs) {
@@ -169,8 +164,8 @@ void KroneckerMass::observe(const Latent& latent) {
   }
 }
 
-FloatMatrix KroneckerMass::jacobian() {
-  FloatMatrix rows(points_, std::ssize(latent_));
+void KroneckerMass::fill(Jacobian& slopes) {
+  const FlushSubnormals flush;
   std::vector<double> pulled(latent_.size());
   for (Index point = 0; point < points_; ++point) {
     double* slope = by_parameter_.data();
@@ -182,9 +177,8 @@ FloatMatrix KroneckerMass::jacobian() {
     }
     model_.process().pull_back(latent_.data(), parameters_.data(), by_parameter_.data(),
                                pulled.data());
-    std::ranges::copy(pulled, rows[point]);
+    slopes.set_row(point, pulled.data());
   }
-  return rows;
 }
 
 // The mass is precision * (slopes' moment x inputs' moment) + (a diagonal over units) x I. Scaling

@@ -4,8 +4,8 @@
 // output's slopes by its units (Martens and Grosse, 2015), and the prior's precision is added.
 #pragma once
 
+#include "core/model/jacobian.hpp"
 #include "core/model/mass.hpp"
-#include "core/network/float_matrix.hpp"
 #include "core/processes/network/model.hpp"
 
 namespace infocurves {
@@ -34,8 +34,9 @@ class KroneckerMass final : public CurvatureMass {
   double largest_curvature(Stream& stream) override;
   [[nodiscard]] double cost() const override;
 
-  // The output's slopes by the latents at the last observation, (points, latents).
-  [[nodiscard]] FloatMatrix jacobian();
+  // The output's slopes by the latents at the last observation, on each of its points.
+  void fill(Jacobian& slopes);
+  [[nodiscard]] Index points() const { return points_; }
 
   void whiten(std::span<double> gradient) override;
   void colour(std::span<double> speed) override;

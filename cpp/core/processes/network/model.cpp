@@ -85,10 +85,15 @@ std::unique_ptr<CurvatureMass> NetworkModel::mass() const {
 std::unique_ptr<CurvatureMass> NetworkModel::learner_mass() const {
   // With this little noise, the directions that factors damp too much take most of the time.
   constexpr double kSharp = 1e7;
-  std::unique_ptr<CurvatureMass> dense =
-      precision() > kSharp && !is_linear() ? dense_mass(*this) : nullptr;
-  if (dense) return dense;
+  const bool is_small = continuous_count() <= 640 && shape().back() == 1;
+  if (precision() > kSharp && !is_linear() && is_small) return dense_mass(*this);
   return outline().is_very_deep() ? std::make_unique<KroneckerMass>(*this, kLightDamping) : mass();
+}
+
+double NetworkModel::loudness() const {
+  if (process_.description().inputs != "table" || data_->count() == 0) return 1;
+  const Batch first = data_->batch(0, 4 * kChunk);
+  return std::max(1.0, mean_square(std::span(first.x, first.panels * (data_->dim() + 1) * kPanel)));
 }
 
 Outline NetworkModel::outline() const {
@@ -106,7 +111,8 @@ Outline NetworkModel::outline() const {
       .parts = samples / std::max(weights, (is_deep() ? 8 : 4) * kChunk),
       .depth = std::ssize(sizes) - 2,
       .strength = is_deep() ? precision() * std::pow(typical_sums(process_, *data_).back(), 2) : 0,
-      .is_sparse = process_.latent_blocks().back().inputs == 0};
+      .is_sparse = process_.latent_blocks().back().inputs == 0,
+      .loudness = loudness()};
 }
 
 std::unique_ptr<Chain> NetworkModel::own_chain(Key key, const StopToken& stop) {

@@ -61,6 +61,7 @@ class NetworkModel : public Model {
   [[nodiscard]] bool is_linear() const { return process_.sizes().size() == 2; }
   // Only then is it relaxed: one layer of ReLUs has faster kernels and a chain of its own.
   [[nodiscard]] bool is_deep() const { return process_.sizes().size() > 3 && data_->count() > 0; }
+  [[nodiscard]] double loudness() const;  // as in an Outline
   void make_networks();
 
   const NetworkProcess& process_;

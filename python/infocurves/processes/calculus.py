@@ -1,0 +1,121 @@
+"""What samplers ask of a prior in Python: likelihoods, gradients and slopes, of many chains."""
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infocurves._support import AnyFloats, Floats, checks, seeds
+from infocurves.processes.likelihoods import Gaussian, Likelihood
+
+#: From latents (chains, latents), and whether to give it, to log-likelihoods and their gradient.
+Fit: TypeAlias = Callable[[Floats, bool], tuple[Floats, AnyFloats]]
+
+_FAR = 8  # standard deviations, which the prior never reaches
+_PROBES = 6
+
+
+class Calculus:
+    """From a user's functions, with z (chains, latents). It learns their traits on the rows `x`."""
+
+    #: Roughly the nanoseconds of a call, and of each row and latent in it.
+    costs = (30_000.0, 2.0)
+
+    def __init__(
+        self,
+        means: Callable[[Floats, AnyFloats], Floats],
+        vjp: Callable[[Floats, AnyFloats, Floats], AnyFloats] | None,
+        likelihood: Likelihood,
+        latent_dim: int,
+        x: AnyFloats,
+    ) -> None:
+        self._means, self._vjp, self._likelihood, self._x = means, vjp, likelihood, x
+        self._probes = seeds.normals(0, _PROBES * latent_dim).reshape(_PROBES, -1)
+        self.has_gradient = vjp is not None
+
+    @functools.cached_property
+    def shares_calls(self) -> bool:
+        """Whether each chain gets from a shared call what it gets alone."""
+        z, x, vjp = self._probes, self._x, self._vjp
+        means = self._alone(z)
+        try:
+            if not _agree(self._means(z, x), means):
+                return False
+            if vjp is None:
+                return True
+            alone = [vjp(z[at : at + 1], x, means[at : at + 1]) for at in range(len(z))]
+            return _agree(vjp(z, x, means), np.concatenate(alone))
+        except Exception:
+            return False
+
+    @functools.cached_property
+    def is_linear(self) -> bool:
+        """Whether the posterior seems normal. A wrong answer could only widen a bracket."""
+        means, middles = self._alone(self._probes), (self._probes[::2] + self._probes[1::2]) / 2
+        is_straight = _agree(self._alone(middles), (means[::2] + means[1::2]) / 2)
+        is_flat = np.ptp(means, axis=0).max() == 0
+        return isinstance(self._likelihood, Gaussian) and is_straight and not is_flat
+
+    @functools.cached_property
+    def has_true_gradient(self) -> bool:
+        """Whether it matches differences. A sampler with no Metropolis test relies on that."""
+        if (vjp := self._vjp) is None:
+            return False
+        z, nudges = self._probes, 1e-3 * self._probes[::-1]
+        changes = (self._alone(z + nudges) - self._alone(z - nudges)) / 2
+        found = [
+            vjp(z[at : at + 1], self._x, changes[at : at + 1]) @ nudges[at] for at in range(len(z))
+        ]
+        wanted = np.sum(changes**2)
+        return bool(abs(np.sum(found) - wanted) < 0.1 * wanted)
+
+    def fit(self, x: AnyFloats, y: NDArray[Any], is_noiseless: bool) -> Fit:
+        """If it is noiseless, `y` has the teacher's means."""
+        likelihood, vjp = self._likelihood, self._vjp
+        density = likelihood.mean_log_density if is_noiseless else likelihood.log_density
+
+        def together(latents: Floats, wants_gradient: bool) -> tuple[Floats, AnyFloats]:
+            found = [density(mean, y) for mean in self._means(latents, x)]
+            values, slopes = map(np.array, zip(*found, strict=True))
+            is_possible = np.isfinite(values)
+            if not (vjp and wants_gradient and is_possible.any()):
+                return values, np.zeros_like(latents)
+            slopes[~is_possible] = 0
+            return values, vjp(latents, x, slopes)
+
+        def fit(latents: Floats, wants_gradient: bool) -> tuple[Floats, AnyFloats]:
+            if np.abs(latents).max() <= _FAR:
+                return together(latents, wants_gradient)
+            # Far outside the prior a sound function may overflow. The chain then rejects the move.
+            try:
+                with np.errstate(all="ignore"):
+                    return together(latents, wants_gradient)
+            except checks.NotFiniteError:
+                if len(latents) == 1:
+                    return np.array([-np.inf]), np.zeros_like(latents)
+            values, gradients = zip(*(fit(z[None], wants_gradient) for z in latents), strict=True)
+            return np.concatenate(values), np.concatenate(gradients)
+
+        return fit
+
+    def slopes(self, latent: Floats, x: AnyFloats) -> Iterator[AnyFloats]:
+        """Blocks of rows, one for each row of x, whose outer products sum to the curvature."""
+        assert self._vjp is not None
+        pulls = self._likelihood.curvature_root(self._means(latent[None], x)[0])
+        # Each chain pulls on a row of its own.
+        chains = 16 if self.shares_calls else 1
+        for first in range(0, len(x), chains):
+            own = pulls[first : first + chains]
+            spread = np.einsum("ij,j...->ij...", np.eye(len(own)), own)
+            yield self._vjp(np.tile(latent, (len(own), 1)), x[first : first + chains], spread)
+
+    def _alone(self, latents: Floats) -> Floats:
+        return np.array([self._means(z[None], self._x)[0].copy() for z in latents])
+
+
+def _agree(one: AnyFloats, other: AnyFloats) -> bool:
+    """To within float32's rounding, at the scale of each chain's answers."""
+    rows = np.abs(other).reshape(len(other), -1), np.abs(one - other).reshape(len(other), -1)
+    return bool((rows[1].max(axis=1) <= 1e-5 * rows[0].max(axis=1)).all())

@@ -1,0 +1,138 @@
+"""A table of inputs, as users hold one: an array, a DataFrame or a file."""
+
+import functools
+import hashlib
+import os
+import threading
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from infocurves._support import AnyFloats, Floats, checks, memory
+from infocurves.processes import table_files
+
+_AT_ONCE = 2**18  # numbers, so that no temporary is as large as the table
+
+_held: weakref.WeakValueDictionary[str, "Table"] = weakref.WeakValueDictionary()
+_holding = threading.Lock()
+
+
+class Table:
+    """Checked rows, which never change. Equal tables are one object, even after pickling."""
+
+    def __init__(self, rows: AnyFloats, digest: str) -> None:
+        self.rows, self._digest = rows, digest
+
+    @functools.cached_property
+    def root(self) -> Floats:
+        """R with RᵀR the rows' mean outer product, which itself would round small directions."""
+        root = np.empty((0, self.rows.shape[1]))
+        for block in _blocks(self.rows, least=self.rows.shape[1]):
+            root = np.asarray(np.linalg.qr(np.vstack([root, self.rows[block]]), mode="r"))
+        return np.asarray(root / np.sqrt(len(self.rows)))
+
+    def __repr__(self) -> str:
+        return f"<{len(self.rows)}x{self.rows.shape[1]} table {self._digest}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared, (self.rows, self._digest)
+
+
+def as_table(inputs: Any, dtype: DTypeLike = np.float32, shape: tuple[int, ...] = ()) -> Table:
+    """A copy of the numbers. Rows may have this `shape`, and are then flattened."""
+    if isinstance(inputs, Table):
+        return inputs
+    name = "inputs"
+    if isinstance(inputs, str | os.PathLike):
+        name = f"inputs file {str(inputs)!r}"
+        inputs = table_files.read(name, Path(inputs).expanduser())
+    is_frame = hasattr(inputs, "columns") and hasattr(inputs, "iloc")
+    given: Any = inputs if is_frame else _array(name, inputs, shape)
+    if 0 in given.shape:
+        raise ValueError(f"{name} must have a row and a column, got shape {given.shape}")
+    memory.require(given.size * np.dtype(dtype).itemsize, **{"inputs.shape": given.shape})
+    rows = np.empty(given.shape, dtype)
+    digest = hashlib.blake2b(repr((rows.shape, rows.itemsize)).encode(), digest_size=8)
+    for block in _blocks(rows):
+        part = given.iloc[block] if is_frame else given[block]
+        rows[block] = _numbers(name, part, dtype, block.start) + 0.0  # -0 is 0
+        digest.update(rows[block].data)
+    return _shared(rows, digest.hexdigest())
+
+
+def _shared(rows: AnyFloats, digest: str) -> Table:
+    rows.flags.writeable = False
+    with _holding:
+        return _held.setdefault(digest, Table(rows, digest))
+
+
+def _blocks(rows: AnyFloats, least: int = 1) -> list[slice]:
+    count = max(least, _AT_ONCE // rows.shape[1])
+    return [slice(first, first + count) for first in range(0, len(rows), count)]
+
+
+def _array(name: str, inputs: Any, shape: tuple[int, ...]) -> NDArray[Any]:
+    if hasattr(inputs, "toarray"):
+        raise TypeError(f"{name} must be dense, got a sparse matrix: pass its toarray()")
+    if callable(inputs) or isinstance(inputs, range):
+        raise TypeError(
+            f"{name} must be an array, a DataFrame or a path, got {checks.show(inputs)}"
+        )
+    if np.ma.is_masked(inputs):
+        inputs = np.where(inputs.mask, None, inputs.data)
+    try:
+        values = np.asarray(inputs)
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if values.dtype.kind in "US" and isinstance(inputs, list | tuple):
+        values = np.array(inputs, object)  # one word would have made text of every number
+    if len(shape) > 1 and values.shape[1:] == shape:
+        return values.reshape(len(values), int(np.prod(shape)))
+    if values.ndim != 2:
+        raise ValueError(
+            f"{name} must have shape (n, dim), got {values.shape or checks.show(inputs)}"
+        )
+    return values
+
+
+def _numbers(name: str, part: Any, dtype: DTypeLike, first_row: int) -> AnyFloats:
+    cells = np.asarray(part)
+    if cells.dtype.kind in "biuf":
+        values = cells
+    else:
+        values = np.frompyfunc(_number, 1, 1)(
+            cells if cells.dtype.kind == "O" else cells.astype(str)
+        )
+    with np.errstate(over="ignore"):
+        values = values.astype(dtype)
+    if (is_finite := np.isfinite(values)).all():
+        return values
+    row, column = np.unravel_index(is_finite.argmin(), cells.shape)
+    labels = (part.columns[column], part.index[row]) if part is not cells else None
+    column_name, row_name = map(checks.show, labels or (column, first_row + row))
+    raise ValueError(
+        f"{name} must hold finite numbers, but column {column_name}, row {row_name} has "
+        f"{_fault(cells[row, column], dtype)}"
+    )
+
+
+def _number(cell: Any) -> float:
+    try:
+        return np.nan if isinstance(cell, str | bytes) else float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
+def _fault(cell: Any, dtype: DTypeLike) -> str:
+    import pandas as pd
+
+    if isinstance(cell, str | bytes):
+        return f"the text {checks.show(cell)}: drop the column, or encode it as numbers"
+    if pd.isna(cell) is True or pd.isna(cell) is np.True_:
+        return "a missing value: fill it in, or drop the row"
+    if np.isrealobj(cell) and not np.isnan(_number(cell)) and not isinstance(cell, np.datetime64):
+        return f"{checks.show(cell)}, which is not finite in {np.dtype(dtype)}"
+    return f"{checks.show(cell)}: drop the column, or encode it as numbers"

@@ -1,0 +1,339 @@
+"""PyTorch modules and JAX trees as priors."""
+
+import copy
+import dataclasses
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import infocurves as ic
+from infocurves.inference.callbacks import Problems
+from infocurves.processes import Custom
+
+torch = pytest.importorskip("torch")
+jax = pytest.importorskip("jax")
+nn = torch.nn
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning"),
+    pytest.mark.unsanitized,
+]
+
+TOKENS = np.random.default_rng(0).integers(5, size=(40, 3))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+class Calling(nn.Module):
+    def __init__(self, function, **parts):
+        super().__init__()
+        self.function = function
+        for name, part in parts.items():
+            setattr(self, name, part)
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+def of(module, input_shape=3, **settings):
+    settings = settings if "likelihood" in settings else {"noise_std": 0.1} | settings
+    return Custom.from_module(module, name="own", input_shape=input_shape, **settings)
+
+
+def mlp(outputs=1):
+    return nn.Sequential(nn.Linear(3, 4), nn.Tanh(), nn.Linear(4, outputs))
+
+
+def apply_mlp(layers, x):
+    (first, first_bias), (last, last_bias) = layers
+    return jax.numpy.tanh(x @ first.T + first_bias) @ last.T + last_bias
+
+
+def tree(outputs=1, **settings):
+    layers = [(np.zeros((4, 3)), np.zeros(4)), (np.zeros((outputs, 4)), np.zeros(outputs))]
+    settings = settings if "likelihood" in settings else {"noise_std": 0.1} | settings
+    return Custom.from_pytree(apply_mlp, layers, name="own", input_shape=3, **settings)
+
+
+def loaded(module, process, latent):
+    """The teacher as a plain module, by the documented order of z."""
+    module, first = copy.deepcopy(module).eval(), 0
+    for name, std in process.prior_std.items():
+        values = module.get_parameter(name).data
+        values.view(-1)[:] = torch.tensor(std * latent[first : first + values.numel()])
+        first += values.numel()
+    assert first == process.latent_dim
+    return module
+
+
+def normalised():
+    norm = nn.BatchNorm1d(2)
+    for values in (norm.running_mean, norm.running_var, norm.weight.data, norm.bias.data):
+        values.uniform_(0.5, 2)
+    layers = nn.Conv1d(1, 2, 2), norm, nn.ReLU(True), nn.Dropout(), nn.Flatten(), nn.Linear(4, 1)
+    return nn.Sequential(*layers), (1, 3), {}
+
+
+def tied():
+    module = nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3), nn.Linear(3, 1))
+    module[2].weight = module[0].weight
+    module[3].requires_grad_(False)
+    return module, (3,), {}
+
+
+def transformer():
+    block = nn.TransformerEncoderLayer(4, 2, 4, batch_first=True)
+    layers = nn.Embedding(5, 4, sparse=True), block, nn.Flatten(), nn.Linear(12, 3)
+    return nn.Sequential(*layers), (3,), {"inputs": TOKENS, "likelihood": "categorical"}
+
+
+def recurrent():
+    parts = {"cell": nn.LSTM(1, 2, batch_first=True), "head": nn.Linear(2, 1)}
+    module = Calling(lambda own, x: own.head(own.cell(x)[0][:, -1]).squeeze(), **parts)
+    return module, (3, 1), {"likelihood": "bernoulli"}
+
+
+@pytest.mark.parametrize("make", [normalised, tied, transformer, recurrent])
+def test_a_teacher_is_the_module_with_drawn_parameters(make):
+    module, shape, settings = make()
+    before = copy.deepcopy(module.state_dict()), torch.get_rng_state()
+    process = of(module, shape, **settings)
+    batch = process.sample(1, 20, rng=0)
+    x = torch.tensor(batch.x[0]).reshape(20, *shape)
+    outputs = loaded(module, process, batch.teachers[0].weights)(
+        x.long() if "inputs" in settings else x.float()
+    )
+    link = {"categorical": lambda o: o.softmax(-1), "bernoulli": torch.sigmoid}.get(
+        process.likelihood, torch.ravel
+    )
+    np.testing.assert_allclose(batch.mean[0], link(outputs).detach(), atol=1e-5)
+
+    model, latent, _ = Problems(process, 0).problem(0, 20)
+    direction = np.random.default_rng(0).normal(size=len(latent)) * 1e-3
+    values, gradients = model.evaluate(0.9 * latent + np.outer([0, 1, -1], direction), True, 0, 1)
+    assert (values[1] - values[2]) / 2 == pytest.approx(gradients[0] @ direction, rel=0.03)
+    assert sum(map(len, model.slopes(latent, 20))) == 20
+
+    assert all(layer.training for layer in module.modules())
+    assert all(before[0][name].equal(values) for name, values in module.state_dict().items())
+    assert before[1].equal(torch.get_rng_state())
+
+
+def test_the_usual_prior():
+    assert of(*normalised()[:2]).prior_std == pytest.approx(
+        {"0.weight": 0.5**0.5, "0.bias": 0.5**0.5, "5.weight": 0.5, "5.bias": 0.5}
+    )
+    assert list(of(tied()[0]).prior_std) == ["0.weight", "0.bias", "2.bias"]
+    stds = of(transformer()[0], **transformer()[2]).prior_std
+    assert (stds["0.weight"], stds["1.self_attn.in_proj_bias"]) == (1, 0.5)
+    assert not any("norm" in name for name in stds)
+
+
+def test_a_chosen_prior():
+    assert set(of(mlp(), prior_std=2).prior_std.values()) == {2}
+    chosen = of(tied()[0], prior_std={"2.weight": 3, "0.bias": 0}).prior_std
+    assert chosen == pytest.approx({"0.weight": 3, "2.bias": 3**-0.5})
+    with pytest.raises(ValueError, match=r"nearest valid key is '0\.weight'"):
+        of(mlp(), prior_std={"0.weigth": 1})
+    with pytest.raises(ValueError, match="must have a trainable parameter"):
+        of(mlp().requires_grad_(False))
+
+
+def test_a_padding_row_stays():
+    module = nn.Sequential(nn.Embedding(5, 1, padding_idx=2), nn.Flatten())
+    batch = of(module, 1, inputs=TOKENS[:, :1]).sample(1, 50, rng=0)
+    np.testing.assert_array_equal(batch.mean == 0, batch.x[..., 0] == 2)
+
+
+def test_a_trees_layers_are_told_by_names_and_shapes():
+    shapes = {"w1": (3, 5), "b1": (5,), "w2": (5, 5), "b2": (5,), "head": (5,), "bias": ()}
+    parameters = {name: np.ones(shape) for name, shape in shapes.items()} | {
+        "conv": {"kernel": np.ones((2, 3, 7)), "bias": np.ones(7)},
+        "ln": {"scale": np.full(3, 2.0), "bias": np.ones(3)},
+        "embedding": np.ones((9, 3)),
+        "columns": np.array([2, 0]),
+    }
+
+    def apply(own, x):
+        return (x * own["ln"]["scale"])[:, own["columns"]].sum(axis=1)
+
+    process = Custom.from_pytree(apply, parameters, name="own", input_shape=3, noise_std=1)
+    fan_ins = {name: round(std**-2) for name, std in process.prior_std.items()}
+    assert fan_ins == {"w1": 3, "b1": 3, "w2": 5, "b2": 5, "head": 5, "bias": 5} | {
+        "conv.kernel": 6,
+        "conv.bias": 6,
+        "embedding": 1,
+    }
+    batch = process.sample(1, 4, rng=0)
+    np.testing.assert_allclose(batch.mean[0], 2 * batch.x[0][:, [2, 0]].sum(axis=1), atol=1e-6)
+
+
+def test_a_tree_takes_indices():
+    def apply(own, x):
+        return own["embedding"][x].sum(axis=(1, 2))
+
+    process = Custom.from_pytree(
+        apply, {"embedding": np.ones((5, 1))}, name="own", inputs=TOKENS, noise_std=1
+    )
+    batch = process.sample(1, 9, rng=0)
+    np.testing.assert_allclose(
+        batch.mean[0], batch.teachers[0].weights[batch.x[0].astype(int)].sum(axis=1), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "outputs"), [("gaussian", 1), ("bernoulli", 1), ("categorical", 3)]
+)
+def test_both_frameworks_and_plain_functions_give_one_model(likelihood, outputs):
+    settings = {} if likelihood == "gaussian" else {"likelihood": likelihood}
+    module = of(mlp(outputs), **settings)
+    plain = dataclasses.replace(module, mean=lambda z, x: module.mean(z, x), vjp=module.vjp)
+    x, y = (each[0] for each in (lambda batch: (batch.x, batch.y))(module.sample(1, 24, rng=0)))
+    latents, found = np.random.default_rng(0).normal(size=(2, module.latent_dim)), []
+    for process in (module, tree(outputs, **settings), plain):
+        model = Problems(process, 0).given(x, y)
+        found.append(
+            [*model.evaluate(latents, True, 1, 2), np.vstack([*model.slopes(latents[0], 24)])]
+        )
+    for other in found[1:]:
+        for ours, theirs in zip(found[0], other, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-4 * np.abs(ours).max())
+
+
+@pytest.mark.parametrize("metric", ["plugin", "final", "average"])
+def test_a_linear_module_has_the_exact_optimum(metric):
+    rows = (
+        None
+        if metric == "final"
+        else np.random.default_rng(0).exponential(size=(30, 8)) * np.arange(8)
+    )
+    process = of(nn.Linear(8, 1, bias=False), 8, inputs=rows)
+    found = ic.bayes_curve(process, 64, metric=metric, trials=6, effort=0.3, rng=0)
+    exact = ic.bayes_curve(
+        ic.processes.Linear(dim=8, noise_std=0.1, inputs=rows), 64, metric=metric, rng=0
+    ).mean[0]
+    assert abs(found.lower[0] - exact) < 4 * found.lower_stderr[0] + 0.05 * exact < 0.7 * exact
+    assert abs(found.upper[0] - exact) < 4 * found.upper_stderr[0] + 0.05 * exact < 0.7 * exact
+
+
+def test_a_copy_of_a_built_in_network_has_its_bracket():
+    def apply(own, x):
+        return jax.nn.relu(x @ own["w"] + own["b"]) @ own["head"]
+
+    parameters = {"w": np.ones((4, 4)), "b": np.ones(4), "head": np.ones(4)}
+    stds = dict.fromkeys("wb", 5**-0.5)
+    process = Custom.from_pytree(
+        apply, parameters, name="own", input_shape=4, noise_std=0.1, prior_std=stds
+    )
+    built_in = ic.processes.ReluNetwork(dim=4, width=4, noise_std=0.1)
+    ours, theirs = (
+        ic.bayes_curve(each, 128, trials=4, effort=0.6, rng=0) for each in (process, built_in)
+    )
+    assert stats.ttest_ind(ours.errors, theirs.errors).pvalue[0] > 1e-3
+    assert ours.gap[0] < 0.2
+
+
+def sequence(*layers):
+    return nn.Sequential(*layers, nn.Linear(3, 1))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (
+            lambda: sequence(nn.BatchNorm1d(3, track_running_stats=False)),
+            r"'0' \(BatchNorm1d\) mixes",
+        ),
+        (lambda: sequence(nn.TransformerEncoderLayer(3, 1, 2)), r"'0.self_attn' .* batch_first"),
+        (
+            lambda: sequence(Calling(lambda _, x: nn.functional.dropout(x))),
+            r"'0' \(Calling\) is random",
+        ),
+        (lambda: sequence(nn.Linear(3, 2)), r"'1' \(Linear\) failed"),
+        (lambda: sequence(nn.Embedding(5, 3)), r"'0' \(Embedding\) failed .* whole numbers"),
+        (lambda: sequence(nn.Embedding(5, 3, max_norm=1)), r"'0' \(Embedding\) rewrites"),
+        (lambda: nn.Sequential(nn.GRU(3, 1)), r"'0' \(GRU\) it gives tuple"),
+        (lambda: mlp(2), r"'2' \(Linear\), must give one number"),
+        (lambda: Calling(lambda own, x: own.line(x).detach(), line=nn.Linear(3, 1)), "no gradient"),
+    ],
+)
+def test_a_layer_that_cannot_serve_is_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        of(make())
+
+
+def test_chances_in_place_of_logits_are_refused():
+    with pytest.raises(ic.UnsupportedError, match=r"'1' \(Softmax\) gives chances"):
+        of(nn.Sequential(nn.Linear(3, 2), nn.Softmax(1)), likelihood="categorical")
+    with pytest.raises(ic.UnsupportedError, match="gives chances"):
+        Custom.from_pytree(
+            lambda w, x: jax.nn.softmax(x @ w),
+            np.ones((3, 2)),
+            name="own",
+            input_shape=3,
+            likelihood="categorical",
+        ).sample(1, 1)
+
+
+def test_float32_is_refused_where_it_hides_the_posterior():
+    with pytest.raises(ValueError, match="float64 parameters"):
+        ic.bayes_curve(of(mlp(), noise_std=1e-7), 100)
+
+
+def test_its_name_follows_what_makes_the_prior():
+    frozen = mlp()
+    frozen[0].requires_grad_(False)
+    moved = copy.deepcopy(frozen)
+    moved[0].bias.data += 1
+    other = nn.Sequential(nn.Linear(3, 4), nn.ReLU(), nn.Linear(4, 1))
+    unlike = [
+        of(mlp()),
+        of(mlp(), prior_std=1),
+        of(frozen),
+        of(moved),
+        of(other),
+        tree(),
+        tree(prior_std=1),
+    ]
+    assert len({each._stream_name() for each in unlike}) == len(unlike)
+    assert (of(mlp()), tree()) == (unlike[0], unlike[5])
+
+
+@pytest.mark.parametrize("make", [lambda: of(mlp()), tree], ids=["torch", "jax"])
+def test_it_pickles_and_threads_may_share_it(make):
+    process = make()
+
+    def errors(each):
+        return ic.bayes_curve(each, 8, trials=1, effort=0.01, rng=0).errors
+
+    with torch.inference_mode():
+        expected = errors(process)
+    restored = pickle.loads(pickle.dumps(process))
+    assert restored == process
+    with ThreadPoolExecutor(2) as pool:
+        for found in pool.map(errors, [restored] * 2):
+            np.testing.assert_array_equal(found, expected)
+
+
+def test_it_runs_in_a_sweep_on_dask(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    process = of(mlp(), inputs=TOKENS)
+    config = {
+        "samples": 8,
+        "trials": 3,
+        "process": process,
+        "learner": {"kind": "bayes", "effort": 0.01},
+    }
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
+        frame = ic.sweep(config, tmp_path / "store.db", executor=client).to_frame()
+    expected = ic.bayes_curve(process, 8, trials=3, effort=0.01, rng=0).errors[:, 0]
+    np.testing.assert_array_equal(frame.sort_values("trial")["error"], expected)

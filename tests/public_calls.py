@@ -174,6 +174,8 @@ LINKED = {"Custom": "likelihood noise_std"}
 LEARNERS = {
     "AdamNetwork": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
     "AdamClassifier": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
+    "SgdNetwork": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
+    "SgdClassifier": {"max_width": 3, "learning_rate": 0.01, "max_epochs": 2, "rng": 0},
     "BayesLinear": {"noise_std": 0.5, "prior_mean": np.ones(2), "prior_covariance": np.eye(2) + 1},
     "PosteriorMean": {"process": LINEAR, "effort": 1e-3, "rng": 0},
 }

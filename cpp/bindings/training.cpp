@@ -1,5 +1,6 @@
 #include "bindings/bindings.hpp"
 #include "core/network/relu.hpp"
+#include "core/training/range_test.hpp"
 #include "core/training/trial.hpp"
 #include "cuda/support.hpp"
 
@@ -12,14 +13,20 @@ Rows rows_of(const Array<float>& x, const Array<float>& y) {
   return {x.data(), y.data(), x.shape(0), x.shape(1)};
 }
 
+// A fit that diverged has no members.
 py::tuple fit(const Array<float>& x, const Array<float>& y, const Recipe& recipe,
               std::uint64_t seed, int threads) {
   const Rows data = rows_of(x, y);
   Fit result;
   run_stoppable(
       [&](const StopToken& stop) { result = fit_student(data, recipe, Key{seed}, threads, stop); });
-  return py::make_tuple(result.best.sizes, to_array(result.best.dense),
-                        to_array(result.best.history), to_array(result.attempts));
+  py::list members;
+  if (!result.has_diverged()) {
+    members.append(to_array(result.best.dense));
+    for (const Student& member : result.others) members.append(to_array(member.dense));
+  }
+  return py::make_tuple(result.best.sizes, members, to_array(result.best.history),
+                        to_array(result.attempts), result.queries());
 }
 
 Array<TrialOutcome> trials(const IidProcess& process, std::uint64_t key,
@@ -74,14 +81,21 @@ void bind_training(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Epoch, training_loss, validation_loss, learning_rate);
   PYBIND11_NUMPY_DTYPE(Attempt, width, validation_loss, queries);
   PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds);
-  py::class_<Recipe::Update>(module, "Update").def(py::init<Index>(), "batch_size"_a);
+  py::class_<Recipe::Update>(module, "Update")
+      .def(py::init<Index, double, bool, std::optional<double>>(), "batch_size"_a, "weight_decay"_a,
+           "shuffle"_a, "momentum"_a);
+  py::enum_<RateShape>(module, "RateShape")
+      .value("plateau", RateShape::kPlateau)
+      .value("cosine", RateShape::kCosine)
+      .value("constant", RateShape::kConstant);
   py::class_<Recipe::Schedule>(module, "Schedule")
-      .def(py::init<double, bool>(), "learning_rate"_a, "short_range_test"_a);
+      .def(py::init<double, bool, RateShape>(), "learning_rate"_a, "short_range_test"_a, "shape"_a);
   py::class_<Recipe::Stopping>(module, "Stopping")
-      .def(py::init<Index, Index>(), "patience"_a, "max_epochs"_a);
+      .def(py::init<Index, Index, double>(), "patience"_a, "max_epochs"_a, "validation_fraction"_a);
   py::class_<Recipe::Members>(module, "Members")
-      .def(py::init<Index, Index, Index, Activation, Index>(), "least_width"_a, "most_width"_a,
-           "hidden_layers"_a, "activation"_a, "classes"_a);
+      .def(py::init<Index, Index, Index, Activation, Index, Index, bool>(), "least_width"_a,
+           "most_width"_a, "hidden_layers"_a, "activation"_a, "classes"_a, "ensemble"_a,
+           "quick_search"_a);
   py::class_<Recipe>(module, "Recipe")
       .def(py::init<Recipe::Update, Recipe::Schedule, Recipe::Stopping, Recipe::Members>(),
            "update"_a, "schedule"_a, "stopping"_a, "members"_a)
@@ -89,8 +103,8 @@ void bind_training(py::module_& module) {
                              [](const Recipe& recipe) { return recipe.members.most_width; })
       .def("unknown_to_devices", &cuda::unknown_fields);
   py::class_<TrialPlan>(module, "TrialPlan")
-      .def(py::init<Index, Index, Index, std::uint64_t, Recipe>(), "trial"_a, "samples"_a,
-           "test_points"_a, "student_seed"_a, "recipe"_a);
+      .def(py::init<Index, Index, Index, std::uint64_t, Recipe, Metric>(), "trial"_a, "samples"_a,
+           "test_points"_a, "student_seed"_a, "recipe"_a, "metric"_a = Metric::kPlugin);
   module.def("network_outputs", &network_outputs, "sizes"_a, "dense"_a, "x"_a, "activation"_a);
   module.def("fit_bytes", &fit_bytes, "dim"_a, "samples"_a, "recipe"_a);
   module.def("fit", &fit, "x"_a, "y"_a, "recipe"_a, "seed"_a, "threads"_a = 1);

@@ -10,19 +10,19 @@
 namespace infocurves {
 namespace {
 
-struct AdamSink {
+struct UpdateSink {
   float* parameters;
-  AdamStep adam;
+  UpdateStep update;
 
   INFOCURVES_INLINE void operator()(Index at, Floats gradient) const {
-    const Floats first =
-        fma(splat(kAdamBeta1), load(adam.first_moments + at), splat(1 - kAdamBeta1) * gradient);
-    const Floats second = fma(splat(1 - kAdamBeta2) * gradient, gradient,
-                              splat(kAdamBeta2) * load(adam.second_moments + at));
-    store(adam.first_moments + at, first);
-    store(adam.second_moments + at, second);
-    store(parameters + at,
-          load(parameters + at) - adam.step * first / (sqrt(second) + adam.epsilon));
+    const Floats first = fma(splat(update.first_kept), load(update.first_moments + at),
+                             update.first_share * gradient);
+    const Floats second = fma(update.second_share * gradient, gradient,
+                              update.second_kept * load(update.second_moments + at));
+    store(update.first_moments + at, first);
+    store(update.second_moments + at, second);
+    store(parameters + at, fma(splat(update.weight_kept), load(parameters + at),
+                               -(update.step * first / (sqrt(second) + update.epsilon))));
   }
 };
 
@@ -289,10 +289,10 @@ INFOCURVES_INLINE float differentiate(const NetworkView& network, const Batch& b
   return total;
 }
 
-inline float adam_step(const NetworkView& network, const Batch& batch, const AdamStep& adam) {
+inline float train(const NetworkView& network, const Batch& batch, const UpdateStep& update) {
   const Index terms = batch.samples * (network.loss == Loss::kSoftmax ? 1 : network.head.outputs);
   return differentiate(network, batch, 1 / static_cast<float>(terms),
-                       AdamSink{network.parameters, adam});
+                       UpdateSink{network.parameters, update});
 }
 
 inline float add_gradient(const NetworkView& network, const Batch& batch, float scale,

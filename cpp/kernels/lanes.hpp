@@ -88,7 +88,8 @@ INFOCURVES_INLINE Index panel_offset(Index sample, Index rows) {
   return sample / kPanel * rows * kPanel + sample % kPanel;
 }
 
-inline void pack(const float* rows, Index samples, Index columns, float* panels) {
+template <class Row>
+INFOCURVES_INLINE void pack_rows(const Row& row, Index samples, Index columns, float* panels) {
   const Index padded = (samples + kPanel - 1) / kPanel * kPanel;
   for (Index first = 0; first < padded; first += kLanes) {
     float* out = panels + panel_offset(first, columns + 1);
@@ -97,8 +98,7 @@ inline void pack(const float* rows, Index samples, Index columns, float* panels)
       const Index count = lesser(kLanes, columns - column);
       Floats block[kLanes];
       INFOCURVES_UNROLL for (int i = 0; i < kLanes; ++i) {
-        block[i] =
-            i < present ? load_first(rows + (first + i) * columns + column, count) : Floats{};
+        block[i] = i < present ? load_first(row(first + i) + column, count) : Floats{};
       }
       transpose(block);
       INFOCURVES_UNROLL for (int i = 0; i < kLanes; ++i) {
@@ -107,6 +107,17 @@ inline void pack(const float* rows, Index samples, Index columns, float* panels)
     }
     store(out + columns * kPanel, (Ints)lane_numbers() < (int)present ? splat(1) : Floats{});
   }
+}
+
+inline void pack(const float* rows, Index samples, Index columns, float* panels) {
+  pack_rows([&](Index i) INFOCURVES_LAMBDA { return rows + i * columns; }, samples, columns,
+            panels);
+}
+
+inline void gather(const float* rows, const Index* order, Index samples, Index columns,
+                   float* panels) {
+  pack_rows([&](Index i) INFOCURVES_LAMBDA { return rows + order[i] * columns; }, samples, columns,
+            panels);
 }
 
 inline void unpack(const float* panels, Index samples, Index columns, float* rows) {

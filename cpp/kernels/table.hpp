@@ -81,12 +81,21 @@ struct Batch {
   bool has_laws = false;  // then y has each class's chance, in place of a class
 };
 
-// The update is step * m / (sqrt(v) + epsilon), with the bias corrections folded into both numbers.
-struct AdamStep {
+// One update, from a gradient g and its running moments m and v:
+//   m = first_kept * m + first_share * g
+//   v = second_kept * v + second_share * g^2
+//   weight = weight_kept * weight - step * m / (sqrt(v) + epsilon)
+// Adam folds its bias corrections into the step and epsilon. SGD has v = 0 and an epsilon of 1.
+struct UpdateStep {
   float* first_moments;
   float* second_moments;
   float step;
   float epsilon;
+  float weight_kept = 1;
+  float first_kept = kAdamBeta1;
+  float first_share = 1 - kAdamBeta1;
+  float second_kept = kAdamBeta2;
+  float second_share = 1 - kAdamBeta2;
 };
 
 // c = a * b, or c += a * b. b is (depth, columns) and c is (rows, columns), both row-major.
@@ -129,11 +138,14 @@ struct Kernels {
   // Row-major (samples, columns) to (panels, columns + 1, 16), and back.
   void (*pack)(const float* rows, Index samples, Index columns, float* panels);
   void (*unpack)(const float* panels, Index samples, Index columns, float* rows);
+  // Packs the rows that `order` numbers.
+  void (*gather)(const float* rows, const Index* order, Index samples, Index columns,
+                 float* panels);
   // out: (panels, outputs, 16).
   void (*predict)(const NetworkView& network, const float* x, Index panels, float* out);
   // These three return the batch's summed loss, before any update.
   float (*loss)(const NetworkView& network, const Batch& batch);
-  float (*adam_step)(const NetworkView& network, const Batch& batch, const AdamStep& adam);
+  float (*train)(const NetworkView& network, const Batch& batch, const UpdateStep& update);
   // Adds scale times the gradient of that sum to `gradient`, which is laid out like the parameters.
   float (*add_gradient)(const NetworkView& network, const Batch& batch, float scale,
                         float* gradient);

@@ -154,13 +154,20 @@ def relu_backward(
 ) -> tuple[_Doubles, _Singles]: ...
 
 class Update:
-    def __init__(self, batch_size: int) -> None: ...
+    def __init__(
+        self, batch_size: int, weight_decay: float, shuffle: bool, momentum: float | None
+    ) -> None: ...
+
+class RateShape:
+    plateau: RateShape
+    cosine: RateShape
+    constant: RateShape
 
 class Schedule:
-    def __init__(self, learning_rate: float, short_range_test: bool) -> None: ...
+    def __init__(self, learning_rate: float, short_range_test: bool, shape: RateShape) -> None: ...
 
 class Stopping:
-    def __init__(self, patience: int, max_epochs: int) -> None: ...
+    def __init__(self, patience: int, max_epochs: int, validation_fraction: float) -> None: ...
 
 class Members:
     def __init__(
@@ -170,6 +177,8 @@ class Members:
         hidden_layers: int,
         activation: Activation,
         classes: int,
+        ensemble: int,
+        quick_search: bool,
     ) -> None: ...
 
 class Recipe:
@@ -182,7 +191,13 @@ class Recipe:
 
 class TrialPlan:
     def __init__(
-        self, trial: int, samples: int, test_points: int, student_seed: int, recipe: Recipe
+        self,
+        trial: int,
+        samples: int,
+        test_points: int,
+        student_seed: int,
+        recipe: Recipe,
+        metric: Metric = ...,
     ) -> None: ...
 
 def network_outputs(
@@ -191,7 +206,7 @@ def network_outputs(
 def fit_bytes(dim: float, samples: float, recipe: Recipe) -> float: ...
 def fit(
     x: ArrayLike, y: ArrayLike, recipe: Recipe, seed: int, threads: int = ...
-) -> tuple[list[int], _Singles, _Records, _Records]: ...
+) -> tuple[list[int], list[_Singles], _Records, _Records, int]: ...
 def run_trials(
     process: IidProcess, key: int, plans: Sequence[TrialPlan], threads: int, progress: _Report
 ) -> _Records: ...

@@ -54,6 +54,8 @@ def failures(learner):
         (LEARNERS[0], RELEASED),
         (LEARNERS[1], RELEASED | NO_DATA),
         (AdamClassifier(width=8, learning_rate=0.03, max_epochs=100), RELEASED),
+        (ic.learners.SgdNetwork(width=8, max_epochs=200), RELEASED),
+        (ic.learners.SgdClassifier(width=8, max_epochs=100, ensemble=2), RELEASED),
     ],
     ids=str,
 )

@@ -102,7 +102,15 @@ def recurrent():
     return module, (3, 1), {"likelihood": "bernoulli"}
 
 
-@pytest.mark.parametrize("make", [normalised, tied, transformer, recurrent])
+def bare():
+    parts = {"w": nn.Parameter(torch.ones(3, 5)), "v": nn.Parameter(torch.ones(2, 5))}
+    module = Calling(
+        lambda own, x: ((x @ own.w).tanh() @ own.v.T).squeeze().log_softmax(1), **parts
+    )
+    return module, (3,), {"likelihood": "categorical"}
+
+
+@pytest.mark.parametrize("make", [normalised, tied, transformer, recurrent, bare])
 def test_a_teacher_is_the_module_with_drawn_parameters(make):
     module, shape, settings = make()
     before = copy.deepcopy(module.state_dict()), torch.get_rng_state()
@@ -133,6 +141,7 @@ def test_the_usual_prior():
         {"0.weight": 0.5**0.5, "0.bias": 0.5**0.5, "5.weight": 0.5, "5.bias": 0.5}
     )
     assert list(of(tied()[0]).prior_std) == ["0.weight", "0.bias", "2.bias"]
+    assert of(bare()[0], **bare()[2]).prior_std == pytest.approx({"w": 3**-0.5, "v": 5**-0.5})
     stds = of(transformer()[0], **transformer()[2]).prior_std
     assert (stds["0.weight"], stds["1.self_attn.in_proj_bias"]) == (1, 0.5)
     assert not any("norm" in name for name in stds)
@@ -160,6 +169,9 @@ def test_a_trees_layers_are_told_by_names_and_shapes():
         "conv": {"kernel": np.ones((2, 3, 7)), "bias": np.ones(7)},
         "ln": {"scale": np.full(3, 2.0), "bias": np.ones(3)},
         "embedding": np.ones((9, 3)),
+        "normal_head": np.ones(4),
+        "final_ln": {"g": np.ones(3), "b": np.ones(3)},
+        "rate": 0.1,
         "columns": np.array([2, 0]),
     }
 
@@ -172,6 +184,7 @@ def test_a_trees_layers_are_told_by_names_and_shapes():
         "conv.kernel": 6,
         "conv.bias": 6,
         "embedding": 1,
+        "normal_head": 4,
     }
     batch = process.sample(1, 4, rng=0)
     np.testing.assert_allclose(batch.mean[0], 2 * batch.x[0][:, [2, 0]].sum(axis=1), atol=1e-6)
@@ -262,6 +275,9 @@ def sequence(*layers):
         (lambda: sequence(nn.Embedding(5, 3)), r"'0' \(Embedding\) failed .* whole numbers"),
         (lambda: sequence(nn.Embedding(5, 3, max_norm=1)), r"'0' \(Embedding\) rewrites"),
         (lambda: nn.Sequential(nn.GRU(3, 1)), r"'0' \(GRU\) it gives tuple"),
+        (lambda: sequence(nn.utils.spectral_norm(nn.Linear(3, 3))), r"'0' .* spectral"),
+        (lambda: sequence(nn.utils.parametrizations.spectral_norm(nn.Linear(3, 3))), "spectral"),
+        (lambda: Calling(lambda own, x: own.all[0](x), all=[nn.Linear(3, 1)]), "nn.ModuleList"),
         (lambda: mlp(2), r"'2' \(Linear\), must give one number"),
         (lambda: Calling(lambda own, x: own.line(x).detach(), line=nn.Linear(3, 1)), "no gradient"),
     ],
@@ -284,6 +300,34 @@ def test_chances_in_place_of_logits_are_refused():
         ).sample(1, 1)
 
 
+def test_a_sigmoid_within_a_function_is_refused():
+    module = Calling(lambda own, x: own.line(x).sigmoid(), line=nn.Linear(3, 1))
+    with pytest.raises(ic.UnsupportedError, match="gives chances"):
+        of(module, likelihood="bernoulli").sample(1, 1)
+
+
+def test_an_index_out_of_range_is_refused():
+    def apply(own, x):
+        return own["embedding"][x].sum(axis=(1, 2))
+
+    settings = {"name": "own", "inputs": TOKENS, "noise_std": 1}
+    with pytest.raises(ValueError, match="inputs must be indices"):
+        Custom.from_pytree(apply, {"embedding": np.ones((4, 1))}, **settings).sample(1, 1)
+
+
+def test_parameters_that_do_nothing_are_named():
+    module = Calling(lambda own, x: own.used(x), used=nn.Linear(3, 1), spare=nn.Linear(1, 1))
+    with pytest.warns(UserWarning, match=r"spare\.weight, spare\.bias do not reach"):
+        of(module)
+
+
+@pytest.mark.filterwarnings("ignore:.*weight_norm")
+def test_weight_norm_serves():
+    one, other = (of(nn.utils.weight_norm(nn.Linear(3, 1))) for _ in range(2))
+    assert one == pickle.loads(pickle.dumps(other))
+    assert np.ptp(one.sample(1, 4, rng=0).mean) > 0
+
+
 def test_float32_is_refused_where_it_hides_the_posterior():
     with pytest.raises(ValueError, match="float64 parameters"):
         ic.bayes_curve(of(mlp(), noise_std=1e-7), 100)
@@ -304,6 +348,8 @@ def test_its_name_follows_what_makes_the_prior():
         tree(),
         tree(prior_std=1),
     ]
+    for gain in (np.float32(2), np.float32(3), {"of": 2}, {"of": 3}, np.ones(2), np.zeros(2)):
+        unlike.append(of(Calling(lambda own, x: own.line(x), line=nn.Linear(3, 1), gain=gain)))
     assert len({each._stream_name() for each in unlike}) == len(unlike)
     assert (of(mlp()), tree()) == (unlike[0], unlike[5])
 

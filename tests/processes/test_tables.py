@@ -200,6 +200,10 @@ def test_a_csv_file_as_users_save_it(text, tmp_path):
         (b"1,two,3\n1,2,3\n", "row 1 has numbers beside the text 'two', in column 2"),
         (b"0,1\n3,4\n", "may be a header or data"),
         (b"a,b\n1,2\n1,2,3\n", "line 3"),
+        (b"a\n1\n\n3\n", "row 3 has a missing"),
+        (b"NA,NA\n1,2\n", "column 1, row 1 has a missing"),
+        (b",b\n0.3,2\n", "column 1 has no name"),
+        (b"Results,,\n1,2,3\n", "seems to be a title"),
         (b"", "cannot be read"),
     ],
 )

@@ -6,8 +6,7 @@
 
 #include "core/inference/context.hpp"
 #include "core/model/model.hpp"
-#include "core/scoring/matrices.hpp"
-#include "core/scoring/metric.hpp"
+#include "core/scoring/scorer.hpp"
 
 namespace infocurves {
 
@@ -37,9 +36,6 @@ struct Ensemble {
   double gradients = 0;
   Shape shape{};
 };
-
-// Predictions skip a draw with no more weight than this.
-constexpr double kNegligibleDraw = 1e-12;
 
 // Fills in the upper end and the learner's diagnostics, from its draws' predictions.
 void score_learner(Estimate& estimate, const Likelihood& likelihood, Metric metric,

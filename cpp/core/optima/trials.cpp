@@ -63,41 +63,6 @@ std::vector<Estimate> run_each(const Process& process, Index count, double effor
   return estimates;
 }
 
-// Summed over the test points.
-double total_error(const IidProcess& process, Key trial, const TestPoints& test,
-                   const Ensemble& learned, const IidProcess& prior, Metric metric,
-                   const StopToken& stop) {
-  const Likelihood& likelihood = process.likelihood();
-  const auto predict = [&](Teacher& teacher) -> Eigen::ArrayXd {
-    const std::vector<double> values = test.predict(teacher, stop);
-    return Eigen::Map<const Eigen::ArrayXd>(values.data(), std::ssize(values));
-  };
-  const Eigen::ArrayXd truth = predict(*process.teacher(process.teacher_parameters(trial)));
-  Eigen::ArrayXd miss = Eigen::ArrayXd::Zero(truth.size());
-  Eigen::ArrayXd square = miss;
-  for (Index draw = 0; draw < learned.weights.size(); ++draw) {
-    if (learned.weights[draw] <= kNegligibleDraw) continue;
-    // About the truth, so that a small variance does not cancel.
-    const Eigen::ArrayXd distance =
-        predict(*prior.learned(learned.shape, learned.draws[draw])) - truth;
-    miss += learned.weights[draw] * distance;
-    square += learned.weights[draw] * distance.square();
-  }
-  if (!likelihood.is_gaussian()) {
-    const Eigen::ArrayXd laws = truth + miss;
-    return divergence(std::span(truth.data(), truth.size()), std::span(laws.data(), laws.size()));
-  }
-  if (metric == Metric::kPlugin) return point_error(miss.square().sum(), likelihood.noise_std);
-  const double noise = std::pow(likelihood.noise_std, 2);
-  double total = 0;
-  for (Index i = 0; i < miss.size(); ++i) {
-    const double variance =
-        std::max(0.0, square[i] - miss[i] * miss[i]) + std::pow(prior.likelihood().noise_std, 2);
-    total += divergence({0, noise}, {miss[i], variance}, 0);
-  }
-  return total;
-}
-
 }  // namespace
 
 void optimal_errors(const Process& process, Key key, const TrialSizes& sizes, Metric metric,
@@ -170,7 +135,12 @@ std::vector<Estimate> posterior_trials(const IidProcess& process, const IidProce
     run.team.run(std::ssize(totals), [&](Index block, int) {
       const Index first = block * at_once;
       const TestPoints test(process, trial, first, std::min(at_once, plan.test_points - first));
-      totals[block] = total_error(process, trial, test, learned, prior, metric, run.stop);
+      const auto draw = [&](Index at) {
+        return test.predict(*prior.learned(learned.shape, learned.draws[at]), run.stop);
+      };
+      const auto teacher = process.teacher(process.teacher_parameters(trial));
+      totals[block] = blended_error(process.likelihood(), metric, test.predict(*teacher, run.stop),
+                                    draw, learned.weights, prior.likelihood().noise_std);
     });
     const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
     return Estimate{.upper = total / static_cast<double>(plan.test_points),

@@ -72,6 +72,34 @@ double expected_error(const Likelihood& likelihood, Metric metric, const RowMatr
   return (variances.array() / std::pow(likelihood.noise_std, 2)).log1p().mean() / 2;
 }
 
+double blended_error(const Likelihood& likelihood, Metric metric, const std::vector<double>& truth,
+                     const std::function<std::vector<double>(Index)>& draw,
+                     const Eigen::VectorXd& weights, double noise_std) {
+  const auto as_array = [](const std::vector<double>& values) {
+    return Eigen::Map<const Eigen::ArrayXd>(values.data(), std::ssize(values));
+  };
+  Eigen::ArrayXd miss = Eigen::ArrayXd::Zero(std::ssize(truth));
+  Eigen::ArrayXd square = miss;
+  for (Index index = 0; index < weights.size(); ++index) {
+    if (weights[index] <= kNegligibleDraw) continue;
+    const std::vector<double> values = draw(index);
+    // Real outputs go about the truth, so that a small variance does not cancel.
+    const Eigen::ArrayXd distance =
+        as_array(values) - (likelihood.is_gaussian() ? 1 : 0) * as_array(truth);
+    miss += weights[index] * distance;
+    square += weights[index] * distance.square();
+  }
+  if (!likelihood.is_gaussian()) return divergence(truth, std::span(miss.data(), miss.size()));
+  if (metric == Metric::kPlugin) return point_error(miss.square().sum(), likelihood.noise_std);
+  const double noise = std::pow(likelihood.noise_std, 2);
+  double total = 0;
+  for (Index i = 0; i < miss.size(); ++i) {
+    const double variance = std::max(0.0, square[i] - miss[i] * miss[i]) + noise_std * noise_std;
+    total += divergence({0, noise}, {miss[i], variance}, 0);
+  }
+  return total;
+}
+
 double ensemble_error(const Likelihood& likelihood, Metric metric, const RowMatrix& truths,
                       const RowMatrix& draws, const Eigen::VectorXd& weights, Stream& stream,
                       const StopToken& stop) {

@@ -1,6 +1,8 @@
 // The error of a prediction, in nats: the KL divergence from the truth's law of an observation.
 #pragma once
 
+#include <functional>
+
 #include "base/random.hpp"
 #include "base/stop_token.hpp"
 #include "core/scoring/likelihood.hpp"
@@ -8,6 +10,9 @@
 #include "core/scoring/metric.hpp"
 
 namespace infocurves {
+
+// Predictions skip a draw with no more weight than this.
+constexpr double kNegligibleDraw = 1e-12;
 
 struct Normal {
   double mean;
@@ -28,6 +33,13 @@ double divergence(std::span<const double> truth, std::span<const double> guess, 
 // An unbiased draw of KL(N(mean, 1) || the mixture of N(means_k, 1)), from one standard normal.
 double mixture_divergence(double mean, double normal, const Eigen::ArrayXd& means,
                           const Eigen::ArrayXd& log_weights);
+
+// Summed over test points: the error of the weighted mean of draws, each of which has a mean for
+// every point or a law of its class. For `final` on real outputs, the prediction is a normal law
+// with their variance and that of `noise_std`. `draw` is not asked for one of no weight.
+double blended_error(const Likelihood& likelihood, Metric metric, const std::vector<double>& truth,
+                     const std::function<std::vector<double>(Index)>& draw,
+                     const Eigen::VectorXd& weights, double noise_std);
 
 // Below, a row holds a mean for each test point, or a law of its class.
 

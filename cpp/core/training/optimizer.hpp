@@ -1,4 +1,4 @@
-// A network with its Adam state. A step allocates nothing.
+// A network with the state of its updates. A step allocates nothing.
 #pragma once
 
 #include <algorithm>
@@ -13,8 +13,10 @@ namespace infocurves {
 
 class Optimizer {
  public:
-  Optimizer(const LayerSizes& sizes, Form form, Index batch_size, const StopToken& stop)
+  Optimizer(const LayerSizes& sizes, Form form, const Recipe::Update& update, Index batch_size,
+            const StopToken& stop)
       : stop_(stop),
+        update_(update),
         network_(sizes, form, std::max(batch_size, kChunk), stop.flag()),
         size_(std::ssize(network_.parameters())),
         moments_(2 * size_) {}
@@ -31,8 +33,20 @@ class Optimizer {
 
   // Both return the batch's summed loss, before any update.
   float step(const Batch& batch, double rate) {
-    return unless_stopped(kernels_.adam_step(
-        network_.view(), batch, clock_.tick(rate, moments_.data(), moments_.data() + size_)));
+    float* const first = moments_.data();
+    UpdateStep step = clock_.tick(rate, first, first + size_);
+    if (update_.momentum) {
+      step = {.first_moments = first,
+              .second_moments = first + size_,
+              .step = static_cast<float>(rate),
+              .epsilon = 1,
+              .first_kept = static_cast<float>(*update_.momentum),
+              .first_share = 1,
+              .second_kept = 0,
+              .second_share = 0};
+    }
+    step.weight_kept = static_cast<float>(1 - rate * update_.weight_decay);
+    return unless_stopped(kernels_.train(network_.view(), batch, step));
   }
   [[nodiscard]] float loss(const Batch& batch) const {
     return unless_stopped(kernels_.loss(network_.view(), batch));
@@ -46,6 +60,7 @@ class Optimizer {
   }
 
   const StopToken& stop_;
+  Recipe::Update update_;
   FlushSubnormals flush_;
   const Kernels& kernels_ = kernels();
   Network network_;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "base/host_device.hpp"
 #include "core/training/recipe.hpp"
@@ -12,13 +13,10 @@ namespace infocurves {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// The last fifth of the data, and one more point.
-constexpr Index validation_count(Index samples) { return samples / 5 + 1; }
-
 // Adam's bias corrections, moved from the moments to the step size and epsilon.
 class AdamClock {
  public:
-  INFOCURVES_HOST_DEVICE AdamStep tick(double rate, float* first_moments, float* second_moments) {
+  INFOCURVES_HOST_DEVICE UpdateStep tick(double rate, float* first_moments, float* second_moments) {
     first_decay_ *= kAdamBeta1;
     second_decay_ *= kAdamBeta2;
     const double root = std::sqrt(1 - second_decay_);
@@ -53,26 +51,38 @@ class Stagnation {
   Index epochs_ = 0;
 };
 
-// What follows each epoch: keep the best weights, cut the rate on a plateau, stop early.
+// What follows each epoch: keep the best weights, change the rate, stop early.
 class EpochRules {
  public:
-  EpochRules(double rate, Recipe::Stopping stopping)
-      : rate_(rate), patience_(stopping.patience), epochs_left_(stopping.max_epochs) {}
+  EpochRules(double rate, RateShape shape, Recipe::Stopping stopping)
+      : first_rate_(rate),
+        rate_(rate),
+        shape_(shape),
+        patience_(stopping.patience),
+        epochs_(stopping.max_epochs),
+        epochs_left_(epochs_) {}
 
-  // Returns whether this epoch is the best so far. One whose loss is not finite never is.
-  INFOCURVES_HOST_DEVICE bool record(double validation_loss) {
-    if (plateau_.record(validation_loss) > kPlateauEpochs) {
+  // Returns whether this epoch is the best so far. A loss that is not finite spoils the whole run.
+  INFOCURVES_HOST_DEVICE bool record(double loss) {
+    if (!std::isfinite(loss)) {
+      best_loss_ = kInfinity;
+      epochs_left_ = 0;
+      return false;
+    }
+    --epochs_left_;
+    if (shape_ == RateShape::kCosine) {
+      rate_ = first_rate_ * (1 - std::cos(std::numbers::pi * epochs_left_ / epochs_)) / 2;
+    } else if (shape_ == RateShape::kPlateau && plateau_.record(loss) > kPlateauEpochs) {
       rate_ *= 0.1;
       plateau_.restart_count();
     }
-    --epochs_left_;
-    if (progress_.record(validation_loss) >= patience_ && patience_ > 0) epochs_left_ = 0;
-    const bool best = validation_loss < best_loss_;
-    if (best) best_loss_ = validation_loss;
+    if (progress_.record(loss) >= patience_ && patience_ > 0) epochs_left_ = 0;
+    const bool best = loss < best_loss_;
+    if (best) best_loss_ = loss;
     return best;
   }
 
-  INFOCURVES_HOST_DEVICE void set_rate(double rate) { rate_ = rate; }
+  INFOCURVES_HOST_DEVICE void set_rate(double rate) { first_rate_ = rate_ = rate; }
 
   [[nodiscard]] INFOCURVES_HOST_DEVICE bool done() const { return epochs_left_ <= 0; }
   [[nodiscard]] INFOCURVES_HOST_DEVICE double rate() const { return rate_; }
@@ -81,8 +91,11 @@ class EpochRules {
  private:
   static constexpr Index kPlateauEpochs = 12;
 
+  double first_rate_;
   double rate_;
+  RateShape shape_;
   Index patience_;
+  Index epochs_;
   Index epochs_left_;
   Stagnation plateau_{1e-4};
   Stagnation progress_{0.01};

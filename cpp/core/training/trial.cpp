@@ -29,19 +29,34 @@ double mean_squared_distance(const Student& student, Activation activation, Samp
   return total / static_cast<double>(points);
 }
 
-double mean_divergence(const Student& student, Activation activation, const IidProcess& process,
-                       Key trial, Index points, const StopToken& stop) {
+// Of any number of members, for classes or real outputs.
+double mean_error(const Fit& fit, const TrialPlan& plan, const IidProcess& process, Key trial,
+                  const StopToken& stop) {
   constexpr Index kPointsAtOnce = 2048;
+  const Likelihood& likelihood = process.likelihood();
+  const Likelihood own =
+      likelihood.is_gaussian() ? likelihood : Likelihood::categorical(likelihood.classes);
   const auto teacher = process.teacher(process.teacher_parameters(trial));
-  const auto classifier =
-      network_teacher(student.sizes, activation, Likelihood::categorical(student.sizes.back()),
-                      std::vector<double>(student.dense.begin(), student.dense.end()));
-  double total = 0;
-  for (Index first = 0; first < points; first += kPointsAtOnce) {
-    const TestPoints test(process, trial, first, std::min(kPointsAtOnce, points - first));
-    total += divergence(test.predict(*teacher, stop), test.laws(*classifier, stop));
+  std::vector<std::unique_ptr<Teacher>> members;
+  for (Index index = 0; index <= std::ssize(fit.others); ++index) {
+    const Student& member = index == 0 ? fit.best : fit.others[index - 1];
+    members.push_back(
+        network_teacher(member.sizes, plan.recipe.members.activation, own,
+                        std::vector<double>(member.dense.begin(), member.dense.end())));
   }
-  return total / static_cast<double>(points);
+  const Eigen::VectorXd weights =
+      Eigen::VectorXd::Constant(std::ssize(members), 1.0 / std::ssize(members));
+  double total = 0;
+  for (Index first = 0; first < plan.test_points; first += kPointsAtOnce) {
+    const TestPoints test(process, trial, first, std::min(kPointsAtOnce, plan.test_points - first));
+    const auto draw = [&](Index index) {
+      return likelihood.is_gaussian() ? test.predict(*members[index], stop)
+                                      : test.laws(*members[index], stop);
+    };
+    total += blended_error(likelihood, plan.metric, test.predict(*teacher, stop), draw, weights,
+                           likelihood.noise_std);
+  }
+  return total / static_cast<double>(plan.test_points);
 }
 
 TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan, int threads,
@@ -59,9 +74,9 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
 
   double error = std::numeric_limits<double>::quiet_NaN();
   const Activation activation = plan.recipe.members.activation;
-  if (std::isfinite(fit.best.validation_loss) && plan.recipe.members.classes > 0) {
-    error = mean_divergence(fit.best, activation, process, trial, plan.test_points, stop);
-  } else if (std::isfinite(fit.best.validation_loss)) {
+  if (!fit.has_diverged() && (plan.recipe.members.classes > 0 || !fit.others.empty())) {
+    error = mean_error(fit, plan, process, trial, stop);
+  } else if (!fit.has_diverged()) {
     Sampler test(process, trial, teacher, Purpose::kTestInputs);
     error = point_error(mean_squared_distance(fit.best, activation, test, plan.test_points, stop),
                         process.likelihood().noise_std);

@@ -13,10 +13,11 @@ struct TrialPlan {
   Index test_points;  // a multiple of kChunk
   std::uint64_t student_seed;
   Recipe recipe;
+  Metric metric = Metric::kPlugin;  // it matters only to an ensemble
 };
 
 struct TrialOutcome {
-  double error;  // NaN if every width diverged
+  double error;  // NaN if the fit diverged
   Index width;
   Index queries;
   double seconds;

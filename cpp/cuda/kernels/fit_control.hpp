@@ -29,8 +29,8 @@ class FitControl {
   FitControl(const Recipe& recipe, Index samples, Index capacity)
       : phase_(recipe.schedule.learning_rate == 0 ? Phase::kRangeTest : Phase::kEpochs),
         schedule_(recipe.schedule.short_range_test ? kShortRange : kPaperRange),
-        rules_(recipe.schedule.learning_rate, recipe.stopping),
-        training_(samples - validation_count(samples)),
+        rules_(recipe.schedule.learning_rate, recipe.schedule.shape, recipe.stopping),
+        training_(samples - recipe.stopping.validation_count(samples)),
         samples_(samples),
         batch_size_(recipe.update.batch_size),
         capacity_(capacity) {}
@@ -38,7 +38,7 @@ class FitControl {
   // Plain Adam steps at one rate, cycling over all the data.
   FitControl(Index samples, Index batch_size, double rate, Index steps)
       : phase_(Phase::kPlainSteps),
-        rules_(rate, {0, 0}),
+        rules_(rate, RateShape::kConstant, {0, 0}),
         training_(samples),
         samples_(samples),
         batch_size_(batch_size),
@@ -96,7 +96,7 @@ class FitControl {
   }
 
   INFOCURVES_HOST_DEVICE void train(Index first, const RangeTest* test) {
-    const AdamStep adam =
+    const UpdateStep adam =
         clock_.tick(phase_ == Phase::kRangeTest ? test->rate() : rules_.rate(), nullptr, nullptr);
     order_ = {Action::kTrain, static_cast<int>(std::min(batch_size_, training_ - first)), first,
               adam.step, adam.epsilon};

@@ -13,8 +13,9 @@ from infocurves.adapters import answers, inspection, pytorch, seeding, spreads
 from infocurves.adapters.model import Model
 from infocurves.learners import AnyLearner
 from infocurves.learners.protocols import Estimator, FitFunction
+from infocurves.learners.student import Student
 from infocurves.processes import Process
-from infocurves.processes.likelihoods import Bernoulli, Prediction
+from infocurves.processes.likelihoods import Bernoulli, Gaussian, Likelihood, Prediction
 
 _MEANS, _LAWS = "the learner's prediction", "the learner's probabilities"
 _PROBE = 64  # rows and draws, which show whether draws repeat
@@ -81,13 +82,13 @@ class Fitted:
         """What is behind a predictor such as `pipeline.predict`."""
         return inspection.owner(self.predictor)
 
-    def prediction(self, x: AnyFloats, classes: int | None, metric: str) -> Prediction:
+    def prediction(self, x: AnyFloats, likelihood: Likelihood, metric: str) -> Prediction:
         """What the likelihood scores, in the right shapes."""
-        if classes:
+        if not isinstance(likelihood, Gaussian):
             given = answers.laws(_LAWS, self._call(self._predict_proba, x), 2)
-            return Prediction(self._by_class(given, len(x), classes))
-        if metric == "final" and self._predict_spread:
-            return self._means_and_spreads(self._predict_spread, x)
+            return Prediction(self._by_class(given, len(x), likelihood.classes))
+        if metric == "final" and (model := self._predict_spread(likelihood.noise_std)):
+            return self._means_and_spreads(model, x)
         means = answers.means(_MEANS, self._call(self._predict, x))
         return Prediction(checks.column(_MEANS, means, len(x)))
 
@@ -102,6 +103,8 @@ class Fitted:
         if self._may_need_dropout(model):
             few = answers.laws(name, self._call(model, x[:_PROBE], _PROBE), 3)
             self._keeps_dropout = self._keeps_dropout or len(np.unique(few, axis=0)) < len(few)
+        if isinstance(self.predictor, Student):  # each member once, and so with equal weight
+            count = len(self.predictor.networks_)
         given = answers.laws(name, self._call(model, x, count), 3)
         if given.ndim not in (2, 3) or given.shape[1] != len(x) or not len(given):
             raise ValueError(
@@ -185,12 +188,13 @@ class Fitted:
     def _sample_proba(self) -> Model:
         return Model(self._function("sample_proba"))
 
-    @functools.cached_property
-    def _predict_spread(self) -> Model | None:
-        if (function := spreads.with_return_std(self._function("predict"))) is not None:
-            return Model(function)
-        spreads.warn_if_hidden(self._function("predict"))
-        return None
+    def _predict_spread(self, noise_std: float) -> Model | None:
+        if "_spread" not in vars(self):
+            predict = self._function("predict")
+            if (function := spreads.with_return_std(predict, noise_std)) is None:
+                spreads.warn_if_hidden(predict)
+            self._spread = None if function is None else Model(function)
+        return self._spread
 
     @functools.cached_property
     def _skorch_net(self) -> Any:

@@ -40,7 +40,7 @@ def learning_curve(
         learner: An object with `fit` and `predict`, or a function `(x, y) -> predictor`.
         samples: One sample size T or several. The curve's `errors` are (trials, len(samples)).
         trials: Independent teachers. Trial i keeps its teacher and its first points at every size.
-        metric: "plugin", "final", or where the learner allows it "average" or "joint". None is
+        metric: "plugin", "final", "average", or where the learner allows it "joint". None is
             "plugin" for regression, and "final" otherwise.
         rng: A seed or a NumPy generator. The result's `seed` reproduces it.
         threads: For built-in learners. None is every CPU this process may use.

@@ -11,7 +11,7 @@ from infocurves._support import AnyFloats, Floats, Ints, seeds
 from infocurves._support.checks import DivergedError
 from infocurves.adapters.fitted import Fitted, fit
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.trials import Scores, Trials, stacked, test_points
+from infocurves.evaluation.trials import Scores, Trials, stacked
 from infocurves.learners.protocols import Estimator, FitFunction
 from infocurves.processes.base import Run
 from infocurves.processes.description import UnsupportedError
@@ -35,7 +35,11 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         for trial, samples in trials.fits.tolist():
             trials.report(len(rows))
             try:
-                rows.append(self.seeded(trials.seed, trial, self._trial, samples))
+                rows.append(
+                    self.seeded(
+                        trials.seed, trial, self._trial, samples, trials.test_points(samples)
+                    )
+                )
             except (Exception, SystemExit) as error:
                 error.add_note(f"in trial {trial} at samples={samples}, rng={trials.seed}")
                 raise
@@ -43,7 +47,7 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         trials.report(len(rows))
         return stacked(rows)
 
-    def _trial(self, seed: int, trial: int, samples: int) -> dict[str, float]:
+    def _trial(self, seed: int, trial: int, samples: int, points: int) -> dict[str, float]:
         start, process = time.perf_counter(), cast(IidProcess, self.process)
         batch = process._sample(seed, trial, 1, samples, Run())
         assert batch.x is not None
@@ -51,7 +55,7 @@ class FitAndPredict(Method[Estimator | FitFunction]):
         sample = _Labels(np.bincount(y, minlength=classes), self.floor) if classes else None
         try:
             fitted = Fitted(fit(self.learner, x, y, self.learner_seed(seed, trial)))
-            row = self._score(fitted, seed, trial, samples, sample)
+            row = self._score(fitted, seed, trial, points, sample)
         except (ValueError, IndexError, DivergedError) as error:
             if sample is None or sample.counts.all() or isinstance(error, UnsupportedError):
                 raise
@@ -61,19 +65,19 @@ class FitAndPredict(Method[Estimator | FitFunction]):
                 renumbered = np.searchsorted(seen, y).astype(y.dtype)
                 predictor = fit(self.learner, x, renumbered, self.learner_seed(seed, trial))
                 fitted = Fitted(predictor, seen)
-            row = self._score(fitted, seed, trial, samples, sample)
+            row = self._score(fitted, seed, trial, points, sample)
         if sample is not None:
             row["fit.one_class" if classes == 2 else "fit.unseen_class"] = int(sample.was_helped)
         return row | {"seconds": time.perf_counter() - start}
 
     def _score(
-        self, fitted: Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
+        self, fitted: Fitted, seed: int, trial: int, count: int, sample: "_Labels | None"
     ) -> dict[str, float]:
         process = cast(IidProcess, self.process)
-        count, likelihood = test_points(samples), process.describe().likelihood
+        likelihood = process.describe().likelihood
         total, spreads = 0.0, list[Any]()
         for x, mean in process._test_points(seed, trial, count):
-            prediction = fitted.prediction(x, likelihood.classes, self.metric)
+            prediction = fitted.prediction(x, likelihood, self.metric)
             total += likelihood.error(
                 mean, sample.completed(prediction.values) if sample else prediction
             )
@@ -94,7 +98,7 @@ class JointTrials(FitAndPredict):
     """The KL divergence of several labels at once, as in Osband et al., The Neural Testbed."""
 
     def _score(
-        self, fitted: Fitted, seed: int, trial: int, samples: int, sample: "_Labels | None"
+        self, fitted: Fitted, seed: int, trial: int, count: int, sample: "_Labels | None"
     ) -> dict[str, float]:
         process, points = cast(IidProcess, self.process), self.joint_points
         likelihood, groups = process.describe().likelihood, _JOINT_TEST_POINTS // points

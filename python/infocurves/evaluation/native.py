@@ -10,11 +10,11 @@ import numpy as np
 from infocurves import _core
 from infocurves._support import memory, seeds
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.trials import Scores, Trials, grid, test_points
+from infocurves.evaluation.trials import Scores, Trials, grid
 from infocurves.inference import exact
 from infocurves.inference.brackets import Chains
 from infocurves.learners import BayesLinear, PosteriorMean
-from infocurves.learners.adam import AdamStudent
+from infocurves.learners.student import Student
 from infocurves.processes import Linear
 from infocurves.processes.description import UnsupportedError, on_the_kernels
 from infocurves.processes.iid import IidProcess
@@ -22,14 +22,14 @@ from infocurves.processes.iid import IidProcess
 _PILOT_TRIALS = 32
 
 
-def _seed(method: Method[AdamStudent | PosteriorMean], trials: Trials, trial: int) -> int:
+def _seed(method: Method[Student | PosteriorMean], trials: Trials, trial: int) -> int:
     """What a fresh clone would draw. A generator is left as it was."""
     if method.learner._rng is None:
         return method.learner_seed(trials.seed, trial)
     return seeds.to_seed(copy.deepcopy(method.learner._rng))
 
 
-class AdamTrials(Method[AdamStudent]):
+class StudentTrials(Method[Student]):
     support = on_the_kernels("native training")
 
     @property
@@ -43,7 +43,8 @@ class AdamTrials(Method[AdamStudent]):
     def check_device(self, device: str) -> None:
         super().check_device(device)
         # Any width will do, and a scheme may have none yet.
-        recipe = self.learner._replace(width=1)._recipe().native(1, 2, self._classes)
+        student = self.learner if self.learner.width == "quick" else self.learner._replace(width=1)
+        recipe = student._recipe().native(1, 2, self._classes)
         if device != "cpu" and (unknown := recipe.unknown_to_devices()):
             raise UnsupportedError(
                 f'device="{device}" does not support {" or ".join(unknown)} as in {self.label}: '
@@ -70,11 +71,13 @@ class AdamTrials(Method[AdamStudent]):
             width=recipes[largest].most_width,
             process=process,
         )
-        plans = []
+        plans, metric = [], getattr(_core.Metric, self.metric)
         for trial, samples in trials.fits.tolist():
             seed = _seed(self, trials, trial)
             plans.append(
-                _core.TrialPlan(trial, samples, test_points(samples), seed, recipes[samples])
+                _core.TrialPlan(
+                    trial, samples, trials.test_points(samples), seed, recipes[samples], metric
+                )
             )
         native, key = process._native(), process._key(trials.seed)
         if trials.queue is None:
@@ -84,14 +87,14 @@ class AdamTrials(Method[AdamStudent]):
         reported = {f"fit.{name}": outcomes[name] for name in ("width", "queries")}
         return {"error": outcomes["error"], "seconds": outcomes["seconds"]} | reported
 
-    def _student(self, trials: Trials, samples: int) -> AdamStudent:
+    def _student(self, trials: Trials, samples: int) -> Student:
         if not self.has_pilot:
             return self.learner
         if samples not in trials.pilots:
             # A fixed set of trials, so that asking for more leaves the earlier ones as they were.
             fits = grid(range(_PILOT_TRIALS), samples)
             pilot = dataclasses.replace(trials, fits=fits, report=lambda _: trials.report(0))
-            tuned = AdamTrials(
+            tuned = StudentTrials(
                 self.process,
                 self.learner._replace(width="tune"),
                 self.metric,
@@ -140,7 +143,7 @@ class PosteriorTrials(Method[PosteriorMean]):
     def score(self, trials: Trials) -> Scores:
         learner, process = self.learner, cast(IidProcess, self.process)
         plans = [
-            (trial, samples, test_points(samples), learner._key(_seed(self, trials, trial)))
+            (trial, samples, trials.test_points(samples), learner._key(_seed(self, trials, trial)))
             for trial, samples in trials.fits.tolist()
         ]
         work = trials.seed, plans, self.metric, trials.threads, trials.report

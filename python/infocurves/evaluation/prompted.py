@@ -24,7 +24,7 @@ _PROMPTS_AT_ONCE = 32
 
 @dataclass(frozen=True)
 class PromptTrials(Method[Callable[..., Any]]):
-    """Its error at T samples is that at position T.
+    """Its error at T samples is that at position T, and `average` is the mean of those before.
 
     `batch` is the prompts in one call, and how many there are in all. A trial always has the same
     company, since a model's random draws depend on it.
@@ -32,6 +32,7 @@ class PromptTrials(Method[Callable[..., Any]]):
 
     batch: tuple[int, int] = (_PROMPTS_AT_ONCE, checks.MOST_TRIALS)
 
+    gives_average = True
     trials_at_once = _PROMPTS_AT_ONCE
     bytes_per_fit = 128
 
@@ -50,10 +51,26 @@ class PromptTrials(Method[Callable[..., Any]]):
         positions, scores = trials.fits[:, 1], Scores()
         for position in np.unique(positions).tolist():
             at, done = positions == position, int(np.count_nonzero(positions < position))
-            self._refuse_leaks(model, trials, leaks.mostly_the_last(position + 1))
-            for name, values in self._in_one_pass(model, trials, trials.fits[at], done).items():
+            if self.metric == "average":
+                found = self._averages(model, trials, trials.fits[at, 0], position, done)
+            else:
+                self._refuse_leaks(model, trials, leaks.mostly_the_last(position + 1))
+                found = self._in_one_pass(model, trials, trials.fits[at], done)
+            for name, values in found.items():
                 scores.setdefault(name, np.zeros(len(positions), values.dtype))[at] = values
         return scores
+
+    def _averages(
+        self, model: Model, trials: Trials, numbers: Ints, length: int, done: int
+    ) -> Scores:
+        final = dataclasses.replace(self, metric="final")
+        final._refuse_leaks(model, trials, leaks.all_positions(length, _PROMPTS_AT_ONCE))
+        fits = np.stack(np.broadcast_arrays(numbers[:, None], np.arange(length)), axis=-1)
+        counted = dataclasses.replace(
+            trials, report=lambda part: trials.report(done + part / length)
+        )
+        errors = final._in_one_pass(model, counted, fits.reshape(-1, 2))["error"]
+        return {"error": errors.reshape(-1, length).mean(axis=1)}
 
     def _in_one_pass(self, model: Model, trials: Trials, fits: Ints, done: int = 0) -> Scores:
         (size, count), (numbers, positions) = self.batch, fits.T

@@ -15,6 +15,7 @@ from infocurves.evaluation.fitting import FitAndPredict, JointTrials
 from infocurves.evaluation.method import Method, MethodKind
 from infocurves.evaluation.prompted import FunctionTrials, PromptTrials
 from infocurves.evaluation.sequential import SequenceTrials
+from infocurves.evaluation.strata import Stratified
 from infocurves.evaluation.trials import Scores, Trials
 from infocurves.learners import (
     AdamClassifier,
@@ -24,7 +25,10 @@ from infocurves.learners import (
     BayesLinear,
     Learner,
     PosteriorMean,
+    SgdClassifier,
+    SgdNetwork,
 )
+from infocurves.learners.classifiers import Classifier
 from infocurves.processes.base import Process, require_process
 from infocurves.processes.iid import IidProcess
 
@@ -32,16 +36,24 @@ JOINT_POINTS = 10
 #: The methods that score a learner. "own" stands for every model of a user's.
 LEARNED = [
     MethodKind("adam-classifier", revision=1),
+    MethodKind("adam-classifier-quick", revision=1),
     MethodKind("adam-network", revision=1),
+    MethodKind("adam-network-quick", revision=1),
     MethodKind("bayes-linear", revision=1),
     MethodKind("own", revision=3),
     MethodKind("posterior-mean", revision=4),
+    MethodKind("sgd-classifier", revision=1),
+    MethodKind("sgd-classifier-quick", revision=1),
+    MethodKind("sgd-network", revision=1),
+    MethodKind("sgd-network-quick", revision=1),
 ]
 
 # By the class itself, since a subclass may have its own fit.
-_NATIVE: dict[type, type[native.AdamTrials | native.LinearTrials | native.PosteriorTrials]] = {
-    AdamClassifier: native.AdamTrials,
-    AdamNetwork: native.AdamTrials,
+_NATIVE: dict[type, type[native.StudentTrials | native.LinearTrials | native.PosteriorTrials]] = {
+    AdamClassifier: native.StudentTrials,
+    AdamNetwork: native.StudentTrials,
+    SgdClassifier: native.StudentTrials,
+    SgdNetwork: native.StudentTrials,
     BayesLinear: native.LinearTrials,
     PosteriorMean: native.PosteriorTrials,
 }
@@ -63,17 +75,13 @@ def prepare(
     if isinstance(learner, Bayes):
         return with_floor(optima.prepare(process, learner, metric), min_probability)
     chosen = JointTrials if points else _method_type(process, learner)
-    if metric == "average" and not chosen.gives_average:
-        raise ValueError(
-            'metric="average" scores a prediction after every sample, which only "bayes", '
-            'sequence models and BayesLinear on Gaussian linear data give: use "final"'
-        )
-    name = getattr(learner, "kind", "own") if isinstance(learner, Learner) else "own"
+    name = learner._method if isinstance(learner, Learner) else "own"
     kind = kinds().get(name) or kinds()["own"]
     named = label(learner, process) + f", joint_points={points}" * (points not in (0, JOINT_POINTS))
-    method = chosen(
-        process, for_process(learner, process), metric, named, kind, joint_points=points
-    )
+    parts = process, for_process(learner, process), metric, named, kind
+    if metric == "average" and not chosen.gives_average:
+        return with_floor(Stratified(*parts, final_type=chosen), min_probability)
+    method = chosen(*parts, joint_points=points)
     return with_floor(method, min_probability)
 
 
@@ -119,10 +127,10 @@ def _check_learner(process: Process, learner: object) -> None:
             raise ValueError(
                 f"learner believes {learner.process}, whose data are unlike those of {process}"
             )
-    elif isinstance(learner, AdamClassifier):
+    elif isinstance(learner, Classifier):
         if not about.likelihood.classes or about.inputs == "tokens":
             raise ValueError(
-                f"learner AdamClassifier needs inputs and labels, which {process} does not have"
+                f"learner {type(learner).__name__} needs inputs and labels, which {process} does not have"
             )
     elif isinstance(learner, Learner):
         if about.likelihood.classes and not isinstance(learner, Bayes):

@@ -57,6 +57,17 @@ class Trials:
     queue: DeviceQueue | None = None
     pilots: dict[int, Any] = field(default_factory=dict)
     finished: list[dict[str, float]] = field(default_factory=list)
+    #: For a fit that is one of many in its trial, and so needs fewer test points.
+    is_part: bool = False
+
+    def test_points(self, samples: int) -> int:
+        """How many fresh points score a fit.
+
+        They add a few percent of noise to a trial, where trials differ by tens of percent. The
+        count is fixed in advance, so the estimate is unbiased and its noise is part of the standard
+        error.
+        """
+        return (1024 if self.is_part else 8192) * min(16, -(-samples // 1024))
 
     def by_trial(self) -> Groups:
         order = np.lexsort(self.fits.T[::-1])
@@ -72,12 +83,3 @@ class Trials:
             restore,
             lambda done: self.report(starts[int(done)]),
         )
-
-
-def test_points(samples: int) -> int:
-    """How many fresh points score a fit.
-
-    They add a few percent of noise to a trial, where trials differ by tens of percent. The count
-    is fixed in advance, so the estimate is unbiased and its noise is part of the standard error.
-    """
-    return 8192 * min(16, -(-samples // 1024))

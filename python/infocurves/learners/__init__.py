@@ -2,18 +2,26 @@
 
 from typing import TypeAlias
 
-from infocurves.learners.adam import AdamNetwork
-from infocurves.learners.adam_classifier import AdamClassifier
 from infocurves.learners.base import Learner
 from infocurves.learners.bayes import Bayes
 from infocurves.learners.bayes_linear import BayesLinear
+from infocurves.learners.classifiers import AdamClassifier, SgdClassifier
 from infocurves.learners.posterior_mean import PosteriorMean
 from infocurves.learners.protocols import Estimator, FitFunction, SequenceModel
+from infocurves.learners.regressors import AdamNetwork, SgdNetwork
 
 #: The learners that the command line knows, by the name it knows them by.
 KINDS: dict[str, type[Learner]] = {
     learner.kind: learner
-    for learner in (AdamNetwork, BayesLinear, PosteriorMean, Bayes, AdamClassifier)
+    for learner in (
+        AdamNetwork,
+        BayesLinear,
+        PosteriorMean,
+        Bayes,
+        AdamClassifier,
+        SgdNetwork,
+        SgdClassifier,
+    )
 }
 
 #: Text stands only for "bayes".
@@ -27,4 +35,6 @@ __all__ = [
     "BayesLinear",
     "Learner",
     "PosteriorMean",
+    "SgdClassifier",
+    "SgdNetwork",
 ]

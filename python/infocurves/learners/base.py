@@ -16,6 +16,8 @@ class Learner:
     kind: ClassVar[str]
     #: The least sample size that `fit` takes.
     least_samples: ClassVar[int] = 1
+    #: Arguments added after a release. A store leaves them out at their defaults.
+    _later: ClassVar[tuple[str, ...]] = ()
 
     def predict(self, x: ArrayLike) -> Any:
         """Predictions (samples,) at x (samples, dim)."""
@@ -76,6 +78,11 @@ class Learner:
     @property
     def _estimator_type(self) -> str:
         return "regressor"
+
+    @property
+    def _method(self) -> str:
+        """The name under which its results have a revision."""
+        return getattr(self, "kind", "own")
 
     @property
     def _is_binary(self) -> bool:

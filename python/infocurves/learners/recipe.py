@@ -7,51 +7,72 @@ from infocurves import _core
 from infocurves._support import checks
 from infocurves.relu import ACTIVATIONS
 
-_SCHEMES = ("tune", "same", "4N", "best")
+_SCHEMES = ("tune", "quick", "same", "4N", "best")
+_SEARCHES = ("tune", "quick", "best")
+_MOST_MEMBERS = 1000  # "joint" asks for as many draws
+
+
+def checked_momentum(momentum: float) -> float:
+    if checks.non_negative("momentum", momentum) >= 1:
+        raise ValueError(f"momentum must be from 0 to below 1, got {checks.show(momentum)}")
+    return float(momentum)
 
 
 @dataclass(frozen=True)
 class Update:
-    """One step of Adam."""
+    """One step of Adam, or with a momentum of SGD."""
 
     batch_size: int
+    weight_decay: float
+    shuffle: bool
+    momentum: float | None
 
     def __post_init__(self) -> None:
         checks.integer("batch_size", self.batch_size)
+        if checks.non_negative("weight_decay", self.weight_decay):
+            checks.positive("weight_decay", self.weight_decay, most=1e6)
+        checks.boolean("shuffle", self.shuffle)
 
     def native(self) -> _core.Update:
-        return _core.Update(round(self.batch_size))
+        return _core.Update(round(self.batch_size), self.weight_decay, self.shuffle, self.momentum)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """Where the rate starts. Plateaus cut it."""
+    """Where the rate starts, and what becomes of it."""
 
     learning_rate: float | str
+    shape: str
 
     def __post_init__(self) -> None:
+        checks.choice("schedule", self.shape, ("plateau", "cosine", "constant"))
         if isinstance(self.learning_rate, str):
             checks.choice("learning_rate, if not a number,", self.learning_rate, ("auto", "short"))
         else:
             checks.positive("learning_rate", self.learning_rate, 1e-30, 1e30)
 
     def native(self) -> _core.Schedule:
-        rate = self.learning_rate
-        return _core.Schedule(0 if isinstance(rate, str) else rate, rate == "short")
+        rate, shape = self.learning_rate, getattr(_core.RateShape, self.shape)
+        return _core.Schedule(0 if isinstance(rate, str) else rate, rate == "short", shape)
 
 
 @dataclass(frozen=True)
 class Stopping:
     patience: int | None
     max_epochs: int
+    validation_fraction: float
 
     def __post_init__(self) -> None:
+        if (share := checks.non_negative("validation_fraction", self.validation_fraction)) >= 1:
+            raise ValueError(f"validation_fraction must be from 0 to below 1, got {share:g}")
         checks.integer("max_epochs", self.max_epochs, most=10**8)
         if self.patience is not None:
             checks.integer("patience", self.patience)
 
     def native(self) -> _core.Stopping:
-        return _core.Stopping(round(self.patience or 0), round(self.max_epochs))
+        return _core.Stopping(
+            round(self.patience or 0), round(self.max_epochs), self.validation_fraction
+        )
 
 
 @dataclass(frozen=True)
@@ -63,6 +84,7 @@ class Members:
     teacher_width: int | None
     hidden_layers: int
     activation: str
+    ensemble: int
 
     def __post_init__(self) -> None:
         checks.choice("activation", self.activation, ACTIVATIONS)
@@ -70,7 +92,15 @@ class Members:
             checks.choice("width, if not an integer,", self.width, _SCHEMES)
         else:
             checks.integer("width", self.width, most=checks.MOST_UNITS)
-        checks.integer("hidden_layers", self.hidden_layers, most=3)
+        checks.integer("ensemble", self.ensemble, most=_MOST_MEMBERS)
+        if checks.integer("hidden_layers", self.hidden_layers, most=16) > 3:
+            if self.width in _SEARCHES:
+                raise ValueError(
+                    f"hidden_layers must be from 1 to 3 for width={self.width!r}, got "
+                    f"{self.hidden_layers}: give a width for up to 16"
+                )
+            if self.activation == "quadratic":  # each layer squares the last
+                checks.integer('hidden_layers, for "quadratic",', self.hidden_layers, most=3)
         if self.max_width is not None:
             checks.integer("max_width", self.max_width, 2, checks.MOST_UNITS)
         if self.teacher_width is not None:
@@ -79,10 +109,11 @@ class Members:
     def native(self, dim: int, samples: int, classes: int) -> _core.Members:
         least, most = self._width_range(dim, samples)
         activation = getattr(_core.Activation, self.activation)
-        return _core.Members(least, most, round(self.hidden_layers), activation, classes)
+        form = round(self.hidden_layers), activation, classes
+        return _core.Members(least, most, *form, round(self.ensemble), self.width == "quick")
 
     def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
-        if self.width == "tune":
+        if self.width in ("tune", "quick"):
             rule = _paper_max_width(dim, self.teacher_width or dim, samples, self.hidden_layers)
             return 2, round(self.max_width or rule)
         if self.width == "best":
@@ -106,6 +137,13 @@ class Recipe:
     schedule: Schedule
     stopping: Stopping
     members: Members
+
+    def __post_init__(self) -> None:
+        if self.stopping.validation_fraction == 0 and self.members.width in _SEARCHES:
+            raise ValueError(
+                f"validation_fraction must be above 0 for width={self.members.width!r}, which it "
+                "chooses: give a width"
+            )
 
     def native(self, dim: int, samples: int, classes: int = 0) -> _core.Recipe:
         """For data of these sizes. `classes` is 0 for regression."""

@@ -159,14 +159,21 @@ class Architecture(abc.ABC):
             )
         self.width = 1 if is_one else shape[1]
 
-    def require_logits(self, x: AnyFloats) -> None:
-        """A second softmax would pass for a weak signal."""
-        if self.likelihood != "categorical":
+    def check_values(self, x: AnyFloats) -> None:
+        """What only running it shows. A second softmax or sigmoid would pass for a weak signal."""
+        if self.likelihood == "gaussian":
             return
-        outputs = self.outputs(self.scaled(seeds.normals(0, self.latent_dim)), self.shaped(x))
-        if outputs.min() >= 0 and np.allclose(outputs.sum(axis=1), 1, atol=1e-4):
+        latent, rows = 4 * seeds.normals(0, self.latent_dim), self.shaped(x[:64])
+        outputs = np.array(
+            [
+                self.outputs(self.scaled(z), rows)
+                for z in (latent, -latent, latent[::-1], -latent[::-1])
+            ]
+        )
+        sums_to_one = self.width == 1 or np.allclose(outputs.sum(axis=-1), 1, atol=1e-4)
+        if outputs.min() >= 0 and 0.5 / self.width < outputs.max() <= 1 and sums_to_one:
             raise UnsupportedError(
-                "the model must give logits, but it gives chances: drop its softmax"
+                "the model must give logits, but it gives chances: drop its last softmax or sigmoid"
             )
 
     def name_by(self, structure: str, fixed: list[NDArray[Any]]) -> None:
@@ -200,7 +207,6 @@ class ArchitectureCalculus(Calculus):
     """The framework gives outputs and gradients in one pass, and sums are made in float64."""
 
     shares_calls = True
-    has_true_gradient = True
 
     def __init__(self, model: Architecture, likelihood: Likelihood, x: AnyFloats) -> None:
         super().__init__(model, Pull(model), likelihood, model.latent_dim, x)

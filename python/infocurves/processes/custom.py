@@ -234,8 +234,15 @@ class Custom(PythonProcess):
 
         generators.seeded(0, check)
         if isinstance(self.mean, Architecture):
-            self.mean.require_logits(vars(self)["_probed"])
+            self.mean.check_values(self._telling_rows(vars(self)["_probed"]))
         self._set(_is_pure=True)
+
+    def _telling_rows(self, some: AnyFloats) -> AnyFloats:
+        """With those of a table that hold its least and its greatest number."""
+        if not isinstance(self.inputs, Table):
+            return some
+        rows = self.inputs.rows
+        return np.vstack([some, rows[np.array([rows.argmin(), rows.argmax()]) // self.dim]])
 
     def _means(self, latents: AnyFloats, x: AnyFloats) -> Floats:
         values, each = self._values(latents, x), self._outputs.shape

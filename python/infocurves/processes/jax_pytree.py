@@ -1,8 +1,8 @@
 """A JAX function of a tree of parameters as a prior, on JAX's own transforms."""
 
 import functools
-import math
 import re
+import warnings
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -10,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from infocurves._support import AnyFloats, checks
-from infocurves.processes.architecture import Architecture, Weights, with_prior
+from infocurves.processes.architecture import Architecture, with_prior
 from infocurves.processes.autodiff import require_jax
 from infocurves.processes.description import UnsupportedError
-
-_BIAS = re.compile(r"(?i)(.*_)?b(ias)?(_.*|\d*)|bias.*|.*bias")
-_NORMALISING = re.compile(r"(?i).*(norm|batch_stats|\bln(\b|_|\d)).*|(.*\.)?(scale|gamma)")
+from infocurves.processes.jax_layers import is_scale, usual_weights
 
 
 class JaxPytree(Architecture):
@@ -35,17 +33,23 @@ class JaxPytree(Architecture):
         if not callable(apply):
             raise TypeError(f"apply must be a function, got {checks.show(apply)}")
         self.__wrapped__ = apply
-        self._tree = jax.tree.map(
-            lambda leaf: np.array(leaf) if _is_real(leaf) else leaf, parameters
-        )
+        self._tree = jax.tree.map(_own_leaf, parameters)
         leaves = _named_leaves(self._tree)
         arrays = {name: leaf for name, leaf in leaves if _is_real(leaf)}
         is_double = jax.config.jax_enable_x64 and any(a.itemsize == 8 for a in arrays.values())
         shapes = {name: array.shape for name, array in arrays.items()}
-        weights = with_prior(_usual_weights(shapes, likelihood), prior_std)
+        weights = with_prior(usual_weights(shapes, likelihood, bool((x % 1 == 0).all())), prior_std)
         super().__init__(weights, input_shape, likelihood, np.float64 if is_double else np.float32)
         traced = self._trace(x)
         drawn = {each.name for each in weights}
+        if blank := [
+            n for n, a in arrays.items() if n not in drawn and is_scale(n) and not a.any()
+        ]:
+            warnings.warn(
+                f"{', '.join(blank)} stay as they are, like all of a normalisation layer, and are "
+                "0: give them their true values, or a prior_std",
+                stacklevel=4,
+            )
         fixed = [array for name, array in arrays.items() if name not in drawn]
         fixed += [
             np.asarray(each)
@@ -71,6 +75,17 @@ class JaxPytree(Architecture):
     def slopes(self, parameters: AnyFloats, x: AnyFloats, pulls: AnyFloats) -> AnyFloats:
         with self._precision():
             return np.asarray(self._compiled[2](parameters, x, pulls))
+
+    def check_values(self, x: AnyFloats) -> None:
+        """JAX would clamp an index that is out of range."""
+        if self.input_type.kind == "i":
+            checkify = import_module("jax.experimental.checkify")
+            checked = checkify.checkify(self._raw, checkify.index_checks)
+            with self._precision():
+                error, _ = checked(np.zeros(self.latent_dim, self.floats), self.shaped(x))
+            if message := error.get():
+                raise ValueError(f"inputs must be indices that apply takes: {message}")
+        super().check_values(x)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_compiled"}
@@ -117,7 +132,8 @@ class JaxPytree(Architecture):
         kinds = [self.floats, *[np.dtype(np.int32)] * bool((x % 1 == 0).all())]
         for self.input_type in kinds:
             try:
-                with self._precision():
+                # Without jit, an inner function's constants show too.
+                with self._precision(), jax.disable_jit():
                     traced, outputs = jax.make_jaxpr(self._raw, return_shape=True)(
                         flat, self.shaped(x)
                     )
@@ -135,10 +151,15 @@ class JaxPytree(Architecture):
 
 
 def _is_real(leaf: Any) -> bool:
+    """Whether it is an array of floats. A plain number is a setting."""
     jnp = import_module("jax.numpy")
-    return isinstance(leaf, float) or (
-        hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
-    )
+    return hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
+
+
+def _own_leaf(leaf: Any) -> Any:
+    if not _is_real(leaf):
+        return leaf
+    return np.array(leaf) if hasattr(leaf, "__array__") else np.zeros(leaf.shape, leaf.dtype)
 
 
 def _is_plain(array: Any) -> bool:
@@ -150,52 +171,3 @@ def _named_leaves(tree: Any) -> list[tuple[str, Any]]:
     jax = import_module("jax")
     pairs = jax.tree.leaves_with_path(tree)
     return [(jax.tree_util.keystr(path, simple=True, separator="."), leaf) for path, leaf in pairs]
-
-
-def _usual_weights(shapes: dict[str, tuple[int, ...]], likelihood: str) -> list[Weights]:
-    """A tree has no layers, so they are told by its names and shapes."""
-    fan_ins = {name: math.prod(shape[:-1] or shape) for name, shape in shapes.items()}
-    for name in shapes:
-        if (weight := _weight_of_bias(name, shapes, likelihood)) is not None:
-            fan_ins[name] = fan_ins[weight] = math.prod(shapes[weight]) // math.prod(shapes[name])
-        if re.fullmatch(r"(.*\.)?embeddings?", name) and len(shapes[name]) == 2:
-            fan_ins[name] = 1
-    kept = {name for name in shapes if _NORMALISING.fullmatch(name) and len(shapes[name]) == 1}
-    for name in list(kept):  # and the shifts beside those scales
-        if all(len(shapes[each]) == 1 for each in _siblings(name, shapes)):
-            kept.update(_siblings(name, shapes))
-    return [
-        Weights(name, shape, 0 if name in kept else max(1, fan_ins[name]) ** -0.5)
-        for name, shape in shapes.items()
-    ]
-
-
-def _siblings(name: str, shapes: dict[str, tuple[int, ...]]) -> list[str]:
-    return [each for each in shapes if each.rpartition(".")[0] == name.rpartition(".")[0]]
-
-
-def _weight_of_bias(name: str, shapes: dict[str, tuple[int, ...]], likelihood: str) -> str | None:
-    """The weights beside it, if it is their bias."""
-    import difflib
-
-    own, size, names = name.rpartition(".")[2], math.prod(shapes[name]), _siblings(name, shapes)
-    fitting = [
-        each
-        for each in names
-        if each != name
-        and not _BIAS.fullmatch(each.rpartition(".")[2])
-        and _takes_bias(shapes[each], shapes[name])
-    ]
-    if own.isdigit():
-        # In a list a bias follows its weights. A last vector is the weights of a lone output.
-        is_head = name == list(shapes)[-1] and size > 1 and likelihood != "categorical"
-        before = names[names.index(name) - 1] if name != names[0] else None
-        return before if before in fitting and len(shapes[name]) < 2 and not is_head else None
-    nearest = difflib.get_close_matches(name, fitting, n=1, cutoff=0)
-    return nearest[0] if nearest and size and _BIAS.fullmatch(own) else None
-
-
-def _takes_bias(weights: tuple[int, ...], bias: tuple[int, ...]) -> bool:
-    if math.prod(bias) == 1:  # the weights of a lone output may be a vector
-        return len(weights) == 1 or 1 in weights[:1] + weights[-1:]
-    return len(weights) > len(bias) and bias in (weights[: len(bias)], weights[-len(bias) :])

@@ -93,7 +93,8 @@ def _array(name: str, inputs: Any, shape: tuple[int, ...]) -> NDArray[Any]:
         return values.reshape(len(values), int(np.prod(shape)))
     if values.ndim != 2:
         raise ValueError(
-            f"{name} must have shape (n, dim), got {values.shape or checks.show(inputs)}"
+            f"{name} must have shape (n, dim), or a model's input_shape after n, got "
+            f"{values.shape or checks.show(inputs)}"
         )
     return values
 

@@ -59,6 +59,8 @@ def _csv(path: Path) -> pd.DataFrame:
         raise ValueError(f"row 1, {checks.show(names[0])}, seems to be a title: delete it")
     has_header = _is_header(names, list(start.iloc[-1]))
     header = 0 if has_header else None
+    # With one column, a blank line is a missing value.
+    form["skip_blank_lines"] = len(names) > 1
     frame = pd.read_csv(path, header=header, index_col=False, low_memory=False, **form)
     frame.index += 1 + has_header
     frame.columns = pd.Index(names if has_header else range(1, len(names) + 1))
@@ -69,6 +71,8 @@ def _csv(path: Path) -> pd.DataFrame:
     if (
         has_header and not names[0] and is_filled[:, 0].any()
     ):  # pandas and R write the rows' own names so
+        if frame.dtypes.iloc[0].kind == "f" and (frame.iloc[:, 0] % 1 > 0).any():
+            raise ValueError("column 1 has no name, and holds no row numbers: name it, or drop it")
         frame = frame.iloc[:, 1:]
     # One word makes text of a whole column, and the refusal should name that word.
     parsed: pd.DataFrame = frame.apply(
@@ -92,6 +96,8 @@ def _is_header(first: list[str], second: list[str]) -> bool:
         if named is first and all(cell.strip().isdigit() for cell in second):
             raise ValueError("its first row, 0, 1, ..., may be a header or data: name the columns")
         return True
+    if {word.upper() for word in words} <= {"NA", "N/A", "#N/A", "NULL"} and len(named) > 1:
+        return False
     if words and len(words) < sum(map(bool, named)):
         raise ValueError(
             f"row 1 has numbers beside the text {checks.show(words[0])}, in column "

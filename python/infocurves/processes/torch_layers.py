@@ -1,11 +1,15 @@
 """What a PyTorch module's layers say of its prior, and which of them cannot have one."""
 
 import contextlib
+import functools
 import math
 import traceback
+import types
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from infocurves.processes.architecture import Weights
 from infocurves.processes.description import UnsupportedError
@@ -16,8 +20,9 @@ def described(name: str, layer: Any) -> str:
     return f"layer {name!r} ({kind})" if name else f"the module's own forward ({kind})"
 
 
-def usual_weights(module: Any) -> list[Weights]:
+def usual_weights(module: Any, x: Any) -> list[Weights]:
     """Its trainable parameters. A tied one counts once, as its first layer has it."""
+    on_the_right = _right_factors(module, x)
     names: dict[int, list[str]] = {}
     for name, parameter in module.named_parameters(remove_duplicate=False):
         names.setdefault(id(parameter), []).append(name)
@@ -26,9 +31,28 @@ def usual_weights(module: Any) -> list[Weights]:
         if parameter.requires_grad:
             path, _, own = name.rpartition(".")
             std = _usual_std(module.get_submodule(path), own, parameter)
+            if id(parameter) in on_the_right and parameter.ndim > 1:
+                std = parameter.shape[-2] ** -0.5
             found.append(
                 Weights(name, tuple(parameter.shape), std, tuple(names[id(parameter)][1:]))
             )
+    return found
+
+
+def _right_factors(module: Any, x: Any) -> set[int]:
+    """The tensors that it uses as in x @ w, which are (in, out) unlike a layer's."""
+    torch, found = import_module("torch"), set()
+
+    def call(_: Any, function: Any, __: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__name__", "") in ("matmul", "__matmul__", "mm") and len(args) == 2:
+            found.add(id(args[1]))
+        return function(*args, **kwargs or {})
+
+    with (
+        torch.no_grad(),
+        type("Noting", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})(),
+    ):
+        module(x)
     return found
 
 
@@ -51,6 +75,7 @@ def _usual_std(layer: Any, name: str, parameter: Any) -> float:
 def require_servable(module: Any) -> None:
     """Refuse what shows without running it."""
     torch = import_module("torch")
+    layers = set(module.modules())
     for name, layer in module.named_modules():
         own = list(layer.parameters(recurse=False))
         if isinstance(layer, torch.jit.ScriptModule):
@@ -59,9 +84,57 @@ def require_servable(module: Any) -> None:
             fault = "must have real parameters, on a device that holds their values"
         elif isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag) and layer.max_norm:
             fault = "rewrites its weights as it runs: set max_norm=None"
+        elif (
+            "weight_orig" in layer._parameters
+            and "weight_u" in layer._buffers
+            or type(layer).__name__ == "_SpectralNorm"
+        ):
+            fault = "has spectral normalisation, whose estimate would not follow drawn weights: remove it"
+        elif any(
+            isinstance(each, torch.nn.Module) and each not in layers and list(each.parameters())
+            for each in _listed(layer)
+        ):
+            fault = "keeps layers in a plain list or dict, which hides their parameters: use nn.ModuleList"
         else:
             continue
         raise UnsupportedError(f"{described(name, layer)} {fault}")
+
+
+def _listed(layer: Any) -> Iterator[Any]:
+    for value in vars(layer).values():
+        if isinstance(value, list | tuple | dict):
+            yield from value.values() if isinstance(value, dict) else value
+
+
+def settings(module: Any) -> Iterator[Any]:
+    """Its layers' kinds and public attributes, as text, numbers and arrays."""
+    for name, layer in module.named_modules(remove_duplicate=False):
+        public = {key: value for key, value in vars(layer).items() if not key.startswith("_")}
+        if hasattr(layer, "weight_g"):  # weight_norm computes it afresh
+            public.pop("weight", None)
+        yield from _flat([name, type(layer).__qualname__, public], depth=5)
+
+
+def _flat(value: Any, depth: int) -> Iterator[Any]:
+    torch = import_module("torch")
+    if torch.is_tensor(value) and not isinstance(value, torch.nn.Parameter):
+        yield value.detach().to_dense().double().numpy()
+    elif isinstance(value, np.ndarray | np.generic | int | float | str | bytes | None):
+        yield value
+    elif depth and not isinstance(value, torch.nn.Module | torch.Tensor | types.ModuleType):
+        if isinstance(value, types.FunctionType):
+            held = [cell.cell_contents for cell in value.__closure__ or ()]
+            value = [value.__name__, value.__code__.co_names, value.__code__.co_consts, held]
+        elif isinstance(value, functools.partial):
+            value = [value.func, value.args, value.keywords]
+        elif not isinstance(value, list | tuple | dict):
+            value = (
+                [value.__name__] if hasattr(value, "__name__") else getattr(value, "__dict__", [])
+            )
+        for each in (
+            [part for pair in value.items() for part in pair] if isinstance(value, dict) else value
+        ):
+            yield from _flat(each, depth - 1)
 
 
 @contextlib.contextmanager

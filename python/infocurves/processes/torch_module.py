@@ -16,6 +16,8 @@ from infocurves.processes import torch_layers
 from infocurves.processes.architecture import Architecture, with_prior
 from infocurves.processes.description import UnsupportedError
 
+_flags = threading.RLock()  # over the global ones that `_mapping` sets
+
 
 class TorchModule(Architecture):
     costs = (4e5, 0.15)
@@ -40,30 +42,20 @@ class TorchModule(Architecture):
             self._module = _own_copy(module, torch.float64 if is_double else torch.float32)
             rows = x.reshape(len(x), *input_shape)
             input_type = generators.seeded(0, lambda: self._input_type(rows, floats))
-        weights = with_prior(torch_layers.usual_weights(self._module), prior_std)
+            tried = torch.from_numpy(rows.astype(input_type))
+            usual = generators.seeded(0, lambda: torch_layers.usual_weights(self._module, tried))
+        weights = with_prior(usual, prior_std)
         super().__init__(weights, input_shape, likelihood, floats)
         self.input_type, self.__wrapped__ = np.dtype(input_type), type(module)
         self._module.requires_grad_(False)
         self._rest = self._hold_padding()
         generators.seeded(0, lambda: self._check(self.shaped(x)))
         drawn = {id(self._module.get_parameter(each.name)) for each in weights}
-        held = (*self._module.parameters(), *self._module.buffers(), *_attributes(self._module))
-        fixed = [
-            each.detach().to_dense().numpy()
-            for each in held
-            if torch.is_tensor(each) and id(each) not in drawn
-        ]
-        plain = [
-            getattr(each, "__name__", each)
-            for each in _attributes(self._module)
-            if not torch.is_tensor(each)
-        ]
-        kinds = [
-            (name, type(layer).__qualname__)
-            for name, layer in self._module.named_modules(remove_duplicate=False)
-        ]
-        settings = [each for each in plain if isinstance(each, int | float | str | None)]
-        self.name_by(repr((kinds, settings)), [*fixed, self._rest])
+        held = (*self._module.parameters(), *self._module.buffers())
+        fixed = [each.detach().to_dense().numpy() for each in held if id(each) not in drawn]
+        settings = list(torch_layers.settings(self._module))
+        fixed += [each for each in settings if isinstance(each, np.ndarray)]
+        self.name_by(repr(settings), [*fixed, self._rest])
 
     def outputs(self, parameters: AnyFloats, x: AnyFloats) -> AnyFloats:
         torch = import_module("torch")
@@ -120,23 +112,34 @@ class TorchModule(Architecture):
         """`functional_call` swaps a module's parameters as it runs, so threads cannot share one."""
         if not hasattr(self._copies, "module"):
             with import_module("torch").inference_mode(False):
-                self._copies.module = copy.deepcopy(self._module)
+                self._copies.module = _copied(self._module)
         return self._copies.module
 
-    def _raw(self, flat: Any, x: Any, module: Any) -> Any:
-        torch = import_module("torch")
+    def _named(self, flat: Any) -> dict[str, Any]:
         if self._rest.any():
-            flat = flat + torch.from_numpy(self._rest)
+            flat = flat + import_module("torch").from_numpy(self._rest)
         parts = flat.split([each.size for each in self.weights])
-        named = {
+        return {
             each.name: part.view(each.shape) for each, part in zip(self.weights, parts, strict=True)
         }
+
+    def _raw(self, flat: Any, x: Any, module: Any) -> Any:
+        return self._called(self._named(flat), x, module)
+
+    @staticmethod
+    def _called(named: dict[str, Any], x: Any, module: Any) -> Any:
+        torch = import_module("torch")
         # A first layer may work in place.
         outputs = torch.func.functional_call(module, named, (x.clone(),))
-        return getattr(outputs, "logits", outputs)
+        return (
+            outputs.get("logits", outputs)
+            if isinstance(outputs, dict)
+            else getattr(outputs, "logits", outputs)
+        )
 
     def _at(self, flat: Any, x: Any) -> Any:
-        return self._raw(flat, x, self._own).reshape(len(x), self.width)
+        rows = x.expand(2, *self.input_shape) if len(x) == 1 and self._needs_pairs else x
+        return self._raw(flat, rows, self._own).reshape(-1, self.width)[: len(x)]
 
     def _mapped_slopes(self, flat: Any, x: Any, pulls: Any) -> Any:
         func = import_module("torch").func
@@ -211,18 +214,41 @@ class TorchModule(Architecture):
                 raise UnsupportedError(
                     f"no gradient reaches the parameters from the output of {last}"
                 )
-            with torch_layers.naming_layers(module, "to give a gradient"):
-                outputs.sum().backward()
+            self._warn_of_unused(flat.detach(), rows)
+            try:  # a squeeze may take the axis of one row away
+                self._needs_pairs = self._raw(flat.detach(), rows[:1], module).numel() != self.width
+            except (RuntimeError, IndexError, ValueError):
+                self._needs_pairs = True
         squashes = isinstance(list(module.modules())[-1], torch.nn.Sigmoid | torch.nn.Softmax)
         if self.likelihood != "gaussian" and squashes and outputs.min() >= 0 and outputs.max() <= 1:
             raise UnsupportedError(
                 f"the module must give logits, but {last} gives chances: drop it"
             )
 
+    def _warn_of_unused(self, flat: Any, x: Any) -> None:
+        torch, named = import_module("torch"), self._named(flat)
+        leaves = [each.requires_grad_() for each in named.values()]
+        with torch_layers.naming_layers(self._module, "to give a gradient"):
+            total = self._called(named, x, self._module).sum()
+            slopes = torch.autograd.grad(total, leaves, allow_unused=True)
+        if unused := [name for name, slope in zip(named, slopes, strict=True) if slope is None]:
+            warnings.warn(
+                f"{', '.join(unused)} do not reach the module's output, so their prior may do "
+                "nothing: freeze them, or look for a detach, or for a closure over the module",
+                stacklevel=8,
+            )
+
+
+def _copied(module: Any) -> Any:
+    """`weight_norm` keeps a computed tensor, which PyTorch would refuse to copy."""
+    values = [value for layer in module.modules() for value in vars(layer).values()]
+    computed = (each for each in values if getattr(each, "grad_fn", None) is not None)
+    return copy.deepcopy(module, {id(each): each.detach().clone() for each in computed})
+
 
 def _own_copy(module: Any, dtype: Any) -> Any:
     with torch_layers.naming_layers(module, "to be copied"):
-        own = copy.deepcopy(module)
+        own = _copied(module)
     own.to("cpu", dtype).eval()
     for layer in own.modules():
         if getattr(layer, "sparse", None) is True:  # an embedding's gradient
@@ -230,18 +256,10 @@ def _own_copy(module: Any, dtype: Any) -> Any:
     return own
 
 
-def _attributes(module: Any) -> Iterator[Any]:
-    """Its layers' public settings, such as a stride, an activation or a mask."""
-    for layer in module.modules():
-        for name, value in sorted(vars(layer).items()):
-            if not name.startswith("_"):
-                yield from value if isinstance(value, tuple | list) else [value]
-
-
 @contextlib.contextmanager
 def _mapping() -> Iterator[None]:
     """Fused attention has no rule for `vmap`, and PyTorch warns of each operation that it loops."""
     attention = import_module("torch.nn.attention")
-    with attention.sdpa_kernel(attention.SDPBackend.MATH), warnings.catch_warnings():
+    with _flags, attention.sdpa_kernel(attention.SDPBackend.MATH), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "There is a performance drop")
         yield

@@ -123,11 +123,14 @@ class Cell:
     def _learner_settings(self) -> dict[str, Any]:
         if self.learner_kind not in KINDS:
             return {name: _plain(value, keep_type=True) for name, value in self.options.items()}
-        return {
+        learner = self.learner()
+        unchanged = [(name, learner._defaults()[name]) for name in learner._later]
+        settings = {
             name: _plain(value)
-            for name, value in self.learner().get_params().items()
+            for name, value in learner.get_params().items()
             if value is not self.process
         }
+        return {name: value for name, value in settings.items() if (name, value) not in unchanged}
 
 
 def _process_columns(prefix: str, process: Process) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from infocurves.evaluation.trials import Scores, stacked
 from infocurves.learners import Learner
-from infocurves.learners.adam import AdamStudent
+from infocurves.learners.student import Student
 from infocurves.processes import DirichletNetwork, DirichletProcessNetwork, Process
 from infocurves.sweeps.cells import Cell
 from infocurves.sweeps.plan import scores_of
@@ -110,7 +110,7 @@ class CostModel:
 
 def _nats_per_weight(learner: object) -> float:
     """Well past the teacher's number of weights, error·T is about this share of it."""
-    if isinstance(learner, AdamStudent):
+    if isinstance(learner, Student):
         return 2.0
     return 0.5 if isinstance(learner, Learner) else math.inf  # the optimum, or a user's model
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import json
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
+from infocurves import learners
 from infocurves.evaluation.scoring import kinds
 from infocurves.processes import KINDS
 from infocurves.statistics.means import rests_on_few
@@ -204,15 +206,21 @@ def _with_defaults(cells: list[Columns]) -> list[Columns]:
     # A store leaves out a later field at its default. It shows where another cell has that field.
     shown = {name for cell in cells for name in cell}
     for cell in cells:
-        for name, default in _later_defaults(cell.get("process.kind", "")).items():
+        for name, default in _later_defaults(
+            cell.get("process.kind", ""), cell.get("learner.kind", "")
+        ).items():
             if name in shown:
                 cell.setdefault(name, default)
     return cells
 
 
-def _later_defaults(kind: str) -> Columns:
-    fields = dataclasses.fields(KINDS[kind]) if kind in KINDS else ()
-    return {f"process.{each.name}": each.default for each in fields if each.metadata.get("later")}
+@functools.cache
+def _later_defaults(process_kind: str, learner_kind: str) -> Columns:
+    fields = dataclasses.fields(KINDS[process_kind]) if process_kind in KINDS else ()
+    later = {f"process.{each.name}": each.default for each in fields if each.metadata.get("later")}
+    if learner := learners.KINDS.get(learner_kind):
+        later |= {f"learner.{name}": learner._defaults()[name] for name in learner._later}
+    return later
 
 
 def studies(*stores: StorePath) -> list[Columns]:

@@ -1,4 +1,4 @@
-"""The Adam student's protocol, on cross-entropy."""
+"""Students with an output for each class, on cross-entropy."""
 
 from typing import Any, Self
 
@@ -7,27 +7,13 @@ from numpy.typing import ArrayLike
 
 from infocurves._support import Floats, checks
 from infocurves.learners import conventions
-from infocurves.learners.adam import AdamStudent
 from infocurves.learners.conventions import takes_capital_x
+from infocurves.learners.student import Student
 from infocurves.processes import Process
 
 
-class AdamClassifier(AdamStudent):
-    """A network with an output for each class, fitted like `AdamNetwork` but on cross-entropy.
-
-    It has the arguments and attributes of `AdamNetwork`, and its losses are in nats.
-
-    Args:
-        classes: How many there are, for labels 0, 1, …, of which a sample may lack some. Curves
-            fill it in. None takes the labels that `y` holds, which may be text.
-
-    Attributes:
-        classes_: The labels, in the order of the probabilities.
-    """
-
-    kind = "adam-classifier"
-
-    @conventions.extends(AdamStudent.__init__)
+class Classifier(Student):
+    @conventions.extends(Student.__init__)
     def __init__(self, *, classes: int | None = None, **shared: Any) -> None:
         self.classes = classes
         super().__init__(**shared)
@@ -59,14 +45,13 @@ class AdamClassifier(AdamStudent):
     @takes_capital_x
     def predict_proba(self, x: ArrayLike) -> Floats:
         """The chance of each class, (samples, classes), at x (samples, dim)."""
-        rows = self._fresh_rows(x, np.float32)
-        return np.asarray(self.network_(rows))
+        return np.asarray(self._outputs(x).mean(axis=0))
 
     @takes_capital_x
     def sample_proba(self, x: ArrayLike, draws: int) -> Floats:
-        """(draws, samples, classes). It is one network, so every draw is the same."""
-        laws = self.predict_proba(x)
-        return np.tile(laws, (conventions.checked_draws(draws, *laws.shape), 1, 1))
+        """Its members' chances in turn, (draws, samples, classes)."""
+        laws = self._outputs(x)
+        return laws[np.arange(conventions.checked_draws(draws, *laws.shape[1:])) % len(laws)]
 
     @takes_capital_x
     def predict(self, x: ArrayLike) -> Any:
@@ -82,3 +67,34 @@ class AdamClassifier(AdamStudent):
         super()._validate()
         if self.classes is not None:
             checks.units("classes", self.classes, 2)
+
+
+class AdamClassifier(Classifier):
+    """A network with an output for each class, fitted like `AdamNetwork` but on cross-entropy.
+
+    It has the arguments and attributes of `AdamNetwork`, and its losses are in nats.
+
+    Args:
+        classes: How many there are, for labels 0, 1, …, of which a sample may lack some. Curves
+            fill it in. None takes the labels that `y` holds, which may be text.
+
+    Attributes:
+        classes_: The labels, in the order of the probabilities.
+    """
+
+    kind = "adam-classifier"
+
+
+class SgdClassifier(Classifier):
+    """`AdamClassifier`, with its arguments and attributes, but trained by SGD.
+
+    Args:
+        momentum: From 0 to below 1, as in PyTorch's SGD.
+    """
+
+    kind = "sgd-classifier"
+
+    @conventions.extends(Classifier.__init__)
+    def __init__(self, *, momentum: float = 0.9, **shared: Any) -> None:
+        self.momentum = momentum
+        super().__init__(**shared)

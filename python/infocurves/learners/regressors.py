@@ -1,0 +1,91 @@
+"""Students with one real output."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from infocurves._support import checks
+from infocurves.learners import conventions
+from infocurves.learners.conventions import takes_capital_x
+from infocurves.learners.student import Student
+
+
+class Regressor(Student):
+    @takes_capital_x
+    def fit(self, x: ArrayLike, y: ArrayLike, *, threads: int | None = 1) -> Self:
+        """Fit to x (samples, dim) and y (samples,). By default the last ⌊samples/5⌋ + 1 validate.
+
+        More `threads` run the width search ahead, with the same result. None is every CPU.
+        """
+        self._validate()
+        return self._fit(x, *self._data(x, y, np.float32), 0, threads)
+
+    @takes_capital_x
+    def predict(self, x: ArrayLike, return_std: bool = False) -> Any:
+        """The members' mean (samples,) at x (samples, dim), and if asked their spread.
+
+        The spread leaves out the noise, which curves add. That of one network is 0.
+        """
+        return_std, outputs = checks.boolean("return_std", return_std), self._outputs(x)
+        means = outputs.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return (means, outputs.std(axis=0, dtype=np.float64)) if return_std else means
+
+
+class AdamNetwork(Regressor):
+    """A network, fitted as in section 8 of the supervised-learning paper, in float32.
+
+    Args:
+        width: Units in each hidden layer, or a scheme. "tune" searches from 2 to `max_width`,
+            and "quick" does so in about half the time. "same" is the teacher's N, and "4N" four
+            times that. "best", for curves only, is the median tuned width of trials 0 to 31 at each
+            sample size.
+        hidden_layers: Up to 3 with a search, and up to 16 at a given width.
+        max_width: The top of the search. None is the paper's rule.
+        learning_rate: The first rate. "auto" finds it by the paper's range test, and "short" by
+            one that takes a twelfth of the steps.
+        batch_size: Points in each step.
+        patience: Stop after this many epochs without a 1% gain. None runs every epoch.
+        max_epochs: The most epochs for each width.
+        rng: Seeds the initial weights. Curves seed each trial if it is None.
+        teacher_width: The teacher's N, which curves fill in. Without it the paper's rule takes
+            N = d.
+        random_state: scikit-learn's name for `rng`. It counts where `rng` is None.
+        activation: "relu", "tanh", "erf" or "quadratic", as in `processes.Network`.
+        weight_decay: Each step first multiplies every parameter by 1 − rate·weight_decay.
+        schedule: "plateau" cuts the rate tenfold on a plateau. "cosine" takes it to 0 over
+            `max_epochs`, which `patience` can cut short. "constant" keeps it.
+        validation_fraction: The last share of the data chooses the epoch and the width. With 0,
+            which needs a given width, all data train and the last epoch is kept.
+        shuffle: Take the training points in a new order in each epoch.
+        ensemble: How many networks to average. They share the first one's width and rate.
+
+    Attributes:
+        width_: The width kept.
+        max_width_: The top of the search, or the fixed width.
+        queries_: Points passed through a network, over all widths, range tests and validation.
+        history_: For each epoch of the kept width, a record of `training_loss`, `validation_loss`
+            (mean squared errors) and `learning_rate`.
+        search_: For each width tried, a record of `width`, `validation_loss` and `queries`.
+        networks_: Each member's fitted `infocurves.relu.Network`.
+        network_: The first of them, which `history_` describes.
+        n_features_in_: The dim of the x that it was fitted to.
+        feature_names_in_: The names of its columns, if it had any.
+    """
+
+    kind = "adam-network"
+
+
+class SgdNetwork(Regressor):
+    """`AdamNetwork`, with its arguments and attributes, but trained by SGD.
+
+    Args:
+        momentum: From 0 to below 1, as in PyTorch's SGD.
+    """
+
+    kind = "sgd-network"
+
+    @conventions.extends(Student.__init__)
+    def __init__(self, *, momentum: float = 0.9, **shared: Any) -> None:
+        self.momentum = momentum
+        super().__init__(**shared)

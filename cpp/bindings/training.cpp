@@ -91,11 +91,11 @@ void bind_training(py::module_& module) {
   py::class_<Recipe::Schedule>(module, "Schedule")
       .def(py::init<double, bool, RateShape>(), "learning_rate"_a, "short_range_test"_a, "shape"_a);
   py::class_<Recipe::Stopping>(module, "Stopping")
-      .def(py::init<Index, Index, double>(), "patience"_a, "max_epochs"_a, "validation_fraction"_a);
+      .def(py::init<Index, Index, double, bool>(), "patience"_a, "max_epochs"_a,
+           "validation_fraction"_a, "quick"_a);
   py::class_<Recipe::Members>(module, "Members")
-      .def(py::init<Index, Index, Index, Activation, Index, Index, bool>(), "least_width"_a,
-           "most_width"_a, "hidden_layers"_a, "activation"_a, "classes"_a, "ensemble"_a,
-           "quick_search"_a);
+      .def(py::init<Index, Index, Index, Activation, Index, Index>(), "least_width"_a,
+           "most_width"_a, "hidden_layers"_a, "activation"_a, "classes"_a, "ensemble"_a);
   py::class_<Recipe>(module, "Recipe")
       .def(py::init<Recipe::Update, Recipe::Schedule, Recipe::Stopping, Recipe::Members>(),
            "update"_a, "schedule"_a, "stopping"_a, "members"_a)

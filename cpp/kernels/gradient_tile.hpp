@@ -16,7 +16,7 @@ template <int Vectors, int Fold>
 struct LiveResiduals {
   static constexpr int kVectors = Vectors;
   static constexpr int kFold = Fold;
-  static constexpr int kMostRows = kRegisters == 32 ? 12 : 10 / Vectors;
+  static constexpr int kMostRows = kRegisters == 32 ? (Vectors == 1 ? 18 : 12) : 10 / Vectors;
 
   const std::uint16_t* live;
   Index live_stride;

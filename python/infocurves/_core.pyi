@@ -167,7 +167,9 @@ class Schedule:
     def __init__(self, learning_rate: float, short_range_test: bool, shape: RateShape) -> None: ...
 
 class Stopping:
-    def __init__(self, patience: int, max_epochs: int, validation_fraction: float) -> None: ...
+    def __init__(
+        self, patience: int, max_epochs: int, validation_fraction: float, quick: bool
+    ) -> None: ...
 
 class Members:
     def __init__(
@@ -178,7 +180,6 @@ class Members:
         activation: Activation,
         classes: int,
         ensemble: int,
-        quick_search: bool,
     ) -> None: ...
 
 class Recipe:

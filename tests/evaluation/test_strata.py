@@ -45,7 +45,7 @@ class Refitted(BayesLinear):
     "learner",
     [
         Refitted(noise_std=0.3),
-        GaussianProcessRegressor(ConstantKernel(0.25) * DotProduct(0), alpha=0.09, optimizer=None),
+        GaussianProcessRegressor(ConstantKernel(0.25, "fixed") * DotProduct(0, "fixed"), alpha=0.09),
     ],
     ids=["BayesLinear", "process"],
 )

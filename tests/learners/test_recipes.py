@@ -128,6 +128,14 @@ def test_shuffling_keeps_rows_with_their_targets_and_mixes_sorted_data(every_isa
     assert scores[0] < 0.5 < scores[1]
 
 
+def test_quick_cuts_once_and_then_soon_stops():
+    usual, quick = (AdamNetwork(quick=each, rng=0).fit(X, Y) for each in (False, True))
+    rates = quick.history_["learning_rate"]
+    assert np.unique(rates) == pytest.approx([rates[0] / 10, rates[0]])
+    assert 3 <= np.sum(rates < rates[0]) < 12
+    assert quick.queries_ < usual.queries_ / 2
+
+
 def test_threads_change_no_bit():
     student = SgdNetwork(shuffle=True, ensemble=3, max_width=12, max_epochs=5, rng=0)
     np.testing.assert_array_equal(
@@ -237,7 +245,7 @@ def test_a_device_takes_a_schedule_and_names_the_rest(device):
         "validation_fraction": 0.5,
         "shuffle": True,
         "ensemble": 2,
-        "width": "quick",
+        "quick": True,
     }
     for name, student in [
         *((n, AdamNetwork(**{n: v})) for n, v in fields.items()),
@@ -253,6 +261,6 @@ def test_a_sweep_stores_a_field_only_once_it_is_changed(tmp_path):
         return ic.sweep(config, tmp_path / "store.db").to_frame()
 
     assert "learner.ensemble" not in swept({"kind": "adam-network", "ensemble": 1})
-    frame = swept({"kind": ["adam-network", "sgd-network"], "ensemble": [1, 2], "width": "quick"})
+    frame = swept({"kind": ["adam-network", "sgd-network"], "ensemble": [1, 2], "quick": True})
     assert sorted(frame["learner.ensemble"]) == [1, 1, 2, 2]
     assert set(frame["method"]) == {"adam-network-quick", "sgd-network-quick"}

@@ -26,6 +26,7 @@ TINY = {
     "depth": studies.depth.configs(4, [1, 2], [2, 4], [4, 256], 4, 0.01),
     "in-context": [studies.in_context.config([1, 2], [4, 16], 4, 0.02)],
     "rate-distortion": studies.rate_distortion.configs(2, [1, 2], [4, 8], 2, 0.003, [4, 64]),
+    "recipes": [studies.recipes.config(1, 2, 16, 4, 0.02)],
 }
 
 

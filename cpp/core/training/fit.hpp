@@ -34,7 +34,8 @@ struct Fit {
 class Search : public WidthSearch {
  public:
   explicit Search(const Recipe& recipe)
-      : WidthSearch(recipe.members.least_width, recipe.members.most_width) {}
+      : WidthSearch(recipe.members.least_width, recipe.members.most_width,
+                    recipe.stopping.quick ? 0.6 : 0.25) {}
 
   void record(Student student) {
     WidthSearch::record(student.sizes[1], student.validation_loss);

@@ -81,15 +81,25 @@ class RangeTest {
         ++length;
         end = step;
       } else {
-        place = 0;
-        for (Index span = length; span > 1; span -= span / 2) {
-          place += tails_[place + span / 2 - 1] > loss ? span / 2 : 0;
-        }
+        place = tails_above(loss, length);
       }
       tails_[place] = loss;
     }
     const Index index = end - length + length / 2;
     return index < 0 ? 0 : index;
+  }
+
+  // Eight ways at a time, since a bisection's loads would wait on each other. No loss is under the
+  // zeros that follow the tails.
+  [[nodiscard]] INFOCURVES_HOST_DEVICE Index tails_above(double loss, Index length) const {
+    Index place = 0;
+    for (Index stride = length > 512 ? 512 : (length > 64 ? 64 : 8); stride > 0; stride /= 8) {
+      Index above = 0;
+      for (Index way = 1; way < (stride == 512 ? 5 : 8); ++way)
+        above += tails_[place + way * stride - 1] > loss ? 1 : 0;
+      place += above * stride;
+    }
+    return place;
   }
 
   RangeSchedule schedule_;
@@ -100,7 +110,7 @@ class RangeTest {
   Index lowest_ = 0;
   bool done_ = false;
   std::array<double, kMostSteps> losses_{};
-  std::array<double, kMostSteps> tails_{};
+  std::array<double, std::size_t{5} * 512> tails_{};
 };
 
 }  // namespace infocurves

@@ -7,9 +7,8 @@ std::vector<std::string_view> Recipe::changed_fields() const {
   const auto& [own_update, own_schedule, own_stopping, own_members] = *this;
   const auto& [batch_size, weight_decay, shuffle, momentum] = own_update;
   const auto& [learning_rate, short_range_test, shape] = own_schedule;
-  const auto& [patience, max_epochs, validation_fraction] = own_stopping;
-  const auto& [least_width, most_width, hidden_layers, activation, classes, ensemble,
-               quick_search] = own_members;
+  const auto& [patience, max_epochs, validation_fraction, quick] = own_stopping;
+  const auto& [least_width, most_width, hidden_layers, activation, classes, ensemble] = own_members;
 
   const Recipe usual;
   std::vector<std::string_view> names;
@@ -32,7 +31,7 @@ std::vector<std::string_view> Recipe::changed_fields() const {
   note("activation", activation, usual.members.activation);
   note("classes", classes, usual.members.classes);
   note("ensemble", ensemble, usual.members.ensemble);
-  note("width=\"quick\"", quick_search, usual.members.quick_search);
+  note("quick", quick, usual.stopping.quick);
   return names;
 }
 

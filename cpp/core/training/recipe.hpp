@@ -32,6 +32,7 @@ struct Recipe {
     Index patience = 24;  // 0 runs every epoch
     Index max_epochs = 1500;
     double validation_fraction = 0.2;
+    bool quick = false;  // ends each fit, and the search, sooner
 
     // That last share of the data, and one more point. With 0, the training loss decides.
     [[nodiscard]] Index validation_count(Index samples) const {
@@ -50,7 +51,6 @@ struct Recipe {
     Activation activation = Activation::kRelu;
     Index classes = 0;  // 0 for regression
     Index ensemble = 1;
-    bool quick_search = false;
   } members;
 
   // The fields that are not at their defaults. A trainer must know each of them.

@@ -58,9 +58,12 @@ class EpochRules {
       : first_rate_(rate),
         rate_(rate),
         shape_(shape),
-        patience_(stopping.patience),
+        patience_(stopping.quick ? (stopping.patience + 1) / 2 : stopping.patience),
         epochs_(stopping.max_epochs),
-        epochs_left_(epochs_) {}
+        epochs_left_(epochs_),
+        ends_with_cut_(stopping.quick && patience_ > 0 && shape == RateShape::kPlateau) {
+    if (ends_with_cut_) shape_ = RateShape::kConstant;
+  }
 
   // Returns whether this epoch is the best so far. A loss that is not finite spoils the whole run.
   INFOCURVES_HOST_DEVICE bool record(double loss) {
@@ -76,7 +79,7 @@ class EpochRules {
       rate_ *= 0.1;
       plateau_.restart_count();
     }
-    if (progress_.record(loss) >= patience_ && patience_ > 0) epochs_left_ = 0;
+    if (progress_.record(loss) >= patience_ && patience_ > 0) wind_up();
     const bool best = loss < best_loss_;
     if (best) best_loss_ = loss;
     return best;
@@ -90,6 +93,15 @@ class EpochRules {
 
  private:
   static constexpr Index kPlateauEpochs = 12;
+  static constexpr Index kEpochsAfterCut = 3;  // in which nearly all of its gain comes
+
+  INFOCURVES_HOST_DEVICE void wind_up() {
+    if (!ends_with_cut_) epochs_left_ = 0;
+    ends_with_cut_ = false;
+    rate_ *= 0.1;
+    patience_ = kEpochsAfterCut;
+    progress_.restart_count();
+  }
 
   double first_rate_;
   double rate_;
@@ -97,6 +109,7 @@ class EpochRules {
   Index patience_;
   Index epochs_;
   Index epochs_left_;
+  bool ends_with_cut_;
   Stagnation plateau_{1e-4};
   Stagnation progress_{0.01};
   double best_loss_ = kInfinity;

@@ -17,15 +17,17 @@ namespace infocurves {
 
 class WidthSearch {
  public:
-  WidthSearch(Index least, Index most)
-      : low_(std::log2(least)),
+  // It ends once its bracket is under `tolerance` doublings.
+  WidthSearch(Index least, Index most, double tolerance)
+      : tolerance_(tolerance),
+        low_(std::log2(least)),
         high_(std::log2(most)),
         left_(high_ - (high_ - low_) / std::numbers::phi),
         right_(low_ + (high_ - low_) / std::numbers::phi) {}
 
   // A width that has no loss yet, or nothing once the bracket is narrow enough.
   std::optional<Index> next() {
-    while (losses_.empty() || high_ - low_ >= kTolerance) {
+    while (losses_.empty() || high_ - low_ >= tolerance_) {
       for (const double point : {left_, right_}) {
         if (!losses_.contains(width_at(point))) return width_at(point);
       }
@@ -63,10 +65,9 @@ class WidthSearch {
   void record(Index width, double loss) { losses_[width] = loss; }
 
  private:
-  static constexpr double kTolerance = 0.25;
-
   static Index width_at(double point) { return std::lround(std::exp2(point)); }
 
+  double tolerance_;
   double low_;
   double high_;
   double left_;

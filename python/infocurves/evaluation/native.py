@@ -43,8 +43,7 @@ class StudentTrials(Method[Student]):
     def check_device(self, device: str) -> None:
         super().check_device(device)
         # Any width will do, and a scheme may have none yet.
-        student = self.learner if self.learner.width == "quick" else self.learner._replace(width=1)
-        recipe = student._recipe().native(1, 2, self._classes)
+        recipe = self.learner._replace(width=1)._recipe().native(1, 2, self._classes)
         if device != "cpu" and (unknown := recipe.unknown_to_devices()):
             raise UnsupportedError(
                 f'device="{device}" does not support {" or ".join(unknown)} as in {self.label}: '

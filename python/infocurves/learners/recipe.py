@@ -7,8 +7,8 @@ from infocurves import _core
 from infocurves._support import checks
 from infocurves.relu import ACTIVATIONS
 
-_SCHEMES = ("tune", "quick", "same", "4N", "best")
-_SEARCHES = ("tune", "quick", "best")
+_SCHEMES = ("tune", "same", "4N", "best")
+_SEARCHES = ("tune", "best")
 _MOST_MEMBERS = 1000  # "joint" asks for as many draws
 
 
@@ -61,17 +61,19 @@ class Stopping:
     patience: int | None
     max_epochs: int
     validation_fraction: float
+    quick: bool
 
     def __post_init__(self) -> None:
         if (share := checks.non_negative("validation_fraction", self.validation_fraction)) >= 1:
             raise ValueError(f"validation_fraction must be from 0 to below 1, got {share:g}")
+        checks.boolean("quick", self.quick)
         checks.integer("max_epochs", self.max_epochs, most=10**8)
         if self.patience is not None:
             checks.integer("patience", self.patience)
 
     def native(self) -> _core.Stopping:
         return _core.Stopping(
-            round(self.patience or 0), round(self.max_epochs), self.validation_fraction
+            round(self.patience or 0), round(self.max_epochs), self.validation_fraction, self.quick
         )
 
 
@@ -110,10 +112,10 @@ class Members:
         least, most = self._width_range(dim, samples)
         activation = getattr(_core.Activation, self.activation)
         form = round(self.hidden_layers), activation, classes
-        return _core.Members(least, most, *form, round(self.ensemble), self.width == "quick")
+        return _core.Members(least, most, *form, round(self.ensemble))
 
     def _width_range(self, dim: int, samples: int) -> tuple[int, int]:
-        if self.width in ("tune", "quick"):
+        if self.width == "tune":
             rule = _paper_max_width(dim, self.teacher_width or dim, samples, self.hidden_layers)
             return 2, round(self.max_width or rule)
         if self.width == "best":

@@ -36,10 +36,9 @@ class AdamNetwork(Regressor):
     """A network, fitted as in section 8 of the supervised-learning paper, in float32.
 
     Args:
-        width: Units in each hidden layer, or a scheme. "tune" searches from 2 to `max_width`,
-            and "quick" does so in about half the time. "same" is the teacher's N, and "4N" four
-            times that. "best", for curves only, is the median tuned width of trials 0 to 31 at each
-            sample size.
+        width: Units in each hidden layer, or a scheme. "tune" searches from 2 to `max_width`.
+            "same" is the teacher's N, and "4N" four times that. "best", for curves only, is the
+            median tuned width of trials 0 to 31 at each sample size.
         hidden_layers: Up to 3 with a search, and up to 16 at a given width.
         max_width: The top of the search. None is the paper's rule.
         learning_rate: The first rate. "auto" finds it by the paper's range test, and "short" by
@@ -59,6 +58,8 @@ class AdamNetwork(Regressor):
             which needs a given width, all data train and the last epoch is kept.
         shuffle: Take the training points in a new order in each epoch.
         ensemble: How many networks to average. They share the first one's width and rate.
+        quick: Leave the paper's protocol for one that takes about a third of the time: the short
+            range test, half the patience, and a coarser search.
 
     Attributes:
         width_: The width kept.

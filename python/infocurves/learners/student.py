@@ -21,7 +21,7 @@ class Student(RandomLearner):
     """The protocol that all students follow. `AdamNetwork` describes its arguments."""
 
     least_samples = 2
-    _later = ("weight_decay", "schedule", "validation_fraction", "shuffle", "ensemble")
+    _later = ("weight_decay", "schedule", "validation_fraction", "shuffle", "ensemble", "quick")
 
     def __init__(
         self,
@@ -42,6 +42,7 @@ class Student(RandomLearner):
         validation_fraction: float = 0.2,
         shuffle: bool = False,
         ensemble: int = 1,
+        quick: bool = False,
     ) -> None:
         self.width = width
         self.hidden_layers = hidden_layers
@@ -59,6 +60,7 @@ class Student(RandomLearner):
         self.validation_fraction = validation_fraction
         self.shuffle = shuffle
         self.ensemble = ensemble
+        self.quick = quick
         self._validate()
 
     def for_process(self, process: Process) -> Self:
@@ -107,7 +109,7 @@ class Student(RandomLearner):
 
     @property
     def _method(self) -> str:
-        return f"{self.kind}-quick" if self.width == "quick" else self.kind
+        return f"{self.kind}-quick" if self.quick else self.kind
 
     def _validate(self) -> None:
         self._recipe()
@@ -117,9 +119,14 @@ class Student(RandomLearner):
         widths = self.width, self.max_width, self.teacher_width
         # Only SGD has a momentum.
         momentum = checked_momentum(vars(self)["momentum"]) if "momentum" in vars(self) else None
+        is_short = (
+            checks.boolean("quick", self.quick)
+            and isinstance(self.learning_rate, str)
+            and self.learning_rate == "auto"
+        )
         return Recipe(
             Update(self.batch_size, self.weight_decay, self.shuffle, momentum),
-            Schedule(self.learning_rate, self.schedule),
-            Stopping(self.patience, self.max_epochs, self.validation_fraction),
+            Schedule("short" if is_short else self.learning_rate, self.schedule),
+            Stopping(self.patience, self.max_epochs, self.validation_fraction, self.quick),
             Members(*widths, self.hidden_layers, self.activation, self.ensemble),
         )

@@ -1,4 +1,4 @@
-"""The supervised-learning paper's experiments, and six on questions that the papers leave open.
+"""The supervised-learning paper's experiments, and seven on questions that the papers leave open.
 
 A new study is a module with a `STUDY`, and a line in `STUDIES`.
 """
@@ -11,6 +11,7 @@ from infocurves.studies import (
     in_context,
     optimality_gap,
     rate_distortion,
+    recipes,
     scaling_law,
     student_depth,
     theory,
@@ -32,6 +33,7 @@ STUDIES = {
     "depth": depth.STUDY,
     "in-context": in_context.STUDY,
     "rate-distortion": rate_distortion.STUDY,
+    "recipes": recipes.STUDY,
 }
 
 __all__ = ["STUDIES", "PaperStudy", "Summary"]

@@ -82,25 +82,31 @@ void shallow_forward(const NetworkView& network, const float* x, Index panels, f
   const HiddenLayer layer = network.hidden[0];
   const float* head = network.parameters + network.head.weights;
   const Index padded_units = network.head.padded_inputs;
+  const float* const parameters = network.parameters;
+  std::uint16_t* const all_live = network.scratch.live;
   for_sample_tiles(panels, network.stop, [&](Index panel, auto vectors) INFOCURVES_LAMBDA {
     constexpr int kVectors = vectors.value;
-    std::uint16_t* live = network.scratch.live + panel * padded_units;
+    std::uint16_t* live = all_live + panel * padded_units;
     Floats outputs[kVectors];
     INFOCURVES_UNROLL for (int v = 0; v < kVectors; ++v) outputs[v] = splat(head[padded_units]);
     for_preactivations<kVectors>(
-        layer, network.parameters, x + panel * (layer.inputs + 1) * kPanel,
+        layer, parameters, x + panel * (layer.inputs + 1) * kPanel,
         [&]<int Units>(Index unit, Floats(&sums)[Units][kVectors]) INFOCURVES_LAMBDA {
           INFOCURVES_UNROLL for (int u = 0; u < Units; ++u) {
             const Floats weight = splat(head[unit + u]);
             INFOCURVES_UNROLL for (int p = 0; p < kVectors / kPanelVectors; ++p) {
+              std::uint16_t* const word = live + p * padded_units + unit + u;
               unsigned bits = 0;
               INFOCURVES_UNROLL for (int part = 0; part < kPanelVectors; ++part) {
                 const int v = p * kPanelVectors + part;
                 unsigned fired = 0;
                 outputs[v] = add_rectified(outputs[v], weight, sums[u][v], fired);
                 bits |= fired << (part * kLanes);
+                // Volatile, or the compiler joins the bytes with shifts that cost more than stores.
+                if constexpr (KeepLive && kLanes == 8)
+                  reinterpret_cast<volatile std::uint8_t*>(word)[part] = fired;
               }
-              if constexpr (KeepLive) live[p * padded_units + unit + u] = bits;
+              if constexpr (KeepLive && kLanes != 8) *word = bits;
             }
           }
         });

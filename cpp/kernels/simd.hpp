@@ -97,11 +97,12 @@ INFOCURVES_INLINE Floats add_rectified(Floats sum, Floats weight, Floats x, unsi
   const __mmask16 mask = _mm512_cmp_ps_mask(x, Floats{}, _CMP_NLE_UQ);
   fired = mask;
   return _mm512_mask3_fmadd_ps(weight, x, sum, mask);
+#elif defined(__AVX2__)
+  fired = _mm256_movemask_ps(_mm256_cmp_ps(x, Floats{}, _CMP_NLE_UQ));
+  return fma(weight, relu(x), sum);
 #else
   const Ints silent = x <= 0;
-#if defined(__AVX2__)
-  fired = _mm256_movemask_ps((Floats)silent) ^ 0xFF;
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
   fired = vaddvq_u32((Words)~silent & Words{1, 2, 4, 8});
 #else
   fired = _mm_movemask_ps((Floats)silent) ^ 0xF;

@@ -14,6 +14,7 @@ from infocurves.evaluation.strata import _strata
 from infocurves.learners import AdamNetwork, BayesLinear
 
 LINEAR = ic.processes.Linear(dim=4, noise_std=0.3)
+KERNEL = ConstantKernel(0.25, "fixed") * DotProduct(0, "fixed")
 
 
 def average(process, learner, samples, trials=2, **options):
@@ -45,7 +46,7 @@ class Refitted(BayesLinear):
     "learner",
     [
         Refitted(noise_std=0.3),
-        GaussianProcessRegressor(ConstantKernel(0.25, "fixed") * DotProduct(0, "fixed"), alpha=0.09),
+        GaussianProcessRegressor(KERNEL, alpha=0.09),
     ],
     ids=["BayesLinear", "process"],
 )

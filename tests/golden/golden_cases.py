@@ -11,7 +11,15 @@ import numpy as np
 
 import infocurves as ic
 from infocurves import processes
-from infocurves.learners import AdamClassifier, AdamNetwork, Bayes, BayesLinear, PosteriorMean
+from infocurves.learners import (
+    AdamClassifier,
+    AdamNetwork,
+    Bayes,
+    BayesLinear,
+    PosteriorMean,
+    SgdClassifier,
+    SgdNetwork,
+)
 
 
 class Agreement(NamedTuple):
@@ -228,9 +236,9 @@ def _bracket_cases():
         ("Gibbs Laplace", PRIORS["laplace"]),
         ("Gibbs uniform", PRIORS["uniform"]),
         ("Python process, slices", NO_GRADIENT),
-        ("Python process, gradient", GRADIENT),
     ]:
         yield name, Case(process, auto, "average", agreement=DOUBLE)
+    yield "Python process, gradient", Case(GRADIENT, auto, "average")
     yield "annealer tokens final", Case(BITS, auto, "final", agreement=DOUBLE)
     yield "Python process plugin", Case(NO_GRADIENT, auto, "plugin", agreement=DOUBLE)
     yield "stated gap", Case(BITS, Bayes(effort=0.001, gap=0.1), "average", agreement=DOUBLE)
@@ -250,6 +258,8 @@ def _posterior_cases():
 
 def _training_cases():
     fixed = {"learning_rate": 0.01, "max_epochs": 10}
+    recipe = {"weight_decay": 0.1, "schedule": "cosine", "shuffle": True, "ensemble": 2}
+    quick = {"quick": True, "max_width": 12, "patience": 2, **fixed}
     for name, process, learner in [
         ("Adam", QUIET_RELU, AdamNetwork(width=5, **fixed)),
         ("Adam, deep", QUIET_RELU, AdamNetwork(width=5, hidden_layers=2, **fixed)),
@@ -263,8 +273,16 @@ def _training_cases():
         ("Adam, Python process", GRADIENT, AdamNetwork(width=5, **fixed)),
         ("classifier", CLASSES, AdamClassifier(width=5, **fixed)),
         ("classifier, bits", LOGISTIC, AdamClassifier(width=5, **fixed)),
+        ("Adam, a recipe", QUIET_RELU, AdamNetwork(width=5, **recipe, **fixed)),
+        ("SGD", QUIET_RELU, SgdNetwork(width=5, **fixed)),
+        ("SGD classifier", CLASSES, SgdClassifier(width=5, **recipe, **fixed)),
+        ("Adam, quick", QUIET_RELU, AdamNetwork(**quick)),
+        ("SGD, quick", QUIET_RELU, SgdNetwork(**quick)),
+        ("classifier, quick", CLASSES, AdamClassifier(**quick)),
+        ("SGD classifier, quick", CLASSES, SgdClassifier(**quick)),
     ]:
         yield name, Case(process, learner, samples=(100,))
+    yield "Adam, average", Case(QUIET_RELU, AdamNetwork(width=5, **fixed), "average", (100,))
     # Its best epoch comes after a cut of the rate, so the plateau's rule counts.
     whole = AdamNetwork(width=1, activation="tanh", learning_rate=0.1)
     quiet = processes.Linear(dim=3, noise_std=0.05)

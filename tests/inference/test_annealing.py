@@ -82,8 +82,11 @@ def test_both_directions_give_the_divergence_of_two_points(has_gradient):
         return -residual @ residual / 2 - np.log(2 * np.pi), [residual @ x]
 
     posterior_draws = np.random.default_rng(0).normal(0.5, 6**-0.5, (100, 1))
-    model = SimpleNamespace(latents=1, has_gradient=has_gradient, cost=1, evaluate=evaluate)
+    model = SimpleNamespace(
+        latents=1, has_gradient=has_gradient, shares_calls=False, cost=1, evaluate=evaluate
+    )
     problems = SimpleNamespace(
+        needs_curvature=False,
         chain_key=lambda trial, _: trial,
         problem=lambda trial, _: (model, posterior_draws[trial], len),
     )

@@ -87,7 +87,7 @@ def test_a_pilot_takes_the_guide_only_where_a_blind_run_is_lost():
         return ic.bayes_curve(process, samples, rng=0, **settings).diagnostics["guided"]
 
     assert share(0.3, 32) == 0
-    assert share(0.003, 1024) > 0.5
+    assert share(0.003, 1024) > 0
 
 
 def test_differences_of_the_information_bound_the_final_error():

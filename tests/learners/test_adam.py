@@ -131,8 +131,8 @@ def test_initial_weights_are_uniform_within_the_fan_in_bound():
 
 
 def test_a_diverged_width_loses_the_search():
-    # One step moves each weight by the rate, so the loss grows with the width until it overflows.
-    fit = AdamNetwork(max_width=4000, learning_rate=4e8, max_epochs=1, rng=0).fit(X[:50], Y[:50])
+    # One step moves each weight by the rate, so the loss grows with the width until it runs away.
+    fit = AdamNetwork(max_width=4000, learning_rate=1, max_epochs=1, rng=0).fit(X[:50], Y[:50])
     assert np.isinf(fit.search_["validation_loss"]).any()
     assert np.isfinite(fit.predict(X)).all()
 
@@ -192,7 +192,7 @@ def test_scikit_learn_can_clone_and_cross_validate_it():
 def test_a_refused_parameter_changes_nothing():
     student = AdamNetwork()
     with pytest.raises(ValueError, match="hidden_layers"):
-        student.set_params(width=3, hidden_layers=4)
+        student.set_params(width=3, hidden_layers=17)
     assert repr(student) == "AdamNetwork()"
 
 

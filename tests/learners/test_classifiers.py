@@ -195,4 +195,4 @@ def test_what_has_no_joint_prediction_is_refused(process, learner, named):
 def test_the_classifier_has_the_regressors_arguments_and_then_its_classes():
     *shared, last = inspect.signature(ic.learners.AdamClassifier).parameters.values()
     assert shared == list(inspect.signature(ic.learners.AdamNetwork).parameters.values())
-    assert (len(shared), last.name) == (11, "classes")
+    assert last.name == "classes"

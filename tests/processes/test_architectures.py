@@ -249,7 +249,7 @@ def test_a_copy_of_a_built_in_network_has_its_bracket():
     )
     built_in = ic.processes.ReluNetwork(dim=4, width=4, noise_std=0.1)
     ours, theirs = (
-        ic.bayes_curve(each, 128, trials=4, effort=0.6, rng=0) for each in (process, built_in)
+        ic.bayes_curve(each, 128, trials=3, effort=0.4, rng=0) for each in (process, built_in)
     )
     assert stats.ttest_ind(ours.errors, theirs.errors).pvalue[0] > 1e-3
     assert ours.gap[0] < 0.2

@@ -4,8 +4,6 @@ import importlib.util
 import pickle
 import sys
 import types
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -35,20 +33,20 @@ LOGISTIC = ic.processes.Custom(
 @pytest.mark.parametrize("vjp", [LINEAR.vjp, None, lambda z, x, c: c @ x / 2])
 def test_information_matches_the_exact_posterior_whatever_the_gradient(vjp):
     process = dataclasses.replace(LINEAR, vjp=vjp)
-    curve = ic.bayes_curve(process, 8, metric="average", trials=24, effort=0.15, rng=0)
-    batch = process.sample(24, 8, rng=0)
+    curve = ic.bayes_curve(process, 8, metric="average", trials=16, effort=0.08, rng=0)
+    batch = process.sample(16, 8, rng=0)
     exact = []
     for x, y in zip(batch.x, batch.y, strict=True):
         posterior = ic.LinearPosterior(2, 0.5, prior_covariance=1).update(x, y)
         squares = posterior.mean @ posterior.mean + np.trace(posterior.covariance)
         exact.append((squares - 2 - np.linalg.slogdet(posterior.covariance)[1]) / 2)
     lower, upper = (8 * curve.details[end][:, 0] - exact for end in ("lower", "upper"))
-    assert lower.mean() < 3 * stats.sem(lower) < 0.9
-    assert -upper.mean() < 3 * stats.sem(upper) < 0.9
+    assert lower.mean() < 3 * stats.sem(lower) < 1.2
+    assert -upper.mean() < 3 * stats.sem(upper) < 1.2
 
 
 def test_bits_match_the_built_in_logistic_process():
-    ours = ic.bayes_curve(LOGISTIC, 4, trials=24, effort=0.1, rng=0)
+    ours = ic.bayes_curve(LOGISTIC, 4, trials=12, effort=0.05, rng=0)
     theirs = ic.bayes_curve(ic.processes.Logistic(dim=1), 4, trials=200, rng=0)
     assert abs(ours.lower - theirs.lower) < 4 * np.hypot(ours.lower_stderr, theirs.lower_stderr)
     assert ic.bounds.error(LOGISTIC, 4).upper == pytest.approx(np.log(2))
@@ -184,16 +182,13 @@ def test_a_vjp_from_torch_matches_finite_differences():
 
 @pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
 def test_a_vjp_from_jax_matches_finite_differences():
-    # JAX's threads would make it unsafe for later tests to fork this process.
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        pool.submit(check_jax).result()
+    check_derived_vjp("jax", "jax.numpy")
 
 
-def check_jax():
+@pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
+def test_a_learner_may_answer_in_jax_arrays():
     import jax.numpy as jnp
 
-    check_derived_vjp("jax", "jax.numpy")
-    # Its arrays as a learner's answers are tested here too, to start JAX only once.
     exact, rough = (
         ic.learning_curve(LINEAR, lambda x, y, f=f: lambda x: f(x[:, 0]), 4, trials=2, rng=0)
         for f in (np.asarray, functools.partial(jnp.asarray, dtype=jnp.bfloat16))

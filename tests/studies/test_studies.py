@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import infocurves as ic
 from infocurves import studies
@@ -294,3 +295,23 @@ def test_mistakes_are_named(line, message, tiny, cli, tmp_path):
 @given(st.integers(1, 100), st.integers(1, 10**6))
 def test_doubling(first, last):
     assert base.doubling(first, last) == [first * 2**i for i in range(21) if first * 2**i <= last]
+
+
+def test_the_share_of_the_gap_has_fiellers_interval():
+    gap = np.random.default_rng(0).normal(1, 0.2, 12)
+    gain = 0.4 * gap + np.random.default_rng(1).normal(0, 0.1, 12)
+    for ratio in studies.recipes._ratio_limits(gain, gap):
+        assert stats.ttest_1samp(gain - ratio * gap, 0).pvalue == pytest.approx(0.05)
+    assert studies.recipes._ratio_limits(gain, gap - gap.mean()) == [-np.inf, np.inf]
+
+
+def test_each_recipe_has_its_own_curve(tiny):
+    (rows,), frame = tables("recipes")
+    assert len(rows) == frame["cell"].nunique() - 1 == 10
+    process = ic.processes.ReluNetwork(
+        dim=1, width=1, hidden_layers=2, noise_std=0.1, gain="steady"
+    )
+    student = ic.learners.AdamNetwork(hidden_layers=2, weight_decay=0.1)
+    alone = ic.learning_curve(process, student, 16, trials=4, rng=0)
+    assert rows[5]["error"].startswith(f"{alone.mean[0]:.3g} ±")
+    assert rows[0]["gap closed"].startswith("0%")

@@ -69,7 +69,7 @@ def test_a_file_that_cannot_be_read_names_the_cause(tmp_path, content, named):
         ({"epsilon": 1}, "either samples or epsilon"),
         ({"process": {"kind": "logistic", "dim": 2}}, "discrete"),
         ({"metric": "mse"}, "metric"),
-        ({"metric": "average"}, "average"),
+        ({"metric": "average", "learner": {"kind": "adam-network", "width": "best"}}, "average"),
         ({"process": PROCESS | {"noise": 1}}, "'noise'.*'noise_std'"),
         ({"process": PROCESS | {"dim": []}}, "dim is an empty"),
         ({"process": PROCESS | {"dim": [2, "4"]}}, "dim must be an integer"),

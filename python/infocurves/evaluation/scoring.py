@@ -130,7 +130,8 @@ def _check_learner(process: Process, learner: object) -> None:
     elif isinstance(learner, Classifier):
         if not about.likelihood.classes or about.inputs == "tokens":
             raise ValueError(
-                f"learner {type(learner).__name__} needs inputs and labels, which {process} does not have"
+                f"learner {type(learner).__name__} needs inputs and labels, which {process} "
+                "does not have"
             )
     elif isinstance(learner, Learner):
         if about.likelihood.classes and not isinstance(learner, Bayes):

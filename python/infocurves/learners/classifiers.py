@@ -45,12 +45,12 @@ class Classifier(Student):
     @takes_capital_x
     def predict_proba(self, x: ArrayLike) -> Floats:
         """The chance of each class, (samples, classes), at x (samples, dim)."""
-        return np.asarray(self._outputs(x).mean(axis=0))
+        return np.asarray(self._outputs(x).mean(axis=0), np.float64)
 
     @takes_capital_x
     def sample_proba(self, x: ArrayLike, draws: int) -> Floats:
         """Its members' chances in turn, (draws, samples, classes)."""
-        laws = self._outputs(x)
+        laws = np.asarray(self._outputs(x), np.float64)
         return laws[np.arange(conventions.checked_draws(draws, *laws.shape[1:])) % len(laws)]
 
     @takes_capital_x

@@ -119,11 +119,7 @@ class Student(RandomLearner):
         widths = self.width, self.max_width, self.teacher_width
         # Only SGD has a momentum.
         momentum = checked_momentum(vars(self)["momentum"]) if "momentum" in vars(self) else None
-        is_short = (
-            checks.boolean("quick", self.quick)
-            and isinstance(self.learning_rate, str)
-            and self.learning_rate == "auto"
-        )
+        is_short = checks.boolean("quick", self.quick) and str(self.learning_rate) == "auto"
         return Recipe(
             Update(self.batch_size, self.weight_decay, self.shuffle, momentum),
             Schedule("short" if is_short else self.learning_rate, self.schedule),

@@ -50,6 +50,9 @@ class Custom(PythonProcess):
         vjp: Maps z, x and c, which is shaped like the mean, to the gradient by z of Σ c·mean,
             (chains, latent_dim). It makes annealing mix far better. A wrong one widens the
             bracket, but never biases it. `from_torch` and `from_jax` derive it.
+
+    Attributes:
+        architecture: A digest of a module's or a tree's layers, prior and fixed values.
     """
 
     kind = "custom"
@@ -62,7 +65,6 @@ class Custom(PythonProcess):
     noise_std: float | None = None
     inputs: Any = field(default=None, repr=False, metadata=PAIRED)
     vjp: Callable[..., Any] | None = field(default=None, repr=False)
-    #: A digest of a module's or a tree's layers, prior and fixed values.
     architecture: str | None = field(default=None, init=False, metadata=PAIRED)
 
     def __post_init__(self) -> None:

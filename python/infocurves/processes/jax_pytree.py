@@ -80,7 +80,7 @@ class JaxPytree(Architecture):
         """JAX would clamp an index that is out of range."""
         if self.input_type.kind == "i":
             checkify = import_module("jax.experimental.checkify")
-            checked = checkify.checkify(self._raw, checkify.index_checks)
+            checked = import_module("jax").jit(checkify.checkify(self._raw, checkify.index_checks))
             with self._precision():
                 error, _ = checked(np.zeros(self.latent_dim, self.floats), self.shaped(x))
             if message := error.get():

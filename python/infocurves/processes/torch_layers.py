@@ -84,17 +84,13 @@ def require_servable(module: Any) -> None:
             fault = "must have real parameters, on a device that holds their values"
         elif isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag) and layer.max_norm:
             fault = "rewrites its weights as it runs: set max_norm=None"
-        elif (
-            "weight_orig" in layer._parameters
-            and "weight_u" in layer._buffers
-            or type(layer).__name__ == "_SpectralNorm"
-        ):
-            fault = "has spectral normalisation, whose estimate would not follow drawn weights: remove it"
+        elif "weight_u" in layer._buffers or type(layer).__name__ == "_SpectralNorm":
+            fault = "has spectral normalisation, which would not follow drawn weights: remove it"
         elif any(
             isinstance(each, torch.nn.Module) and each not in layers and list(each.parameters())
             for each in _listed(layer)
         ):
-            fault = "keeps layers in a plain list or dict, which hides their parameters: use nn.ModuleList"
+            fault = "hides parameters in a plain list or dict of layers: use nn.ModuleList"
         else:
             continue
         raise UnsupportedError(f"{described(name, layer)} {fault}")

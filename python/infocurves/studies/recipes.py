@@ -70,8 +70,9 @@ def findings(frame: pd.DataFrame) -> Summary:
             )
             lines.append(Line(name, np.array([cost]), curve.mean, style="points"))
         costs = np.sort(np.concatenate([line.x for line in lines]))
-        for end, side in ((best.upper, "upper"), (best.lower, "lower")):
-            lines.append(Line(f"optimum, {side} end", costs, end.repeat(len(costs)), style=side))
+        level = np.ones_like(costs)
+        lines.append(Line("optimum, upper end", costs, best.upper * level, style="upper"))
+        lines.append(Line("optimum, lower end", costs, best.lower * level, style="lower"))
         layers = first["process.hidden_layers"]
         title = f"d = N = {first['process.dim']}, L = {layers}, T = {first['samples']}"
         optimum = span(best.lower[0], best.upper[0])

@@ -26,7 +26,7 @@ py::tuple fit(const Array<float>& x, const Array<float>& y, const Recipe& recipe
     for (const Student& member : result.others) members.append(to_array(member.dense));
   }
   return py::make_tuple(result.best.sizes, members, to_array(result.best.history),
-                        to_array(result.attempts), result.queries());
+                        to_array(result.attempts), result.queries(), result.has_worsened());
 }
 
 Array<TrialOutcome> trials(const IidProcess& process, std::uint64_t key,
@@ -80,7 +80,7 @@ void bind_training(py::module_& module) {
   using py::literals::operator""_a;
   PYBIND11_NUMPY_DTYPE(Epoch, training_loss, validation_loss, learning_rate);
   PYBIND11_NUMPY_DTYPE(Attempt, width, validation_loss, queries);
-  PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds);
+  PYBIND11_NUMPY_DTYPE(TrialOutcome, error, width, queries, seconds, has_worsened);
   py::class_<Recipe::Update>(module, "Update")
       .def(py::init<Index, double, bool, std::optional<double>>(), "batch_size"_a, "weight_decay"_a,
            "shuffle"_a, "momentum"_a);

@@ -133,6 +133,9 @@ TrialQueue::Trials TrialQueue::end_widths(const Execution& execution) {
     trial->record_width();
     if (trial->start_next_width(transfers)) continue;
     trial->fit = trial->search.take_fit();
+    // The host must draw the data again, so it looks only at a loss above most teachers' variance.
+    if (const Request& request = trial->request; trial->fit.best.validation_loss > 1)
+      inspect_student(trial->fit.best, *request.process, request.trial, request.plan);
     ended.push_back(std::move(trial));
   }
   std::erase(running_, nullptr);
@@ -204,7 +207,7 @@ std::vector<std::pair<Index, TrialOutcome>> TrialQueue::advance(const Execution&
     const Running& trial = *ended[i];
     outcomes.emplace_back(trial.request.ticket,
                           TrialOutcome{scores[i], trial.fit.best.sizes[1], trial.fit.queries(),
-                                       trial.seconds + share});
+                                       trial.seconds + share, trial.fit.has_worsened()});
   }
   return outcomes;
 }

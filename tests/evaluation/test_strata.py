@@ -68,6 +68,7 @@ def test_with_no_data_the_prior_predicts(process):
     assert abs(found.mean - best.mean) < 3 * np.hypot(found.stderr, best.stderr) < 0.25 * best.mean
 
 
+@pytest.mark.filterwarnings("ignore:.*the prior predicts")
 def test_a_student_has_the_mean_of_its_finals():
     process, student = (
         ic.processes.ReluNetwork(dim=2, width=2, noise_std=0.3),
@@ -83,9 +84,33 @@ def test_a_student_has_the_mean_of_its_finals():
 
 
 def test_the_prior_stands_in_where_a_learner_refuses_few_samples():
-    assert set(
-        average(LINEAR, KNeighborsRegressor(8), [4, 40]).details["fit.largest_refused"].ravel()
-    ) <= set(range(2, 8))
+    with pytest.warns(UserWarning, match=r"below samples=\[4\], so the prior predicts"):
+        curve = average(LINEAR, KNeighborsRegressor(8), [4, 64])
+    np.testing.assert_allclose(curve.details["fit.prior"], [[3 / 4, 7 / 64]] * 2)
+    with pytest.warns(UserWarning, match="prior predicts for up to 97%"):
+        average(LINEAR, KNeighborsRegressor(100), 32)
+
+
+@pytest.mark.parametrize("fault", [lambda: np.nan, lambda: int("a bug")])
+def test_a_failure_above_a_size_that_works_is_raised(fault):
+    def learner(x, y):
+        level = fault() if 16 <= len(x) < 32 else 0
+        return lambda x: np.full(len(x), level)
+
+    with pytest.raises(ValueError, match=r"finite|a bug"):
+        average(LINEAR, learner, 64)
+
+
+def test_a_narrow_spread_is_reported():
+    with pytest.warns(UserWarning, match="spread is below σ"):
+        average(LINEAR, GaussianProcessRegressor(KERNEL, alpha=1e-3), 32)
+
+
+def test_a_search_does_not_stop_where_only_the_prior_predicts():
+    process, student = ic.processes.Logistic(dim=3), ic.learners.AdamClassifier(width=4, quick=True)
+    assert average(process, student, 1, 8).mean[0] < 0.15
+    found = ic.sample_complexity(process, student, 0.15, metric="average", trials=8, rng=0)
+    assert found.samples > 16
 
 
 def test_a_learner_that_never_works_is_not_mistaken_for_the_prior():

@@ -77,13 +77,15 @@ def test_one_logistic_weight_matches_quadrature():
 def test_both_directions_give_the_divergence_of_two_points(has_gradient):
     x, y = np.array([1, 2]), np.array([1, 1])
 
-    def evaluate(theta, wants_gradient):
-        residual = y - theta * x
-        return -residual @ residual / 2 - np.log(2 * np.pi), [residual @ x]
+    def evaluate(thetas, *_):
+        residuals = y - thetas * x
+        return -(residuals**2).sum(axis=1) / 2 - np.log(2 * np.pi), residuals @ x[:, None]
 
     posterior_draws = np.random.default_rng(0).normal(0.5, 6**-0.5, (100, 1))
+    outline = {"samples": 2, "parts": 1, "precision": 2, "output_square": 1, "is_linear": False}
+    costs = {"shares_calls": False, "call_cost": 1, "data_cost": 1}
     model = SimpleNamespace(
-        latents=1, has_gradient=has_gradient, shares_calls=False, cost=1, evaluate=evaluate
+        latents=1, has_gradient=has_gradient, evaluate=evaluate, **outline, **costs
     )
     problems = SimpleNamespace(
         needs_curvature=False,

@@ -216,3 +216,9 @@ def test_weak_trials_count_as_not_guided():
     curve = ic.bayes_curve(process, 8, metric="average", trials=16, effort=0.1, rng=0)
     assert 0 < (curve.details["fit.acceptance"] == 1).sum() < 16
     assert curve.diagnostics["guided"] == 0
+
+
+def test_few_samples_do_not_make_a_small_dirichlet_teacher_wide():
+    process = DirichletNetwork(dim=4, concentration=2, noise_std=0.1)
+    curve = ic.bayes_curve(process, 16, metric="average", trials=4, effort=0.25, rng=0)
+    assert curve.gap[0] < 0.2

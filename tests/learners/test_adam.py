@@ -113,6 +113,7 @@ def test_width_search_is_golden_section_over_independent_fits(max_width):
     ("layers", "samples", "expected"),
     [(1, 200, 32 + 8 * 24), (1, 9, 32 + 8 * 9), (2, 9, 44), (3, 9, 28), (2, 600, 32 + 4 * 24)],
 )
+@pytest.mark.filterwarnings("ignore:the fit ended with")
 def test_max_width_is_the_papers_table(layers, samples, expected):
     process = ic.processes.DirichletNetwork(dim=4, concentration=4, noise_std=0.1)
     batch = process.sample(1, samples, rng=0)
@@ -130,6 +131,7 @@ def test_initial_weights_are_uniform_within_the_fan_in_bound():
         assert stats.kstest(layer.ravel(), stats.uniform(-bound, 2 * bound).cdf).pvalue > 1e-3
 
 
+@pytest.mark.filterwarnings("ignore:the fit ended with")
 def test_a_diverged_width_loses_the_search():
     # One step moves each weight by the rate, so the loss grows with the width until it runs away.
     fit = AdamNetwork(max_width=4000, learning_rate=1, max_epochs=1, rng=0).fit(X[:50], Y[:50])

@@ -208,6 +208,28 @@ def test_a_run_that_diverges_is_not_scored(student):
         ic.learning_curve(PROCESS, student, 100, trials=2, rng=0)
 
 
+def test_a_device_refuses_a_runaway_too(device):
+    student = AdamNetwork(width=16, learning_rate=100)
+    with pytest.raises(ic.DivergedError):
+        ic.learning_curve(PROCESS, student, 100, trials=2, rng=0, device=device)
+
+
+def test_a_fit_that_ends_worse_than_it_began_is_reported(tmp_path):
+    options = {"width": 16, "learning_rate": 1, "max_epochs": 1}
+    with pytest.warns(UserWarning, match="the fit ended with over twice"):
+        AdamNetwork(**options, rng=0).fit(X, Y)
+    study = {"samples": 64, "trials": 2, "process": PROCESS, "learner": AdamNetwork(**options)}
+    with pytest.warns(UserWarning, match='"fit.worsened" marks them'):
+        ic.sweep(study, tmp_path / "store.db").to_frame()
+
+
+def test_a_cosine_that_runs_out_of_patience_still_ends_near_0():
+    rates = AdamNetwork(width=8, schedule="cosine", rng=0).fit(X, Y).history_["learning_rate"]
+    assert len(rates) < 1500
+    cooling = (1 + np.cos(np.pi * np.arange(24) / 24)) / 2
+    np.testing.assert_allclose(rates[-24:], rates[-24] * cooling)
+
+
 def test_a_run_that_blows_up_after_a_good_epoch_is_not_kept():
     options = {"width": 8, "learning_rate": 0.01, "weight_decay": 205, "momentum": 0, "rng": 0}
     assert np.isfinite(SgdNetwork(max_epochs=1, **options).fit(X, Y).predict(X)).all()
@@ -249,7 +271,7 @@ def test_a_device_takes_a_schedule_and_names_the_rest(device):
     }
     for name, student in [
         *((n, AdamNetwork(**{n: v})) for n, v in fields.items()),
-        ("momentum", SgdNetwork()),
+        ("SGD", SgdNetwork()),
     ]:
         with pytest.raises(ic.UnsupportedError, match=f"does not support {name}"):
             ic.learning_curve(PROCESS, student, 32, device=device, **options)

@@ -12,6 +12,7 @@ namespace {
 
 // Beyond this, nearly every extra thread would fit a width that is never asked for.
 constexpr int kMostSearchThreads = 8;
+constexpr int kMostRedraws = 3;
 
 // Spare threads fit the widths that the search may ask for next. A fit depends on its width alone,
 // and only those asked for are recorded, so the result is that of one thread.
@@ -55,8 +56,17 @@ void add_members(Fit& fit, Rows data, const Recipe& recipe, Key key, int threads
   fit.others.resize(recipe.members.ensemble - 1);
   const auto train = [&](Trainer& trainer, Index member) {
     // No width is 0, so this is no other fit's stream.
-    fit.others[member] =
-        trainer.fit(fit.best.sizes[1], key.child(0).child(member), fit.best.first_rate);
+    const Key own = key.child(0).child(member);
+    Student& kept = fit.others[member];
+    kept = trainer.fit(fit.best.sizes[1], own, fit.best.first_rate);
+    // A narrow width may have won the search by a lucky start, which most members would not have.
+    const int redraws = fit.attempts.size() > 1 ? kMostRedraws : 0;
+    for (int draw = 0; draw < redraws && kept.validation_loss > 2 * fit.best.validation_loss;
+         ++draw) {
+      Student other = trainer.fit(fit.best.sizes[1], own.child(0).child(draw), fit.best.first_rate);
+      other.queries = kept.queries += other.queries;
+      if (other.validation_loss < kept.validation_loss) kept = std::move(other);
+    }
   };
   if (threads > 1) {
     return parallel_for(std::ssize(fit.others), {threads, [&](Index) { stop.check(); }},

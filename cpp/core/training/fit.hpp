@@ -28,6 +28,9 @@ struct Fit {
   [[nodiscard]] bool has_diverged() const {
     return best.has_diverged() || std::ranges::any_of(others, &Student::has_diverged);
   }
+  [[nodiscard]] bool has_worsened() const {
+    return best.has_worsened || std::ranges::any_of(others, &Student::has_worsened);
+  }
 };
 
 // A width search that keeps the best student.

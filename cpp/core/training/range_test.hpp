@@ -48,6 +48,7 @@ class RangeTest {
     const double c = rate_at(valley());
     return std::fmax(std::fmin(a, b), std::fmin(std::fmax(a, b), c));
   }
+  [[nodiscard]] double rate_of_lowest_loss() const { return rate_at(lowest_); }
 
  private:
   static constexpr double kLastRate = 10;

@@ -18,7 +18,7 @@ std::vector<std::string_view> Recipe::changed_fields() const {
   note("batch_size", batch_size, usual.update.batch_size);
   note("weight_decay", weight_decay, usual.update.weight_decay);
   note("shuffle", shuffle, usual.update.shuffle);
-  note("momentum", momentum, usual.update.momentum);
+  note("SGD", momentum, usual.update.momentum);
   note("learning_rate", learning_rate, usual.schedule.learning_rate);
   note("short_range_test", short_range_test, usual.schedule.short_range_test);
   note("schedule", shape, usual.schedule.shape);

@@ -95,12 +95,22 @@ class EpochRules {
   static constexpr Index kPlateauEpochs = 12;
   static constexpr Index kEpochsAfterCut = 3;  // in which nearly all of its gain comes
 
+  // The patience has run out.
   INFOCURVES_HOST_DEVICE void wind_up() {
-    if (!ends_with_cut_) epochs_left_ = 0;
-    ends_with_cut_ = false;
-    rate_ *= 0.1;
-    patience_ = kEpochsAfterCut;
-    progress_.restart_count();
+    if (shape_ == RateShape::kCosine) {  // else it would seldom get to lower the rate
+      if (epochs_left_ > patience_) {
+        first_rate_ = rate_;
+        epochs_ = epochs_left_ = patience_;
+      }
+      patience_ = 0;
+    } else if (ends_with_cut_) {
+      ends_with_cut_ = false;
+      rate_ *= 0.1;
+      patience_ = kEpochsAfterCut;
+      progress_.restart_count();
+    } else {
+      epochs_left_ = 0;
+    }
   }
 
   double first_rate_;

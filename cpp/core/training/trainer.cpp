@@ -1,5 +1,6 @@
 #include "core/training/trainer.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "core/training/optimizer.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int kMostRetries = 4;   // of a rate from the range test, each at a quarter of the last
 constexpr double kRunaway = 1e3;  // times the first loss, plus 1
+constexpr double kLeastRise = 0.1;
 
 Form form_of(const LayerSizes& sizes, Activation activation) {
   return {activation, sizes.back() > 1 ? Loss::kSoftmax : Loss::kSquared};
@@ -59,19 +61,40 @@ Student Trainer::fit(Index width, Key key, double found_rate) {
   for (int retries = recipe_.schedule.learning_rate == 0 ? kMostRetries : 0;; --retries) {
     optimizer.restart(first);
     run_epochs(optimizer, order, student);
-    // A run may also blow up and stay finite, as when every unit dies.
-    if (!student.has_diverged() && student.validation_loss > kRunaway) {
-      const Index counted = queries_;
-      optimizer.restart(first);
-      if (student.validation_loss > kRunaway * (1 + judged_loss(optimizer)))
-        student.validation_loss = kInfinity;
-      queries_ = counted;
-    }
-    if (!student.has_diverged() || retries == 0) break;
+    // Adam's own rate seldom worsens a fit, and looking would slow the paper's protocol.
+    if (recipe_.schedule.learning_rate > 0 || recipe_.update.momentum ||
+        student.validation_loss > kRunaway)
+      inspect(student, key);
+    const bool has_failed =
+        student.has_diverged() || (recipe_.update.momentum && student.has_worsened);
+    if (!has_failed || retries == 0) break;
     student.first_rate /= 4;
   }
   student.queries = std::exchange(queries_, 0);
   return student;
+}
+
+void Trainer::inspect(Student& student, Key key) {
+  if (student.has_diverged()) return;
+  const Index counted = queries_;
+  const Activation activation = recipe_.members.activation;
+  Optimizer optimizer(student.sizes, form_of(student.sizes, activation), recipe_.update,
+                      training_.batch_size(), stop_);
+  const auto loss = [&](const Batch& batch) { return optimizer.loss(batch); };
+  optimizer.restart(student.dense);
+  const double trained = mean_over(training_, loss);
+  optimizer.restart(initial_parameters(student.sizes, key, activation));
+  // The first loss on a few points may be near 0 by chance.
+  const Rows& rows = training_.rows();
+  const double slack =
+      recipe_.members.classes > 0
+          ? 0
+          : std::inner_product(rows.y, rows.y + rows.count, rows.y, 0.0) / rows.count + kLeastRise;
+  student.has_worsened = trained > 2 * mean_over(training_, loss) + slack;
+  if (student.validation_loss > kRunaway &&
+      student.validation_loss > kRunaway * (1 + judged_loss(optimizer)))
+    student.validation_loss = kInfinity;
+  queries_ = counted;
 }
 
 void Trainer::run_epochs(Optimizer& optimizer, Stream& order, Student& student) {
@@ -105,7 +128,8 @@ double Trainer::find_rate(Optimizer& optimizer, Stream& order) {
     test.record(optimizer.step(batch, test.rate()) / static_cast<double>(batch.samples));
     queries_ += batch.samples;
   }
-  return test.suggestion();
+  // SGD's loss falls only near the largest stable rate, which the other readings are far below.
+  return recipe_.update.momentum ? test.rate_of_lowest_loss() / 8 : test.suggestion();
 }
 
 LayerSizes student_sizes(Index dim, Index width, Index hidden_layers, Index outputs) {

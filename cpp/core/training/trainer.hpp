@@ -25,6 +25,7 @@ struct Student {
   std::vector<Epoch> history;
   Index queries = 0;
   double first_rate = 0;
+  bool has_worsened = false;  // on its training data, from its initial weights
 
   [[nodiscard]] bool has_diverged() const { return !std::isfinite(validation_loss); }
 };
@@ -36,6 +37,8 @@ class Trainer {
 
   // It depends on its arguments alone. A rate that is given saves the range test.
   Student fit(Index width, Key key, double found_rate = 0);
+  // Compares it with its initial weights: a run may blow up and stay finite.
+  void inspect(Student& student, Key key);
 
  private:
   void run_epochs(Optimizer& optimizer, Stream& order, Student& student);

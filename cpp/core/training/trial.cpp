@@ -9,6 +9,22 @@
 namespace infocurves {
 namespace {
 
+struct TrainingData {
+  // Left uninitialised: zeroing gigabytes could not be interrupted.
+  TrainingData(const IidProcess& process, Key trial, const std::vector<double>& teacher,
+               Index samples, const StopToken& stop)
+      : x(std::make_unique_for_overwrite<float[]>(samples * process.dim())),
+        y(std::make_unique_for_overwrite<float[]>(samples)),
+        rows{x.get(), y.get(), samples, process.dim()} {
+    Sampler(process, trial, teacher, Purpose::kInputs)
+        .fill<float>(0, samples, x.get(), y.get(), nullptr, stop);
+  }
+
+  std::unique_ptr<float[]> x;
+  std::unique_ptr<float[]> y;
+  Rows rows;
+};
+
 double mean_squared_distance(const Student& student, Activation activation, Sampler& test,
                              Index points, const StopToken& stop) {
   Network network(student.sizes, {activation});
@@ -64,13 +80,8 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
   const auto start = std::chrono::steady_clock::now();
   const Key trial = key.child(plan.trial);
   const std::vector<double> teacher = process.teacher_parameters(trial);
-  // Left uninitialised: zeroing gigabytes could not be interrupted.
-  const auto x = std::make_unique_for_overwrite<float[]>(plan.samples * process.dim());
-  const auto y = std::make_unique_for_overwrite<float[]>(plan.samples);
-  Sampler(process, trial, teacher, Purpose::kInputs)
-      .fill<float>(0, plan.samples, x.get(), y.get(), nullptr, stop);
-  const Fit fit = fit_student({x.get(), y.get(), plan.samples, process.dim()}, plan.recipe,
-                              Key{plan.student_seed}, threads, stop);
+  const TrainingData data(process, trial, teacher, plan.samples, stop);
+  const Fit fit = fit_student(data.rows, plan.recipe, Key{plan.student_seed}, threads, stop);
 
   double error = std::numeric_limits<double>::quiet_NaN();
   const Activation activation = plan.recipe.members.activation;
@@ -82,10 +93,17 @@ TrialOutcome run_trial(const IidProcess& process, Key key, const TrialPlan& plan
                         process.likelihood().noise_std);
   }
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return {error, fit.best.sizes[1], fit.queries(), elapsed.count()};
+  return {error, fit.best.sizes[1], fit.queries(), elapsed.count(), fit.has_worsened()};
 }
 
 }  // namespace
+
+void inspect_student(Student& student, const IidProcess& process, Key trial,
+                     const TrialPlan& plan) {
+  const StopToken stop;
+  const TrainingData data(process, trial, process.teacher_parameters(trial), plan.samples, stop);
+  Trainer(data.rows, plan.recipe, stop).inspect(student, Key{plan.student_seed});
+}
 
 std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,
                                      std::span<const TrialPlan> plans, const Execution& execution) {

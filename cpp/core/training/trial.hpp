@@ -21,7 +21,11 @@ struct TrialOutcome {
   Index width;
   Index queries;
   double seconds;
+  bool has_worsened;
 };
+
+// `Trainer::inspect`, for a student that a device has trained.
+void inspect_student(Student& student, const IidProcess& process, Key trial, const TrialPlan& plan);
 
 // A plan's classes must be the process's.
 std::vector<TrialOutcome> run_trials(const IidProcess& process, Key key,

@@ -29,8 +29,11 @@ _Choice = TypeVar("_Choice")
 _Array = TypeVar("_Array", bound=AnyFloats)
 
 
+WORSENED = "ended with over twice the training loss of its initial weights: lower learning_rate"
+
+
 class DivergedError(FloatingPointError):
-    """A fit or a prediction has no finite value."""
+    """A fit has run away, or a prediction has no finite value."""
 
 
 class NotFiniteError(ValueError):
@@ -91,7 +94,15 @@ def positive(name: str, value: Any, least: float = 1e-300, most: float = 1e300) 
 
 
 def non_negative(name: str, value: Any) -> float:
+    if _is_real(value) and value < 0:
+        raise ValueError(f"{name} must be positive or 0, got {show(value)}")
     return 0.0 if _is_real(value) and value == 0 else positive(name, value)
+
+
+def share(name: str, value: Any) -> float:
+    if non_negative(name, value) >= 1:
+        raise ValueError(f"{name} must be from 0 to below 1, got {show(value)}")
+    return float(value)
 
 
 def confidence(value: Any) -> float:

@@ -58,6 +58,7 @@ class Method(abc.ABC, Generic[_Learner]):
     #: It computes so many trials in one go, however few of them are asked for.
     trials_at_once: ClassVar[int] = 1
     bytes_per_fit: ClassVar[int] = 500
+    least_searched: ClassVar[int] = 0
 
     @abc.abstractmethod
     def score(self, trials: Trials) -> Scores:
@@ -113,7 +114,7 @@ class Method(abc.ABC, Generic[_Learner]):
     def divergence(self, trial: int, samples: int, seed: int) -> DivergedError:
         return DivergedError(
             f"learner {self.label} diverged in trial {trial} at samples={samples}, "
-            f"rng={seed}: its error is not finite"
+            f"rng={seed}: its loss ran away, or its error is not finite"
         )
 
     def curve(self, sizes: Ints, tables: Scores, seed: int) -> Curve:

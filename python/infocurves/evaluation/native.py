@@ -84,6 +84,8 @@ class StudentTrials(Method[Student]):
         else:
             outcomes = trials.queue.run(native, key, plans, trials.report)
         reported = {f"fit.{name}": outcomes[name] for name in ("width", "queries")}
+        if self.learner._momentum is not None or not isinstance(self.learner.learning_rate, str):
+            reported["fit.worsened"] = outcomes["has_worsened"].astype(int)
         return {"error": outcomes["error"], "seconds": outcomes["seconds"]} | reported
 
     def _student(self, trials: Trials, samples: int) -> Student:
@@ -95,7 +97,7 @@ class StudentTrials(Method[Student]):
             pilot = dataclasses.replace(trials, fits=fits, report=lambda _: trials.report(0))
             tuned = StudentTrials(
                 self.process,
-                self.learner._replace(width="tune"),
+                self.learner._replace(width="tune", ensemble=1),
                 self.metric,
                 self.label,
                 self.kind,

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
 from infocurves._support import AnyFloats, Floats, Ints, seeds, stopping
-from infocurves.evaluation.fitting import FitAndPredict
+from infocurves._support.checks import NotFiniteError
+from infocurves.evaluation.fitting import FitAndPredict, fell_back
 from infocurves.evaluation.method import Method
-from infocurves.evaluation.trials import Scores, Trials
+from infocurves.evaluation.trials import Scores, Trials, stacked
 from infocurves.processes.base import Run
 from infocurves.processes.description import UnsupportedError
 from infocurves.processes.iid import IidProcess
@@ -19,7 +20,10 @@ from infocurves.processes.likelihoods import Gaussian, Prediction
 _PRIOR_DRAWS = 512
 _PRIOR_POINTS = 2048
 _MOST_REFUSED = 256  # samples; a learner that fails on more has a fault
-_ENOUGH = 64  # samples, which show whether one that took none of its sizes works at all
+_UNMARKED = {"fit.one_class": 0, "fit.unseen_class": 0, "fit.worsened": 0, "fit.spread": 1.0}
+
+_Fit: TypeAlias = tuple[int, int]  # a trial and a size
+_Row: TypeAlias = dict[str, float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,8 @@ class Stratified(Method[Any]):
     final_type: type[Method[Any]]
 
     bytes_per_fit = 10_000
+    # Below this the prior's share can hide that the learner is worse than the prior.
+    least_searched = 16
 
     def __post_init__(self) -> None:
         if self._final.has_pilot:
@@ -45,26 +51,29 @@ class Stratified(Method[Any]):
         self._final.check_device(device)
 
     def score(self, trials: Trials) -> Scores:
+        numbers = trials.fits[:, 0].tolist()
         strata = [_strata(trials.seed, trial, samples) for trial, samples in trials.fits.tolist()]
-        rows = [
-            (trial, size)
-            for trial, (sizes, _) in zip(trials.fits[:, 0].tolist(), strata, strict=True)
-            for size in sizes
-        ]
         # A trial's sizes share their lower doublings. The largest fits go first.
-        least = self._final.least_samples
-        wanted = sorted({row for row in rows if row[1] >= least}, key=lambda row: (-row[1], row[0]))
-        found = self._errors(trials, wanted)
+        wanted = {
+            (trial, size)
+            for trial, (sizes, _) in zip(numbers, strata, strict=True)
+            for size in sizes
+            if size >= self._final.least_samples
+        }
+        found = self._fits(trials, sorted(wanted, key=lambda fit: (-fit[1], fit[0])))
+        marks = {n: value for n, value in _UNMARKED.items() if any(n in r for r in found.values())}
         prior = functools.cache(functools.partial(self._prior_error, trials.seed))
-        errors, fell_back = [], []
-        for trial, (sizes, weights) in zip(trials.fits[:, 0].tolist(), strata, strict=True):
-            errors.append(
-                weights
-                @ [found[trial, size] if (trial, size) in found else prior(trial) for size in sizes]
-            )
-            fell_back.append(max(size for size in sizes if (trial, size) not in found))
-        trials.report(len(errors))
-        return {"error": np.array(errors), "fit.largest_refused": np.array(fell_back)}
+        rows = []
+        for trial, (sizes, weights) in zip(numbers, strata, strict=True):
+            fits = [found.get((trial, size)) for size in sizes]
+            errors = [fit["error"] if fit else prior(trial) for fit in fits]
+            # The smallest samples always lack a class, and count for little.
+            heaviest = fits[np.argmax(weights)] or {}
+            row = {name: heaviest.get(name, value) for name, value in marks.items()}
+            row["fit.prior"] = weights[1:] @ np.array([fit is None for fit in fits[1:]])
+            rows.append({"error": weights @ errors} | row)
+        trials.report(len(rows))
+        return stacked(rows)
 
     @property
     def _final(self) -> Method[Any]:
@@ -72,40 +81,46 @@ class Stratified(Method[Any]):
             self.process, self.learner, "final", self.label, self.kind, self.floor
         )
 
-    def _errors(self, trials: Trials, fits: list[tuple[int, int]]) -> dict[tuple[int, int], float]:
-        """Of the fits that the learner takes."""
+    def _fits(self, trials: Trials, fits: list[_Fit]) -> dict[_Fit, _Row]:
+        """The scores of those that the learner takes."""
         final, share = self._final, len(trials.fits) / (len(fits) + 1)
         shared = dataclasses.replace(trials, pilots={}, finished=[], is_part=True)
 
-        def score(some: list[tuple[int, int]], done: int) -> Floats:
-            report = lambda more: trials.report(share * (done + more))  # noqa: E731
-            return final.score(dataclasses.replace(shared, fits=np.array(some), report=report))[
-                "error"
-            ]
+        def score(some: list[_Fit], done: int) -> list[_Row]:
+            def report(more: float) -> None:
+                trials.report(share * (done + more))
+
+            scores = final.score(dataclasses.replace(shared, fits=np.array(some), report=report))
+            return [{name: scores[name][at] for name in scores} for at in range(len(some))]
 
         if not isinstance(final, FitAndPredict):
-            return dict(zip(fits, score(fits, 0).tolist(), strict=True)) if fits else {}
-        found: dict[tuple[int, int], float] = {}
-        works: set[int] = set()
+            return dict(zip(fits, score(fits, 0), strict=True)) if fits else {}
+        found: dict[_Fit, _Row] = {}
+        refusals: dict[int, Exception] = {}
         for done, (trial, size) in enumerate(fits):
             try:
-                found[trial, size] = float(score([(trial, size)], done)[0])
+                (row,) = score([(trial, size)], done)
+            except (NotFiniteError, UnsupportedError):
+                raise
             except (ValueError, IndexError, ZeroDivisionError) as error:
                 stopping.check()
-                if size > _MOST_REFUSED or isinstance(error, UnsupportedError):
+                if size > _MOST_REFUSED:
                     raise
-                if trial not in works:
-                    score([(trial, max(_ENOUGH, 2 * size))], done)
-            works.add(trial)
+                refusals.setdefault(trial, error)
+                continue
+            if trial in refusals and not fell_back(row):  # so too few samples were not the cause
+                raise refusals[trial]
+            found[trial, size] = row
+        if refusals and not found:
+            score([(min(refusals), 2 * _MOST_REFUSED)], len(fits))  # raises unless it ever works
         return found
 
     def _prior_error(self, seed: int, trial: int) -> float:
         process = cast(IidProcess, self.process)
         x, prediction = _prior_prediction(process, seed)
         truth = process._sample(seed, trial, 1, 0, Run()).teachers[0](x)
-        return process.describe().likelihood.error(np.asarray(truth, np.float64), prediction) / len(
-            x
-        )
+        total = process.describe().likelihood.error(np.asarray(truth, np.float64), prediction)
+        return total / len(x)
 
 
 def _strata(seed: int, trial: int, samples: int) -> tuple[list[int], Floats]:
@@ -130,10 +145,8 @@ def _prior_prediction(process: IidProcess, seed: int) -> tuple[AnyFloats, Predic
         teachers = process._sample(own, first, 16, 0, Run()).teachers
         means = np.array([teacher(x) for teacher in teachers], np.float64)
         origin = means[0] if origin is None else origin
-        total, square = (
-            total + (means - origin).sum(axis=0),
-            square + ((means - origin) ** 2).sum(axis=0),
-        )
+        total += (means - origin).sum(axis=0)
+        square += ((means - origin) ** 2).sum(axis=0)
     shift = np.asarray(total / _PRIOR_DRAWS)
     if not isinstance(likelihood, Gaussian):
         return x, Prediction(likelihood.law(np.clip(origin + shift, 0, 1)), floor=1e-12)

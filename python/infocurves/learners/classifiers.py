@@ -98,3 +98,7 @@ class SgdClassifier(Classifier):
     def __init__(self, *, momentum: float = 0.9, **shared: Any) -> None:
         self.momentum = momentum
         super().__init__(**shared)
+
+    @property
+    def _momentum(self) -> float:
+        return checks.share("momentum", self.momentum)

@@ -12,12 +12,6 @@ _SEARCHES = ("tune", "best")
 _MOST_MEMBERS = 1000  # "joint" asks for as many draws
 
 
-def checked_momentum(momentum: float) -> float:
-    if checks.non_negative("momentum", momentum) >= 1:
-        raise ValueError(f"momentum must be from 0 to below 1, got {checks.show(momentum)}")
-    return float(momentum)
-
-
 @dataclass(frozen=True)
 class Update:
     """One step of Adam, or with a momentum of SGD."""
@@ -64,8 +58,7 @@ class Stopping:
     quick: bool
 
     def __post_init__(self) -> None:
-        if (share := checks.non_negative("validation_fraction", self.validation_fraction)) >= 1:
-            raise ValueError(f"validation_fraction must be from 0 to below 1, got {share:g}")
+        checks.share("validation_fraction", self.validation_fraction)
         checks.boolean("quick", self.quick)
         checks.integer("max_epochs", self.max_epochs, most=10**8)
         if self.patience is not None:

@@ -53,12 +53,12 @@ class AdamNetwork(Regressor):
         activation: "relu", "tanh", "erf" or "quadratic", as in `processes.Network`.
         weight_decay: Each step first multiplies every parameter by 1 − rate·weight_decay.
         schedule: "plateau" cuts the rate tenfold on a plateau. "cosine" takes it to 0 over
-            `max_epochs`, which `patience` can cut short. "constant" keeps it.
+            `max_epochs`, or sooner once `patience` runs out. "constant" keeps it.
         validation_fraction: The last share of the data chooses the epoch and the width. With 0,
             which needs a given width, all data train and the last epoch is kept.
         shuffle: Take the training points in a new order in each epoch.
         ensemble: How many networks to average. They share the first one's width and rate.
-        quick: Leave the paper's protocol for one that takes about a third of the time: the short
+        quick: Leave the paper's protocol for one that is several times as fast: the short
             range test, half the patience, and a coarser search.
 
     Attributes:
@@ -90,3 +90,7 @@ class SgdNetwork(Regressor):
     def __init__(self, *, momentum: float = 0.9, **shared: Any) -> None:
         self.momentum = momentum
         super().__init__(**shared)
+
+    @property
+    def _momentum(self) -> float:
+        return checks.share("momentum", self.momentum)

@@ -1,5 +1,6 @@
 """What the students of the teacher-student experiments share: networks trained by a recipe."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -7,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from infocurves import _core
 from infocurves._support import AnyFloats, Rng, checks, memory, seeds
-from infocurves._support.checks import DivergedError
+from infocurves._support.checks import WORSENED, DivergedError
 from infocurves.learners.base import RandomLearner
-from infocurves.learners.recipe import Members, Recipe, Schedule, Stopping, Update, checked_momentum
+from infocurves.learners.recipe import Members, Recipe, Schedule, Stopping, Update
 from infocurves.processes import Network as GaussianNetwork
 from infocurves.processes import Process
 from infocurves.processes.base import require_process
@@ -85,12 +86,14 @@ class Student(RandomLearner):
             width=recipe.most_width,
             **{"x.shape": rows.shape},
         )
-        sizes, members, history, search, queries = _core.fit(
+        sizes, members, history, search, queries, has_worsened = _core.fit(
             rows, targets, recipe, seeds.to_seed(self._rng), threads
         )
         if not members:
             which = "a member" if np.isfinite(search["validation_loss"]).any() else "every fit"
             raise DivergedError(f"{which} diverged: scale x and y down, or lower learning_rate")
+        if has_worsened:
+            warnings.warn(f"the fit {WORSENED}", stacklevel=4)
         form = self.activation, 1.0 if classes else None
         self.networks_ = [Network._from_dense(sizes, dense, *form) for dense in members]
         self.network_ = self.networks_[0]
@@ -111,17 +114,20 @@ class Student(RandomLearner):
     def _method(self) -> str:
         return f"{self.kind}-quick" if self.quick else self.kind
 
+    @property
+    def _momentum(self) -> float | None:
+        """None for Adam."""
+        return None
+
     def _validate(self) -> None:
         self._recipe()
         self._check_seeds()
 
     def _recipe(self) -> Recipe:
         widths = self.width, self.max_width, self.teacher_width
-        # Only SGD has a momentum.
-        momentum = checked_momentum(vars(self)["momentum"]) if "momentum" in vars(self) else None
         is_short = checks.boolean("quick", self.quick) and str(self.learning_rate) == "auto"
         return Recipe(
-            Update(self.batch_size, self.weight_decay, self.shuffle, momentum),
+            Update(self.batch_size, self.weight_decay, self.shuffle, self._momentum),
             Schedule("short" if is_short else self.learning_rate, self.schedule),
             Stopping(self.patience, self.max_epochs, self.validation_fraction, self.quick),
             Members(*widths, self.hidden_layers, self.activation, self.ensemble),

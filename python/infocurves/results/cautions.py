@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from infocurves._support import Floats, Ints, checks
 
 _NARROW_SPREAD = 0.8  # of σ, which leaves room for a learner that estimates the noise
+_MOST_PRIOR = 0.25
 
 _WIDE = 0.25  # of a bracket's middle
 _NEGLIGIBLE = 1e-9  # nats
@@ -56,6 +57,17 @@ def about_fits(samples: Ints, details: Mapping[str, NDArray[Any]]) -> list[str]:
             f"{np.sum(marked):.0f} samples lacked a class, at samples="
             f"{samples[np.any(marked, axis=0)].tolist()}. It got its add-one frequency, "
             'and "fit.unseen_class" marks them'
+        )
+    if np.any(marked := details.get("fit.worsened", 0) == 1):
+        found.append(
+            f"{np.sum(marked)} fits, at samples={samples[np.any(marked, axis=0)].tolist()}, "
+            f'{checks.WORSENED}. "fit.worsened" marks them'
+        )
+    shares = np.mean(details.get("fit.prior", [[0]]), axis=0)
+    if (borrowed := shares > _MOST_PRIOR).any():
+        found.append(
+            f"it takes too few of the sizes below samples={samples[borrowed].tolist()}, so the "
+            f'prior predicts for up to {shares.max():.0%} of them. "fit.prior" has that share'
         )
     spreads = np.median(details.get("fit.spread", [[1]]), axis=0)
     if (narrow := spreads < _NARROW_SPREAD).any():

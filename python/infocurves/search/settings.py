@@ -56,6 +56,7 @@ class Settings:
             trials = trials if rtol is None else max(_DEFAULT_CAP, 16 * trials)
         trials = checked_trials(method, checks.integer("trials", trials, 1 if rtol is None else 2))
         first, last = method.kind.sizes
+        first = max(first, method.least_searched)
         if min_samples is not None:
             first = checks.integer("min_samples", min_samples, method.least_samples)
         last = checks.integer("max_samples", last if max_samples is None else max_samples, first)

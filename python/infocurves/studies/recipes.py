@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _PAPER, _OPTIMUM = "the paper's Adam", "optimum"
 _ADAM: dict[str, Any] = {"kind": "adam-network"}
-_COSINE = {"schedule": "cosine", "max_epochs": 200, "patience": 200}
+_ALL = {"shuffle": True, "weight_decay": 0.1, "schedule": "cosine", "ensemble": 5}
 _STUDENTS = {
     _PAPER: _ADAM,
     "quick": _ADAM | {"quick": True},
@@ -27,9 +27,9 @@ _STUDENTS = {
     "shuffling": _ADAM | {"shuffle": True},
     "weight decay 0.01": _ADAM | {"weight_decay": 0.01},
     "weight decay 0.1": _ADAM | {"weight_decay": 0.1},
-    "cosine": _ADAM | _COSINE,
+    "cosine": _ADAM | {"schedule": "cosine"},
     "ensemble of 5": _ADAM | {"ensemble": 5},
-    "all four": _ADAM | _COSINE | {"shuffle": True, "weight_decay": 0.1, "ensemble": 5},
+    "all four": _ADAM | _ALL,
 }
 _LEARNERS = _STUDENTS | {"PosteriorMean": {"kind": "posterior-mean"}, _OPTIMUM: {"kind": "bayes"}}
 
@@ -61,11 +61,12 @@ def findings(frame: pd.DataFrame) -> Summary:
             curve, cell = parts[name]
             ratio, cost = compare(curve, adam), seconds[cell] / seconds[adam_cell]
             share, low, high = closed_share(curve, adam, best)
+            limits = f"{low:.0%} to {high:.0%}" if np.isfinite(low) else "too few trials"
             rows.append(
                 {"learner": name, "error": f"{curve.mean[0]:.3g} ± {curve.stderr[0]:.2g}"}
                 | {"over Adam's": rounded(ratio.ratio[0])}
                 | {"95% interval": span(ratio.low[0], ratio.high[0])}
-                | {"gap closed": f"{share:.0%} ({low:.0%} to {high:.0%})"}
+                | {"gap closed": f"{share:.0%} ({limits})"}
                 | {"seconds": rounded(seconds[cell]), "time over Adam's": rounded(cost)}
             )
             lines.append(Line(name, np.array([cost]), curve.mean, style="points"))

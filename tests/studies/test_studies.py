@@ -84,7 +84,8 @@ def test_paper_scale_is_table_2(name, factor, sizes):
 
 
 @pytest.mark.parametrize(("name", "side"), [("gaussian", 8), ("dirichlet", 6)])
-def test_medium_scale_has_the_whole_grid_once(name, side):
+@pytest.mark.parametrize("between", ["medium", "large"])
+def test_each_scale_between_has_the_whole_grid_once(name, side, between):
     def targets(scale):
         return [
             (cell.key, study.epsilon)
@@ -93,7 +94,7 @@ def test_medium_scale_has_the_whole_grid_once(name, side):
             if cell.learner_kind == "adam-network"
         ]
 
-    medium, paper = targets("medium"), dict(targets("paper"))
+    medium, paper = targets(between), dict(targets("paper"))
     assert len(medium) == len(dict(medium).keys() & paper.keys()) == 2 * side**2
     assert all(some and some == paper[key][: len(some)] for key, some in medium)
 

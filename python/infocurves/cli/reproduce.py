@@ -25,8 +25,8 @@ def reproduce(
     scale: Annotated[
         str,
         typer.Option(
-            metavar="small|medium|paper",
-            help="Minutes; under an hour, for gaussian and dirichlet; or days.",
+            metavar="small|medium|large|paper",
+            help="Minutes; an hour or a few, for gaussian and dirichlet; or days.",
         ),
     ] = "small",
     store: Annotated[

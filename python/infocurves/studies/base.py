@@ -50,7 +50,7 @@ class PaperStudy:
     """An experiment: sweep configs for each scale, and what to make of their trials.
 
     Attributes:
-        scales: The configs of "small", "paper" and perhaps "medium". A cell is in one config only.
+        scales: The configs of "small", "paper" and perhaps more. A cell is in one config only.
         findings: Takes the trials, as from `load`.
     """
 

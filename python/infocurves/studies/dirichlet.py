@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from infocurves.studies import scaling
-from infocurves.studies.base import PaperStudy, doubling
+from infocurves.studies.base import Configs, PaperStudy, doubling
 
 
 def config(sizes: list[int], epsilon: list[float]) -> dict[str, Any]:
@@ -13,18 +13,19 @@ def config(sizes: list[int], epsilon: list[float]) -> dict[str, Any]:
     return scaling.search(process, epsilon)
 
 
+def _grid(most: dict[float, float]) -> Configs:
+    kind = "dirichlet-network", "concentration"
+    return [
+        *scaling.medium(*kind, doubling(1, 32), most),
+        scaling.optimum(*kind, [2, 8, 16], [2, 8, 16]),
+    ]
+
+
 STUDY = PaperStudy(
     {
         "small": [config(doubling(1, 4), [1, 0.1])],
-        "medium": [
-            *scaling.medium(
-                "dirichlet-network",
-                "concentration",
-                doubling(1, 32),
-                {1: math.inf, 0.1: 256, 0.01: 32},
-            ),
-            scaling.optimum("dirichlet-network", "concentration", [2, 8, 16], [2, 8, 16]),
-        ],
+        "medium": _grid({1: math.inf, 0.1: 256, 0.01: 32}),
+        "large": _grid({1: math.inf, 0.1: math.inf, 0.01: 128}),
         "paper": [config(doubling(1, 32), [1, 0.1, 0.01])],
     },
     functools.partial(

@@ -5,23 +5,26 @@ import math
 from typing import Any
 
 from infocurves.studies import scaling
-from infocurves.studies.base import PaperStudy, doubling
+from infocurves.studies.base import Configs, PaperStudy, doubling
 
 
 def config(dims: list[int], widths: list[int], epsilon: list[float]) -> dict[str, Any]:
     return scaling.search({"kind": "relu-network", "dim": dims, "width": widths}, epsilon)
 
 
+def _grid(most: dict[float, float]) -> Configs:
+    return [
+        *scaling.medium("relu-network", "width", doubling(1, 128), most),
+        scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32]),
+        scaling.optimum("relu-network", "width", [2, 8], [128]),
+    ]
+
+
 STUDY = PaperStudy(
     {
         "small": [config(doubling(1, 16), doubling(1, 16), [1, 0.1])],
-        "medium": [
-            *scaling.medium(
-                "relu-network", "width", doubling(1, 128), {1: math.inf, 0.1: 256, 0.01: 16}
-            ),
-            scaling.optimum("relu-network", "width", [2, 8, 32], [2, 8, 32]),
-            scaling.optimum("relu-network", "width", [2, 8], [128]),
-        ],
+        "medium": _grid({1: math.inf, 0.1: 256, 0.01: 16}),
+        "large": _grid({1: math.inf, 0.1: 512, 0.01: 32}),
         "paper": [
             config(doubling(1, 64), doubling(1, 64), [1, 0.1, 0.01]),
             config([128], doubling(1, 128), [1, 0.1]),

@@ -88,6 +88,7 @@ def test_each_argument_in_turn(name):
 
 @settings(max_examples=400)
 @given(st.sampled_from(list(CALLS)), st.lists(st.integers(0, 999), min_size=2, max_size=4))
+@pytest.mark.long
 def test_values_that_work_alone_work_together(name, picks):
     pairs = accepted(name)
     assume(pairs)

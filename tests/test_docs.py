@@ -34,6 +34,7 @@ def name(page):
 
 @pytest.mark.filterwarnings("ignore::infocurves.bounds.PublishedBoundWarning")
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=name)
+@pytest.mark.long
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}
@@ -44,6 +45,7 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
     assert names["ic"] is ic
 
 
+@pytest.mark.long
 def test_the_slurm_script_covers_its_study(tmp_path):
     page = CHECKOUT / "docs/guides/slurm.md"
     (tmp_path / "study.toml").write_text(*blocks(page, "toml"))

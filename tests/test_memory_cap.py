@@ -86,6 +86,7 @@ print(0 < best.lower[0] < best.upper[0] < 1, near.predict_proba(np.eye(4)).shape
     assert done.stdout == "True (4, 1000)\n", done.stderr
 
 
+@pytest.mark.long
 def test_oversized_requests_are_refused_and_the_next_ones_work(request):
     code = f"""
 for line in {OVERSIZED}:

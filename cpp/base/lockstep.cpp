@@ -12,7 +12,7 @@ namespace {
 
 using Lane = std::ptrdiff_t;
 
-struct Abandoned {};
+struct Abandoned : std::exception {};
 
 // Each job has a thread, for its stack. The caller has the last lane.
 class Turns {

@@ -132,6 +132,7 @@ def test_skorch_regression_converges_to_least_squares(shape):
 
 
 @pytest.mark.parametrize("outputs", [1, 2])
+@pytest.mark.long
 def test_skorch_classification(outputs):
     skorch, torch = pytest.importorskip("skorch"), pytest.importorskip("torch")
     settings = {"lr": 1 / outputs, "max_epochs": 100, "train_split": None, "verbose": 0}

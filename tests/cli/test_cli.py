@@ -10,6 +10,7 @@ CURVE = "curve relu-network --dim 2 --width 2 --noise-std 0.1 --trials 4"
 
 
 @pytest.mark.filterwarnings("error::infocurves.HeavyTrialsWarning")
+@pytest.mark.long
 def test_demo_writes_a_picture_and_a_table(cli, tmp_path):
     status, out, err = cli("demo --out", tmp_path / "new")
     assert (status, err) == (0, "")

@@ -138,6 +138,7 @@ def test_every_kernel_repeats_its_bits(device):
     [{"reversed": True}, {"threads": 3}, {"threads": 2, "ticks_per_reading": 10**8}],
     ids=["reversed", "real barriers", "a launch for each step"],
 )
+@pytest.mark.long
 def test_no_bit_depends_on_the_schedule_or_on_what_is_in_shared_memory(
     emulate, shared_bytes, schedule
 ):

@@ -29,6 +29,7 @@ def both(device, process, learner, samples, trials):
     )
 
 
+@pytest.mark.long
 def test_whole_searches_agree_with_the_cpu_in_law(device):
     ours, cpu = both(device, PROCESS, AdamNetwork(), [16, 100], 48)
     pairs = [(ours.errors, cpu.errors)]

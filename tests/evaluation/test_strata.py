@@ -50,6 +50,7 @@ class Refitted(BayesLinear):
     ],
     ids=["BayesLinear", "process"],
 )
+@pytest.mark.long
 def test_the_optimal_learner_has_the_exact_value(learner):
     found, exact = (
         average(LINEAR, learner, 48, 96),

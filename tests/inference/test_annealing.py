@@ -125,6 +125,7 @@ def test_the_likelihood_and_its_gradient_follow_the_definition(every_isa, proces
 
 
 @pytest.mark.parametrize("process", IID[3:], ids=repr)
+@pytest.mark.long
 def test_networks_agree_with_averaging_over_the_prior(process):
     trials, samples = 160, 4
     batch = process.sample(trials, samples, rng=0)

@@ -96,6 +96,7 @@ def by_quadrature(trial, metric):
 
 
 @pytest.mark.parametrize(("metric", "trials"), [("average", 24), ("final", 32), ("plugin", 48)])
+@pytest.mark.long
 def test_both_ends_of_the_curvature_sampler_match_quadrature(metric, trials):
     fits = [(trial, SAMPLES) for trial in range(trials)]
     effort = _core.Effort(0.15, _core.Sampling.curvature, _core.UpperEnd.auto)
@@ -174,6 +175,7 @@ def test_one_call_serves_all_chains_unless_they_would_mix():
 
 
 @pytest.mark.parametrize("latents", [150, 2700], ids=["dense", "low-rank"])
+@pytest.mark.long
 def test_the_mass_resolves_a_stiff_linear_model(latents):
     """Its 40 directions differ in scale by 300, and none lies along a latent."""
     scales, rng = np.geomspace(0.03, 10, 40), np.random.default_rng(0)

@@ -56,6 +56,7 @@ def outputs(process, parameters, x):
     ],
     ids=repr,
 )
+@pytest.mark.long
 def test_tiny_deep_networks_agree_with_importance_sampling(process):
     trials, samples = 64, 8
     batch = process.sample(trials, samples, rng=0)

@@ -206,6 +206,7 @@ def test_a_tree_takes_indices():
 @pytest.mark.parametrize(
     ("likelihood", "outputs"), [("gaussian", 1), ("bernoulli", 1), ("categorical", 3)]
 )
+@pytest.mark.long
 def test_both_frameworks_and_plain_functions_give_one_model(likelihood, outputs):
     settings = {} if likelihood == "gaussian" else {"likelihood": likelihood}
     module = of(mlp(outputs), **settings)
@@ -223,6 +224,7 @@ def test_both_frameworks_and_plain_functions_give_one_model(likelihood, outputs)
 
 
 @pytest.mark.parametrize("metric", ["plugin", "final", "average"])
+@pytest.mark.long
 def test_a_linear_module_has_the_exact_optimum(metric):
     rows = (
         None
@@ -238,6 +240,7 @@ def test_a_linear_module_has_the_exact_optimum(metric):
     assert abs(found.upper[0] - exact) < 4 * found.upper_stderr[0] + 0.05 * exact < 0.7 * exact
 
 
+@pytest.mark.long
 def test_a_copy_of_a_built_in_network_has_its_bracket():
     def apply(own, x):
         return jax.nn.relu(x @ own["w"] + own["b"]) @ own["head"]
@@ -355,6 +358,7 @@ def test_its_name_follows_what_makes_the_prior():
 
 
 @pytest.mark.parametrize("make", [lambda: of(mlp()), tree], ids=["torch", "jax"])
+@pytest.mark.long
 def test_it_pickles_and_threads_may_share_it(make):
     process = make()
 
@@ -370,6 +374,7 @@ def test_it_pickles_and_threads_may_share_it(make):
             np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.long
 def test_it_runs_in_a_sweep_on_dask(tmp_path):
     distributed = pytest.importorskip("distributed")
     process = of(mlp(), inputs=TOKENS)

@@ -31,6 +31,7 @@ LOGISTIC = ic.processes.Custom(
 
 
 @pytest.mark.parametrize("vjp", [LINEAR.vjp, None, lambda z, x, c: c @ x / 2])
+@pytest.mark.long
 def test_information_matches_the_exact_posterior_whatever_the_gradient(vjp):
     process = dataclasses.replace(LINEAR, vjp=vjp)
     curve = ic.bayes_curve(process, 8, metric="average", trials=16, effort=0.08, rng=0)
@@ -45,6 +46,7 @@ def test_information_matches_the_exact_posterior_whatever_the_gradient(vjp):
     assert -upper.mean() < 3 * stats.sem(upper) < 1.2
 
 
+@pytest.mark.long
 def test_bits_match_the_built_in_logistic_process():
     ours = ic.bayes_curve(LOGISTIC, 4, trials=12, effort=0.05, rng=0)
     theirs = ic.bayes_curve(ic.processes.Logistic(dim=1), 4, trials=200, rng=0)
@@ -181,6 +183,7 @@ def test_a_vjp_from_torch_matches_finite_differences():
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("jax"), reason="needs JAX")
+@pytest.mark.long
 def test_a_vjp_from_jax_matches_finite_differences():
     check_derived_vjp("jax", "jax.numpy")
 

@@ -223,6 +223,7 @@ def brute_force(process, samples, trials, draws=3000):
 
 
 @pytest.mark.parametrize("process", [SMALL, mixture(4, 1.5)], ids=["one", "mixture"])
+@pytest.mark.long
 def test_bayes_curves_agree_with_brute_force(process):
     for metric, reference in brute_force(process, 12, 48, draws=1500).items():
         curve = ic.bayes_curve(process, 12, metric=metric, trials=48, effort=0.05, rng=0)
@@ -231,6 +232,7 @@ def test_bayes_curves_agree_with_brute_force(process):
 
 
 @pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.long
 def test_so_does_a_guided_upper_end_at_a_low_temperature(mixed):
     cold = dataclasses.replace(SMALL, temperature=0.5)
     process = mixture(4, 1.5, component=cold) if mixed else cold

@@ -70,6 +70,7 @@ def test_a_known_rate_needs_no_run():
     ],
     ids=["custom", "exact optimum"],
 )
+@pytest.mark.long
 def test_a_linear_model_in_disguise_has_the_exact_rate(process, options):
     targets = [0.05, 0.2, 0.1]
     rate = ic.rate_curve(process, targets, rng=0, **options)
@@ -262,6 +263,7 @@ def test_the_command_gives_the_functions_numbers(cli, tmp_path):
     assert "--epsilon" in cli("rate logistic --dim 2")[2]
 
 
+@pytest.mark.long
 def test_rare_teachers_get_the_trials_that_meet_them():
     process = Linear(dim=1, noise_std=0.1, prior="sparse", density=0.04)
     rate = ic.rate_curve(process, 0.01, effort=0.002, rng=0)

@@ -109,6 +109,7 @@ def test_a_label_is_not_read_as_mathematics():
     assert figure.axes[0].get_legend().get_texts()[0].get_text().endswith(r"_\$\bad{\$ {metric}")
 
 
+@pytest.mark.long
 def test_the_command_writes_one_file_and_the_figures(cli, tmp_path):
     store, out = tmp_path / "s.db", tmp_path / "r.html"
     ic.sweep({"epsilon": 1, "trials": 8, "process": LINEAR, "learner": "bayes-linear"}, store)

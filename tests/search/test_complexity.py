@@ -38,6 +38,7 @@ def test_crossings_outside_the_curve_are_not_invented():
 
 
 @pytest.mark.parametrize("trials", [64, 3000])
+@pytest.mark.long
 def test_the_interval_covers_the_truth_as_often_as_it_says(trials):
     rng, repeats = np.random.default_rng(0), 300
     covered = 0

@@ -97,6 +97,7 @@ def rare_bad_fits(seed):
     return errors
 
 
+@pytest.mark.long
 def test_heavy_tails_get_more_trials_and_are_covered():
     found = [searched(rare_bad_fits(seed), seed=seed, min_samples=8)[0] for seed in range(24)]
     assert stats.binom.cdf(sum(holds(each.interval, 30) for each in found), 24, 0.95) > 0.02

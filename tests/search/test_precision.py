@@ -233,6 +233,7 @@ def numbers(table):
     return table.drop(columns="result").sort_values(["process", "epsilon"], ignore_index=True)
 
 
+@pytest.mark.long
 def test_threads_shards_and_resuming_change_nothing(tmp_path):
     study = STUDY | {"process": {"kind": "linear", "dim": [4, 64], "noise_std": 0.1}}
 

@@ -101,6 +101,7 @@ def test_each_scale_between_has_the_whole_grid_once(name, side, between):
 
 @pytest.mark.filterwarnings("ignore::infocurves.WideBracketWarning")
 @pytest.mark.filterwarnings("ignore::infocurves.PrecisionWarning")
+@pytest.mark.long
 def test_a_study_with_rtol_saves_its_table_beside_the_optimum(monkeypatch, tmp_path, unsaved, cli):
     adam = studies.scaling.medium("relu-network", "width", [1, 2], {1: 4, 0.1: 2})
     best = studies.scaling.optimum("relu-network", "width", [1], [1, 2])
@@ -122,6 +123,7 @@ def test_a_study_with_rtol_saves_its_table_beside_the_optimum(monkeypatch, tmp_p
 
 
 @pytest.mark.parametrize("name", TINY)
+@pytest.mark.long
 def test_each_study_prints_the_paper_and_saves_figures(name, tiny, cli, tmp_path):
     status, out, err = cli(f"reproduce {name} --out pictures")
     assert status == 0, err

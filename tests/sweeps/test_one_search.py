@@ -58,6 +58,7 @@ def assert_same(one, other):
     first=st.integers(2, 9),
     last=st.integers(9, 200),
 )
+@pytest.mark.long
 def test_a_sweep_equals_sample_complexity_in_every_field(
     process, learner, epsilon, seed, trials, first, last
 ):

@@ -34,6 +34,7 @@ def unbroken(tmp_path_factory):
     return folder / "study.toml", ic.sweep(folder / "study.toml", folder / "study.db")
 
 
+@pytest.mark.long
 def test_sigkill_at_several_moments_loses_nothing(unbroken, tmp_path):
     study, expected = unbroken
     store = tmp_path / "killed.db"
@@ -71,6 +72,7 @@ def test_a_signal_ends_it_cleanly(tmp_path, number, learner):
     assert process.returncode == 128 + number
 
 
+@pytest.mark.long
 def test_a_full_disk_is_one_line_and_damages_nothing(unbroken, tmp_path):
     study, expected = unbroken
     store = tmp_path / "full.db"
@@ -88,6 +90,7 @@ def test_a_full_disk_is_one_line_and_damages_nothing(unbroken, tmp_path):
     assert_same_rows([store], expected.store)
 
 
+@pytest.mark.long
 def test_dask_survives_a_killed_worker(unbroken, tmp_path):
     distributed = pytest.importorskip("distributed")
     study, expected = unbroken

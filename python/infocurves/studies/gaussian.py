@@ -24,7 +24,7 @@ STUDY = PaperStudy(
     {
         "small": [config(doubling(1, 16), doubling(1, 16), [1, 0.1])],
         "medium": _grid({1: math.inf, 0.1: 256, 0.01: 16}),
-        "large": _grid({1: math.inf, 0.1: 512, 0.01: 32}),
+        "large": _grid({1: math.inf, 0.1: 1024, 0.01: 64}),
         "paper": [
             config(doubling(1, 64), doubling(1, 64), [1, 0.1, 0.01]),
             config([128], doubling(1, 128), [1, 0.1]),
